@@ -1,0 +1,143 @@
+"""Builds kompute_c._core. The package's metadata is in pyproject.toml."""
+
+import os
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import PlatformError
+
+SYSTEM_PREFIXES = (Path("/usr/local"), Path("/usr"))
+LIBRARY_FOLDERS = (f"lib/{sysconfig.get_config_var('MULTIARCH') or ''}", "lib64", "lib")
+
+# Each header, with the libraries that must lie under the same prefix.
+DEPENDENCIES = {
+    "vulkan/vulkan_core.h": (),
+    "spirv/unified1/spirv.h": (),
+    "spirv-tools/libspirv.h": ("SPIRV-Tools",),
+    "glslang/Include/glslang_c_interface.h": ("glslang", "glslang-default-resource-limits"),
+    "glslang/build_info.h": (),
+}
+# What a static library needs in turn. Which of these exist depends on glslang's version.
+STATIC_PARTS = {
+    "glslang": (
+        *("MachineIndependent", "GenericCodeGen", "OSDependent", "OGLCompiler", "HLSL"),
+        *("SPIRV", "SPIRV-Tools-opt"),
+    )
+}
+INSTALL_HINT = """Install the build dependencies:
+  Debian, Ubuntu:  sudo apt-get install g++ libvulkan-dev glslang-dev spirv-tools spirv-headers
+  conda-forge:     conda install -c conda-forge glslang spirv-tools spirv-headers libvulkan-headers
+or set VULKAN_SDK to the folder that holds their include/ and lib/."""
+
+
+def search_prefixes() -> list[Path]:
+    named = (os.environ.get(variable) for variable in ("VULKAN_SDK", "CONDA_PREFIX"))
+    return [*(Path(prefix).absolute() for prefix in named if prefix), *SYSTEM_PREFIXES]
+
+
+def find_library(prefix: Path, name: str) -> Path | None:
+    """Prefers an archive, which leaves the module with one dependency fewer at run time."""
+    paths = (
+        prefix / folder / f"lib{name}{suffix}"
+        for suffix in (".a", ".so")
+        for folder in LIBRARY_FOLDERS
+    )
+    return next((path for path in paths if path.exists()), None)
+
+
+def find_toolchain() -> tuple[list[Path], list[Path]]:
+    """The prefixes that supply headers, in search order, and the libraries to link."""
+    prefixes = search_prefixes()
+    used: set[Path] = set()
+    libraries: list[Path] = []
+    missing: list[str] = []
+    for header, names in DEPENDENCIES.items():
+        prefix = next((path for path in prefixes if (path / "include" / header).exists()), None)
+        if prefix is None:
+            missing.append(header)
+            continue
+        used.add(prefix)
+        for name in names:
+            library = find_library(prefix, name)
+            if library is None:
+                missing.append(f"lib{name}")
+                continue
+            # Before version 15 a shared glslang keeps its code generator in libSPIRV.
+            parts = STATIC_PARTS.get(name, ())
+            if library.suffix == ".so":
+                parts = tuple(part for part in parts if part == "SPIRV")
+            libraries += [library, *filter(None, (find_library(prefix, part) for part in parts))]
+    if missing:
+        searched = ", ".join(map(str, prefixes))
+        raise PlatformError(
+            f"kompute_c cannot find {', '.join(missing)} under {searched}\n{INSTALL_HINT}"
+        )
+    return [prefix for prefix in prefixes if prefix in used], libraries
+
+
+class BuildCore(build_ext):
+    """Looks for the toolchain only when compiling, so that an sdist can be made without it."""
+
+    def build_extension(self, ext: Extension) -> None:
+        import numpy
+
+        prefixes, libraries = find_toolchain()
+        includes = [prefix / "include" for prefix in prefixes if prefix not in SYSTEM_PREFIXES]
+        for folder in (*includes, numpy.get_include()):
+            ext.extra_compile_args += ["-isystem", str(folder)]
+        # glslang's archives refer to each other in a cycle.
+        ext.extra_link_args += ["-Wl,--start-group", *map(str, libraries), "-Wl,--end-group"]
+        ext.extra_link_args += ["-lstdc++", "-ldl", "-lm"]
+        shared_folders = {path.parent for path in libraries if path.suffix == ".so"}
+        for folder in sorted(shared_folders):
+            if not folder.is_relative_to("/usr"):
+                ext.extra_link_args.append(f"-Wl,-rpath,{folder}")
+        # A change of toolchain must rebuild the module, and file times do not show one.
+        self.force = True
+        self.compile_in_parallel()
+        super().build_extension(ext)
+
+    def compile_in_parallel(self) -> None:
+        compile_files = self.compiler.compile
+
+        def compile_each(sources: list[str], **options: Any) -> list[str]:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return list(pool.map(lambda file: compile_files([file], **options)[0], sources))
+
+        self.compiler.compile = compile_each  # type: ignore[assignment,method-assign]
+
+
+core = Extension(
+    "kompute_c._core",
+    sources=sorted(map(str, Path("csrc").glob("*/*.c"))),
+    include_dirs=["csrc"],
+    define_macros=[
+        ("_GNU_SOURCE", ""),
+        ("Py_LIMITED_API", "0x030B0000"),
+        ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),
+        ("NPY_NO_DEPRECATED_API", "NPY_1_25_API_VERSION"),
+    ],
+    extra_compile_args=["-std=c17", "-O2", "-fvisibility=hidden", "-pthread"],
+    extra_link_args=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,--gc-sections", "-Wl,--as-needed"],
+    py_limited_api=True,
+)
+
+setup(
+    packages=[
+        *find_packages(include=["kompute_c", "kompute_c.*"], exclude=["*._pytest_plugin"]),
+        "kompute_c.shaders",
+        "pytest_kompute_c",
+    ],
+    # The plugin is a package of its own so that pytest can load it without importing numpy.
+    package_dir={"kompute_c.shaders": "shaders", "pytest_kompute_c": "kompute_c/_pytest_plugin"},
+    package_data={"kompute_c": ["py.typed", "*.pyi"], "kompute_c.shaders": ["**/*"]},
+    ext_modules=[core],
+    cmdclass={"build_ext": BuildCore},
+    # Headers from 3.12 on assume an immortal None, so a wheel is tagged with its builder's version.
+    options={"bdist_wheel": {"py_limited_api": f"cp3{sys.version_info.minor}"}},
+)
