@@ -1,0 +1,126 @@
+"""The kernel benchmark's workloads: their sizes, and how a result is known to be right.
+
+A check gets the host inputs and flat positions in the result. It returns a function that judges
+the values found there, so that the reference is worked out once for all contestants.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+
+@dataclass
+class Case:
+    name: str  # also the contestants' method
+    title: str
+    target: float  # speed relative to the faster peer
+    sizes: tuple  # round and awkward, then the same for --small
+    shapes: Callable  # from a size, the inputs' shapes and then the result's
+    check: Callable
+    dtype: type = np.float32
+    samples: int = 2**16
+
+
+def near(expected, tolerance):
+    def judge(got):
+        error = np.abs(got - expected).max() / np.abs(expected).max()
+        assert error <= tolerance, f"expected an error of at most {tolerance}, got {error:.3g}"
+
+    return judge
+
+
+def check_add(a, b, at):
+    return near(a[at] + b[at], 0)
+
+
+def check_fused(a, b, at):
+    a, b = a[at].astype(np.float64), b[at]
+    return near(np.exp(-a * a) * b + 2 * a - 1, 1e-6)
+
+
+def check_sum(a, at):
+    return near(a.sum(dtype=np.float64), 1e-4)
+
+
+def check_column_sums(a, at):
+    return near(a.sum(axis=0, dtype=np.float64)[at], 1e-5)
+
+
+def check_cumsum(a, at):
+    pieces = np.split(a, at[:-1] + 1)
+    return near(np.cumsum([piece.sum(dtype=np.float64) for piece in pieces]), 1e-4)
+
+
+def check_sort(a, at):
+    return near(np.sort(a)[at], 0)
+
+
+def check_transpose(a, at):
+    columns, rows = np.divmod(at, a.shape[0])
+    return near(a[rows, columns], 0)
+
+
+def check_matmul(a, b, at):
+    rows, columns = np.divmod(at, b.shape[1])
+    expected = np.einsum("ik,ki->i", a[rows].astype(np.float64), b[:, columns].astype(np.float64))
+    # Tight enough to refuse TF32 products for float32, and float16 sums for float16.
+    return near(expected, 2e-5 if a.dtype == np.float32 else 6e-4)
+
+
+def check_conv2d(x, weight, at):
+    shape = (len(x), len(weight), *x.shape[2:])
+    image, channel, row, column = np.unravel_index(at, shape)
+    padded = np.pad(x, ((0, 0), (0, 0), (1, 1), (1, 1)))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
+    products = windows[image, :, row, column].astype(np.float64) * weight[channel]
+    return near(products.sum(axis=(1, 2, 3)), 5e-5)
+
+
+def check_normal(at):
+    def judge(got):
+        """Kolmogorov and Smirnov's test, which true normal numbers fail once in 10^7."""
+        levels = np.fromiter(map(NormalDist().cdf, np.sort(got).tolist()), float)
+        distance = np.abs(levels - (np.arange(len(got)) + 0.5) / len(got)).max()
+        limit = 2.9 / math.sqrt(len(got))
+        assert distance < limit, f"expected a distance below {limit:.3g}, got {distance:.3g}"
+
+    return judge
+
+
+def product_shapes(m, k, n):
+    return (m, k), (k, n), (m, n)
+
+
+def conv2d_shapes(images, channels, height, width, filters):
+    x, weight = (images, channels, height, width), (filters, channels, 3, 3)
+    return x, weight, (images, filters, height, width)
+
+
+LINES = (2**28,), (2**28 - 12345,), (2**20,), (2**20 - 12345,)
+SORTS = (2**26,), (2**26 - 12345,), (2**17,), (2**17 - 12345,)
+SQUARES = (8192, 8192), (8191, 8195), (1024, 1024), (1023, 1027)
+SMALL_PRODUCTS = (256, 256, 256), (255, 259, 257)
+PRODUCTS = (4096, 4096, 4096), (4095, 4099, 4097), *SMALL_PRODUCTS
+HALF_PRODUCTS = (8192, 8192, 8192), (8191, 8195, 8193), *SMALL_PRODUCTS
+IMAGES = (16, 64, 128, 128, 64), (15, 61, 125, 131, 67), (2, 16, 32, 32, 16), (3, 13, 29, 35, 19)
+
+CASES = (
+    Case("add", "a + b", 0.9, LINES, lambda n: [(n,)] * 3, check_add),
+    Case("fused", "fused expression", 4.5, LINES, lambda n: [(n,)] * 3, check_fused),
+    Case("sum", "sum", 0.85, LINES, lambda n: [(n,), ()], check_sum),
+    Case("sum0", "sum(axis=0)", 0.85, SQUARES, lambda m, n: [(m, n), (n,)], check_column_sums),
+    Case("cumsum", "cumsum", 1.0, LINES, lambda n: [(n,)] * 2, check_cumsum, samples=2**14),
+    Case("sort", "sort", 0.6, SORTS, lambda n: [(n,)] * 2, check_sort),
+    Case(
+        "transpose", "transposed copy", 2.5, SQUARES, lambda m, n: [(m, n), (n, m)], check_transpose
+    ),
+    Case("matmul", "matmul", 0.8, PRODUCTS, product_shapes, check_matmul, samples=512),
+    Case(
+        "half", "matmul float16", 0.55, HALF_PRODUCTS, product_shapes, check_matmul, np.float16, 512
+    ),
+    Case("conv2d", "conv2d", 0.6, IMAGES, conv2d_shapes, check_conv2d, samples=4096),
+    Case("normal", "normal random", 1.0, LINES, lambda n: [(n,)], check_normal),
+)
