@@ -57,7 +57,7 @@ def draw(rows, device):
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 34}" '
-            f'width="{WIDTH}" font-family="sans-serif">',
+            f'width="{WIDTH}" height="{bottom + 34}" font-family="sans-serif">',
             *parts,
             "</svg>\n",
         ]
