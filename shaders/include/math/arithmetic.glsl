@@ -1,0 +1,120 @@
+// Signs, exponents, division and roots. Part of the template float.glsl.
+
+bool kc_signbit(F x) { return (F_TO_WORD(x) & F_SIGN) != F_WORD(0); }
+bool kc_isfinite(F x) { return (F_TO_WORD(x) & ~F_SIGN) < F_SIGN - F_ONE_BIT; }
+F kc_negative(F x) { return F_FROM_WORD(F_TO_WORD(x) ^ F_SIGN); }
+F kc_absolute(F x) { return F_FROM_WORD(F_TO_WORD(x) & ~F_SIGN); }
+
+F kc_copysign(F x, F y) {
+    return F_FROM_WORD((F_TO_WORD(x) & ~F_SIGN) | (F_TO_WORD(y) & F_SIGN));
+}
+
+F kc_nextafter(F x, F y) {
+    uint64_t bits = kc_step_bits(uint64_t(F_TO_WORD(x)), uint64_t(F_TO_WORD(y)), uint64_t(F_SIGN));
+    return isnan(x) || isnan(y) ? F_NAN : F_FROM_WORD(F_WORD(bits));
+}
+
+// All from floor(), since the trunc() and roundEven() of Mesa 22's lavapipe are wrong for doubles.
+F kc_ceil(F x) { return kc_negative(floor(kc_negative(x))); }
+F kc_trunc(F x) { return kc_copysign(floor(abs(x)), x); }
+bool kc_is_odd(F whole) { return floor(F(0.5) * whole) != F(0.5) * whole; }
+
+F kc_rint(F x) {
+    precise F below = floor(abs(x)), fraction = abs(x) - below;
+    bool up = fraction > F(0.5) || (fraction == F(0.5) && kc_is_odd(below));
+    return kc_copysign(up ? below + F(1) : below, x);
+}
+
+// Unlike clamp(), this keeps NaN.
+F kc_limit(F x, F bound) { return abs(x) > bound ? kc_copysign(bound, x) : x; }
+
+// x * 2^exponent, for exponents up to twice the type's range.
+F kc_scale(F x, int exponent) {
+    int part = exponent >> 1;
+    precise F scaled = x * F_TWO_TO(part) * F_TWO_TO(exponent - part);
+    return scaled;
+}
+
+// |x| = significand * 2^exponent, for a finite x.
+F_WORD kc_significand(F x, out int exponent) {
+    F_WORD bits = F_TO_WORD(x) & ~F_SIGN;
+    int biased = int(bits >> F_FRACTION_BITS);
+    exponent = max(biased, 1) - F_BIAS - F_FRACTION_BITS;
+    return biased == 0 ? bits : (bits & (F_ONE_BIT - F_WORD(1))) | F_ONE_BIT;
+}
+
+#if KC_EXACT_DIVISION
+F kc_divide(F x, F y) {
+    precise F quotient = x / y;
+    return quotient;
+}
+
+F kc_sqrt(F x) { return sqrt(x); }
+#else
+// GPUs multiply by an approximate reciprocal, which makes 21 / 7 differ from 3, and x / y zero
+// for a huge y. Newton's method on the exact residual repairs that.
+F kc_divide(F x, F y) {
+    F shrink = abs(y) > F_TWO_TO(F_BIAS - 8) ? F(0.00390625) : F(1);
+    precise F top = x * shrink, bottom = y * shrink;
+    precise F quotient = top / bottom, reciprocal = F(1) / bottom;
+    [[unroll]] for (int i = 0; i < F_BITS / 32; i++) {
+        precise F residual = fma(-quotient, bottom, top);
+        precise F better = fma(residual, reciprocal, quotient);
+        if (residual != F(0) && kc_isfinite(better)) quotient = better;
+    }
+    return quotient;
+}
+
+F kc_sqrt(F x) {
+    precise F root = sqrt(x), slope = F(0.5) * inversesqrt(x);
+    [[unroll]] for (int i = 0; i < F_BITS / 32; i++) {
+        precise F better = fma(fma(-root, root, x), slope, root);
+        if (kc_isfinite(better)) root = better;
+    }
+    return x < F(0) ? F_NAN : x == F(0) || x == F_INFINITY ? x : root;
+}
+#endif
+
+F kc_hypot(F x, F y) {
+    const int shift = F_BIAS * 3 / 4;
+    F larger = max(abs(x), abs(y));
+    int exponent =
+        shift * (int(larger > F_TWO_TO(F_BIAS / 3)) - int(larger < F_TWO_TO(-F_BIAS / 3)));
+    precise F a = x * F_TWO_TO(-exponent), b = y * F_TWO_TO(-exponent);
+    precise F result = kc_sqrt(a * a + b * b) * F_TWO_TO(exponent);
+    return isinf(x) || isinf(y) ? F_INFINITY : result;
+}
+
+// Exact: long division of the significands, as many bits a step as 64-bit integers leave room for.
+F kc_fmod(F x, F y) {
+    if (!kc_isfinite(x) || isnan(y) || y == F(0)) return F_NAN;
+    if (abs(x) < abs(y)) return x;
+    int x_exponent, y_exponent;
+    uint64_t rest = uint64_t(kc_significand(x, x_exponent));
+    uint64_t divisor = uint64_t(kc_significand(y, y_exponent));
+    int bits_left = x_exponent - y_exponent;
+    do {
+        int bits = min(bits_left, 63 - F_FRACTION_BITS);
+        rest = (rest << bits) % divisor;
+        bits_left -= bits;
+    } while (bits_left > 0);
+    return kc_copysign(kc_scale(F(F_WORD(rest)), y_exponent), x);
+}
+
+F kc_remainder(F x, F y) {
+    F rest = kc_fmod(x, y);
+    if (rest == F(0)) return kc_copysign(F(0), y);
+    return kc_signbit(rest) != kc_signbit(y) ? rest + y : rest;
+}
+
+// Python's definition, which agrees with kc_remainder where floor(x / y) would not.
+F kc_floor_divide(F x, F y) {
+    F rest = kc_fmod(x, y);
+    precise F multiple = y == F(0) ? x : x - rest;
+    precise F quotient = kc_divide(multiple, y);
+    if (y == F(0)) return quotient;
+    if (rest != F(0) && kc_signbit(rest) != kc_signbit(y)) quotient -= F(1);
+    precise F whole = floor(quotient);
+    if (quotient - whole > F(0.5)) whole += F(1);
+    return kc_copysign(whole, kc_signbit(x) != kc_signbit(y) ? F(-1) : F(1));
+}
