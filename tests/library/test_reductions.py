@@ -1,0 +1,347 @@
+"""The reductions against numpy."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import (
+    DTYPES,
+    FLOAT_DTYPES,
+    assert_same,
+    guarded,
+    layouts,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
+
+import kompute_c.numpy as knp
+from kompute_c.numpy import _reduction_kernels
+from kompute_c.numpy._reductions import Expression, reduce_expression
+
+NAMES = ["sum", "prod", "min", "max", "mean", "var", "std", "argmin", "argmax", "any", "all"]
+
+
+def values_for(name, shape, dtype, seed=0):
+    """Values for which a lost or repeated element changes the answer."""
+    host = sample(shape, dtype, seed)
+    if name == "prod" and host.dtype.kind == "f":
+        return np.asarray(1 + host / 64, dtype)
+    if name == "prod" and host.dtype.kind in "iu":
+        return np.asarray(host | 1)
+    if name in ("any", "all"):
+        rare = np.random.default_rng(seed).random(shape) < 0.1
+        return np.where(rare == (name == "any"), host, np.zeros((), dtype))
+    return host
+
+
+def assert_reduces(name, array, host, **options):
+    """Exactly numpy's result, or within the manual's tolerance of the true one where it rounds."""
+    result = getattr(knp, name)(array, **options)
+    with np.errstate(all="ignore"):
+        expected = np.asarray(getattr(np, name)(host, **options))
+    if expected.dtype.kind != "f" or name in ("min", "max"):
+        return assert_same(result, expected)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    options.pop("dtype", None)
+    wide = host.astype(expected.dtype).astype(np.longdouble)
+    exact = getattr(np, name)(wide, **options)
+    scale = getattr(np, name)(abs(wide), **options) if name in ("sum", "mean") else abs(exact)
+    roundings = host.size // max(expected.size, 1) if name == "prod" else 8
+    if expected.dtype == np.float16:
+        roundings = 1
+    limits = np.finfo(expected.dtype)
+    error = abs(result.numpy() - exact)
+    assert np.all(error <= roundings * float(limits.eps) * scale + limits.smallest_subnormal)
+
+
+@st.composite
+def cases(draw, name):
+    shape = draw(shapes(min_side=1, max_side=9))
+    axis = st.none()
+    if shape:
+        axis |= st.integers(-len(shape), len(shape) - 1)
+    if not name.startswith("arg"):
+        axis |= st.permutations(range(len(shape))).flatmap(
+            lambda order: st.integers(0, len(order)).map(lambda n: tuple(order[:n]))
+        )
+    return shape, draw(layouts(len(shape))), draw(axis), draw(st.booleans()), draw(seeds)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("sum", "i4"), ("argmax", "i1"), ("var", "f4")])
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_any_axes_of_any_layout(mgr, name, dtype, data):
+    shape, layout, axis, keepdims, seed = data.draw(cases(name))
+    host = sample(shape, dtype, seed)
+    assert_reduces(name, place(mgr, host, layout), host, axis=axis, keepdims=keepdims)
+
+
+# A diagonal through names and dtypes; every pair would cost a pipeline.
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("sum", dtype) for dtype in DTYPES]
+    + [
+        (name, DTYPES[(row + 4 * column) % len(DTYPES)])
+        for row, name in enumerate(NAMES[1:])
+        for column in range(3)
+    ],
+    ids=str,
+)
+def test_result_types_and_values(mgr, name, dtype):
+    host = values_for(name, (37, 12), dtype)
+    assert_reduces(name, mgr.array(host), host, axis=1)
+
+
+@pytest.mark.parametrize("name", ["sum", "argmin", "std"])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((100_003,), None),
+        ((3, 20_001), 1),
+        ((3, 20_004), 1),
+        ((1031, 132), 0),
+        ((1031, 131), 0),
+        ((20_001, 3), 0),
+        ((20_001, 3), 1),
+        ((5, 701, 8), 1),
+    ],
+)
+def test_sizes_that_need_several_groups_or_passes(mgr, name, shape, axis):
+    host = sample(shape, "f4" if name == "std" else "i2")
+    assert_reduces(name, mgr.array(host), host, axis=axis)
+
+
+@pytest.mark.parametrize("shape", [(32,), (4096,), (4097,), (16_384,), (16_385,), (16_387,)])
+def test_lengths_at_the_edges_of_a_part_read_nothing_beyond(mgr, shape):
+    host = sample(shape, "i4")
+    view, _ = guarded(mgr, shape, "i4")
+    view[...] = host
+    assert_reduces("sum", view, host)
+
+
+def test_axes_that_do_not_merge(mgr):
+    host = sample((6, 5, 40, 36), "i4")
+    assert_reduces("sum", mgr.array(host), host, axis=(0, 2, 3))
+    assert_reduces("argmax", mgr.array(host)[:, 1:, ::3, :35], host[:, 1:, ::3, :35])
+
+
+def test_more_axes_than_push_constants_hold(mgr):
+    host = sample((3,) * 7, "i4")
+    key = (slice(0, 2),) * 7
+    assert_reduces("sum", mgr.array(host)[key], host[key], axis=(1, 4))
+
+
+def test_misaligned_elements(mgr):
+    host = sample(401, "u1")
+    assert_reduces("sum", mgr.array(host)._view(100, None, 1, "i4"), host[1:].view("i4"))
+
+
+def test_64_bit_indices(fresh_mgr, monkeypatch):
+    monkeypatch.setattr(_reduction_kernels, "_NARROW_LIMIT", 0)
+    host = sample((700, 8, 5), "f4")
+    array = fresh_mgr.array(host)
+    assert_reduces("argmax", array[::-1], host[::-1])
+    assert_reduces("mean", array, host, axis=0)
+
+
+def test_more_elements_than_32_bits_count(gpu_mgr):
+    row = sample(1 << 16, "u1")
+    rows = (1 << 16) + 3
+    array = knp.broadcast_to(gpu_mgr.array(row), (rows, row.size))
+    assert knp.sum(array).item() == rows * int(row.sum())
+    large = gpu_mgr.zeros((1 << 32) + 77, "u1")
+    large[-5] = 9
+    assert knp.argmax(large).item() == large.size - 5
+
+
+def test_an_array_larger_than_one_binding(mgr):
+    host = np.arange((1 << 24) + 1001, dtype=np.int64)
+    assert_reduces("sum", mgr.array(host), host)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((1 << 21,), None), ((1 << 19, 4), 0)])
+def test_sums_are_pairwise_and_repeatable(mgr, shape, axis):
+    host = np.random.default_rng(1).uniform(0.1, 0.1001, shape).astype("f4")
+    exact = host.sum(axis, dtype="f8")
+    assert np.all(abs(np.cumsum(host, axis=0)[-1] / exact - 1) > 1e-4), "too easy to tell"
+    array = mgr.array(host)
+    first = knp.sum(array, axis).numpy()
+    np.testing.assert_allclose(first, exact, rtol=2 * np.finfo("f4").eps)
+    assert knp.sum(array, axis).numpy().tobytes() == first.tobytes()
+
+
+def test_variance_survives_a_large_offset(mgr):
+    host = sample(50_000, "f4") + np.float32(1e6)
+    assert_reduces("var", mgr.array(host), host)
+    assert_reduces("var", mgr.array(host), host, ddof=1.5)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_nan_and_infinity(mgr, name):
+    host = np.abs(sample((9, 300), "f4")) / 64 + 1
+    host[0, [7, 250]] = np.nan
+    host[1, [0, 299]] = np.nan
+    host[2, [20, 150]] = np.inf
+    host[3, [40, 41]] = -np.inf
+    host[4, [3, 280]] = np.inf, -np.inf
+    host[5, [3, 280]] = np.inf, np.nan
+    host[6], host[7] = np.inf, -np.inf
+    host[8] = np.where(np.arange(300) % 2, 0.0, -0.0)
+    with np.errstate(invalid="ignore"):
+        assert_same(getattr(knp, name)(mgr.array(host), axis=1), getattr(np, name)(host, axis=1))
+
+
+@pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
+def test_subnormal_numbers_are_true(mgr, dtype):
+    host = np.zeros((3, 4), dtype)
+    host[0, 1], host[2, 3] = np.finfo(dtype).smallest_subnormal, -0.0
+    assert_reduces("any", mgr.array(host), host, axis=1)
+
+
+@pytest.mark.parametrize("name", ["argmin", "argmax"])
+def test_ties_go_to_the_first_in_c_order(mgr, name):
+    host = np.random.default_rng(2).integers(-500, 500, (150, 200)).astype("i2")
+    assert_reduces(name, mgr.array(host), host)
+    assert_reduces(name, mgr.array(host).T, host.T)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "dtype"),
+    [
+        ("sum", "i4", "i1"),
+        ("sum", "f4", "f8"),
+        ("sum", "f4", "i2"),
+        ("sum", "i1", "f2"),
+        ("sum", "i2", "?"),
+        ("prod", "i1", "u2"),
+        ("mean", "i2", "f4"),
+        ("mean", "i2", "i4"),
+        ("std", "f4", "f8"),
+    ],
+)
+def test_dtype(mgr, name, source, dtype):
+    host = values_for(name, (5, 12), source) * np.array(9, source)
+    assert_reduces(name, mgr.array(host), host, axis=1, dtype=dtype)
+
+
+def test_float16_is_summed_in_float32(mgr):
+    host = np.random.default_rng(3).uniform(20, 40, 5000).astype("f2")
+    assert_reduces("mean", mgr.array(host), host)
+    assert knp.sum(mgr.array(host)).item() == np.inf
+
+
+def test_means_of_integers_in_float32_are_rounded_once(mgr):
+    host = np.random.default_rng(4).integers(0, 1000, (200, 49)).astype("f4")
+    assert_same(knp.mean(mgr.array(host), axis=1), host.mean(axis=1))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("sum", "i8"), ("sum", "f8"), ("argmax", "i4")])
+def test_out(mgr, name, dtype):
+    host = sample((7, 12), "i4")
+    out, check = guarded(mgr, (7, 1), dtype)
+    assert getattr(knp, name)(mgr.array(host), axis=1, out=out, keepdims=True) is out
+    assert_same(out, getattr(np, name)(host, axis=1, keepdims=True).astype(dtype))
+    check()
+
+
+def test_out_may_overlap_the_input(mgr):
+    host = sample((300, 300), "i8")
+    array = mgr.array(host)
+    knp.sum(array, axis=1, out=array[-1])
+    host[-1] = host.sum(axis=1)
+    assert_same(array, host)
+
+
+@pytest.mark.parametrize(("name", "shape"), [("sum", (7, 12)), ("argmax", (1031, 132))])
+def test_kernels_write_only_their_outputs(mgr, monkeypatch, name, shape):
+    host, checks = sample(shape, "i2"), []
+    array = mgr.array(host)
+
+    def empty(manager, shape, dtype):
+        view, check = guarded(manager, shape, dtype)
+        checks.append(check)
+        return view
+
+    monkeypatch.setattr(type(mgr), "empty", empty)
+    for axis in (0, 1):
+        assert_reduces(name, array, host, axis=axis)
+    assert len(checks) >= 2
+    for check in checks:
+        check()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("shape", "axis"), [((0,), None), ((0, 3), 0), ((0, 3), 1), ((0, 0), 1)])
+def test_empty_inputs(mgr, name, shape, axis):
+    host = np.empty(shape, "f4")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        try:
+            expected = getattr(np, name)(host, axis=axis)
+        except ValueError:
+            with pytest.raises(ValueError, match="empty"):
+                getattr(knp, name)(mgr.array(host), axis=axis)
+        else:
+            assert_same(getattr(knp, name)(mgr.array(host), axis=axis), expected)
+
+
+def test_no_degrees_of_freedom_warns(mgr):
+    array = mgr.array([[1, 2, 4, 8], [3, 3, 3, 3]], "f4")
+    with pytest.warns(RuntimeWarning, match="Degrees of freedom") as caught:
+        assert_same(knp.var(array, axis=1, correction=5), np.float32([np.inf, np.nan]))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda a: knp.sum(a, axis=2), np.exceptions.AxisError, "axis 2"),
+        (lambda a: knp.sum(a, axis=(0, -2)), ValueError, "distinct"),
+        (lambda a: [knp.sum(a, axis=1), knp.sum(a, axis=1.0)], TypeError, "float"),
+        (lambda a: knp.argmax(a, axis=(0, 1)), TypeError, "one axis"),
+        (lambda a: knp.sum(a, dtype="c8"), TypeError, "complex64"),
+        (lambda a: knp.max(a.view("c8")), TypeError, "complex64"),
+        (lambda a: knp.var(a, dtype="i4"), TypeError, "floating dtype, got int32"),
+        (lambda a: knp.var(a, ddof=1, correction=1), ValueError, "ddof or correction"),
+        (lambda a: knp.sum(a, axis=0, out=a[:, 0]), ValueError, r"shape \(4,\), got \(3,\)"),
+        (lambda a: knp.sum(a, out=np.zeros(())), TypeError, "must be an Array"),
+        (lambda a: knp.argmax(a, axis=0, out=a[0]), TypeError, "integer dtype"),
+    ],
+)
+def test_bad_arguments(mgr, call, error, message):
+    with pytest.raises(error, match=message):
+        call(mgr.array(sample((3, 4), "f4")))
+
+
+def test_methods_and_numpy_functions_arrive_here(mgr):
+    host = sample((37, 12), "i4")
+    assert_same(mgr.array(host).sum(1), host.sum(1))
+    assert_same(np.sum(mgr.array(host), axis=1), host.sum(1))
+
+
+def test_a_captured_reduction_follows_its_input(mgr):
+    array = mgr.empty(100_003, "i2")
+    with mgr.capture() as sequence:
+        total = knp.sum(array)
+    for seed in (1, 2):
+        array[...] = host = sample(array.shape, "i2", seed)
+        sequence.eval()
+        assert_same(total, host.sum())
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_an_expression_of_broadcast_operands_and_scalars(mgr, axis):
+    code = """double evaluate(float a, int8_t b, float16_t c, double s, int16_t t, float16_t u) {
+        return double(a) * s + double(b) * double(t) + double(c) * double(u);
+    }"""
+    a, b, c = sample((50, 24), "f4"), sample(24, "i1"), sample((50, 1), "f2")
+    arrays = tuple(map(mgr.array, (a, b, c)))
+    for s, t, u in [(0.1, -3, 0.5), (-7.3, 300, 2.0)]:
+        scalars = (np.float64(s), np.int16(t), np.float16(u))
+        result = reduce_expression("sum", Expression(code, np.dtype("f8"), arrays, scalars), axis)
+        values = a.astype("f8") * s + b.astype("f8") * t + c.astype("f8") * u
+        np.testing.assert_allclose(result.numpy(), values.sum(axis), rtol=1e-12)
