@@ -107,7 +107,7 @@ def _values(holder: Array | Tensor, prefix: str = "") -> str:
 
 
 def _values_html(holder: Array | Tensor) -> Html:
-    return element("pre", _values(holder), style="margin:0.4em 0")
+    return element("pre", _values(holder), style="margin:0.4em 0;font-family:monospace")
 
 
 def _array_text(array: Array) -> str:

@@ -91,6 +91,19 @@ def test_grid_and_constants_can_depend_on_the_chunk(mgr):
     np.testing.assert_array_equal(result[10:, 7:].compute(), expected[10:, 7:])
 
 
+def test_stencil_with_halos(mgr):
+    source = SAXPY.replace("i < y.length()", "i > 0 && i < y.length()").replace("x[i]", "x[i - 1]")
+    padded = da.overlap.overlap(da.from_array(Y.ravel(), chunks=16), depth=1, boundary="periodic")
+    shifted = da.overlap.trim_internal(
+        map_kernel(mgr.kernel(source), padded, a=1), {0: 1}, "periodic"
+    )
+    np.testing.assert_array_equal(shifted.compute(), np.roll(Y.ravel(), 1))
+
+
+def test_scalar_array(saxpy):
+    assert map_kernel(saxpy, da.from_array(X).sum(), a=2).compute() == 2 * X.sum()
+
+
 def test_data_larger_than_the_device_with_many_threads():
     size = 1 << 24
     with kc.Manager(memory_limit=MEMORY_LIMIT) as small:
