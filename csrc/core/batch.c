@@ -1,0 +1,115 @@
+#include "core/batch.h"
+
+#include "core/device.h"
+
+// A submit costs about as much as recording ten commands, so at this length it hardly shows.
+#define LONG_BATCH 64
+// An idle device is given a short batch only this long after the last submit. Without the pause,
+// a loop of tiny kernels would find the device idle every time and pay a submit for each call.
+#define SUBMIT_PAUSE (40 * KC_MICROSECOND)
+
+bool kc_memory_available(const kc_memory *memory) {
+    return !atomic_load_explicit(&memory->mapped, memory_order_relaxed) ||
+           kc_fail(KC_ERROR_OTHER, "this work uses memory that is mapped; unmap() it first");
+}
+
+static bool append(kc_device *device, const kc_command *command) {
+    kc_batch *batch = &device->batch;
+    kc_queue *queue = device->primary;
+    if (!batch->recording && !(batch->recording = kc_recording_take(device, queue)))
+        return false;
+    kc_commands *commands = &batch->recording->commands;
+    size_t position = commands->used;
+    if (!kc_commands_add(commands, command))
+        return false;
+    uint64_t value = atomic_load_explicit(&queue->submitted, memory_order_relaxed) + 1;
+    for (kc_command added; kc_commands_next(commands, &position, &added); batch->length++) {
+        for (const kc_access *access = added.accesses; access < added.accesses + added.access_count;
+             access++) {
+            kc_usage *usage = &access->memory->usage;
+            kc_usage_require(usage, access->writes, device->queue_count, &batch->waits);
+            kc_usage_note(usage, access->writes, device->queue_count, queue->index, value);
+        }
+    }
+    return true;
+}
+
+bool kc_batch_initialize(kc_memory *memory, bool overwritten) {
+    if (!memory->needs_clear || (overwritten && !memory->image))
+        return true;
+    kc_access whole = {memory, 0, memory->image ? memory->size : kc_align(memory->size, 4), true};
+    if (!append(memory->device,
+                &(kc_command){.kind = KC_FILL, .accesses = &whole, .access_count = 1}))
+        return false;
+    memory->needs_clear = false;
+    return true;
+}
+
+bool kc_batch_submit(kc_device *device) {
+    kc_batch *batch = &device->batch;
+    if (!batch->recording)
+        return true;
+    if (!kc_recording_encode(batch->recording) || !kc_queue_submit(batch->recording, &batch->waits))
+        return false;
+    *batch = (kc_batch){.last_submit = kc_now()};
+    return true;
+}
+
+static bool submit_if_due(kc_device *device, const kc_command *last) {
+    kc_batch *batch = &device->batch;
+    kc_queue *queue = device->primary;
+    bool is_long = batch->length >= LONG_BATCH;
+    // Copies and fills alone are seldom the work itself: a kernel or a read soon follows.
+    if (!is_long && (last->kind != KC_DISPATCH || kc_now() - batch->last_submit < SUBMIT_PAUSE))
+        return true;
+    if (!kc_queue_poll(device, queue))
+        return false;
+    kc_queues_retire(device);
+    bool idle = atomic_load(&queue->completed) == atomic_load(&queue->submitted);
+    return !(is_long || idle) || kc_batch_submit(device);
+}
+
+static bool add(kc_device *device, const kc_command *command) {
+    if (!kc_device_usable(device))
+        return false;
+    for (uint32_t i = 0; i < command->access_count; i++)
+        if (!kc_memory_available(command->accesses[i].memory) ||
+            !kc_batch_initialize(command->accesses[i].memory, false))
+            return false;
+    size_t used = device->batch.recording ? device->batch.recording->commands.used : 0;
+    if (!append(device, command))
+        return false;
+    if (submit_if_due(device, command))
+        return true;
+    // The call raises, so it must not take effect later. Its stamps stay, and are harmless.
+    kc_commands_truncate(&device->batch.recording->commands, used);
+    return false;
+}
+
+static bool locked(kc_device *device, const kc_command *command) {
+    if (!kc_device_responds(device))
+        return false;
+    kc_lock(&device->lock);
+    bool done = command ? add(device, command) : kc_batch_submit(device);
+    kc_unlock(&device->lock);
+    return done;
+}
+
+bool kc_batch_add(kc_device *device, const kc_command *command) {
+    return locked(device, command);
+}
+
+bool kc_batch_flush(kc_device *device) {
+    return locked(device, NULL);
+}
+
+bool kc_host_access(kc_memory *memory, bool writes, kc_moment *moment) {
+    kc_device *device = memory->device;
+    if (!kc_device_responds(device))
+        return false;
+    kc_lock(&device->lock);
+    bool ready = kc_device_usable(device) && kc_batch_initialize(memory, false);
+    kc_usage_require(&memory->usage, writes, device->queue_count, moment);
+    kc_unlock(&device->lock);
+    return ready;
+}
