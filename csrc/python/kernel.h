@@ -1,0 +1,19 @@
+// Kernel: a pipeline that is called like a function.
+#pragma once
+
+#include "python/shader.h"
+
+typedef struct {
+    Child child;
+    Shader *shader;
+    kc_pipeline *pipeline;
+    PyObject *spec; // as given, for pickling
+    PyObject *local_size;
+    bool library; // its buffer references take any view, since it is told their strides
+} Kernel;
+
+extern PyType_Spec kernel_spec;
+
+PyObject *manager_kernel(Manager *self, ARGUMENTS);
+// kernel_call.c
+PyObject *kernel_call(Kernel *self, PyObject *args, PyObject *kwargs);

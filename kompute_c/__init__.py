@@ -1,0 +1,142 @@
+"""GPU compute from Python, on any Vulkan device."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _glue
+from ._array import Array
+from ._core import (
+    Algorithm,
+    Event,
+    Image,
+    Mapping,
+    Memory,
+    OpAlgoDispatch,
+    OpBase,
+    OpCopy,
+    OpMemoryBarrier,
+    OpMult,
+    OpSyncDevice,
+    OpSyncLocal,
+    OpTensorCopyRegion,
+    OpTensorSyncRegionDevice,
+    OpTensorSyncRegionLocal,
+    Sequence,
+    Tensor,
+    TensorRegion,
+    list_devices,
+)
+from ._enums import DataTypes, MemoryTypes
+from ._errors import CompileError, DeviceLostError, Error, NoDeviceError, OutOfMemoryError
+from ._kernel import Kernel
+from ._manager import Manager, default_manager, set_default_manager
+from ._shader import compile, reflect  # noqa: A004
+
+__version__ = "0.1.0"
+
+_core.install(_glue)
+
+# kp 0.9's names.
+OpTensorSyncDevice = OpSyncDevice
+OpTensorSyncLocal = OpSyncLocal
+OpTensorCopy = OpCopy
+TensorTypes = MemoryTypes
+
+device = MemoryTypes.device
+host = MemoryTypes.host
+storage = MemoryTypes.storage
+deviceAndHost = MemoryTypes.deviceAndHost  # noqa: N816
+
+bool = DataTypes.bool  # noqa: A001
+int = DataTypes.int  # noqa: A001
+uint = DataTypes.uint
+float = DataTypes.float  # noqa: A001
+double = DataTypes.double
+custom = DataTypes.custom
+short = DataTypes.short
+ushort = DataTypes.ushort
+char = DataTypes.char
+uchar = DataTypes.uchar
+
+if TYPE_CHECKING:
+    from ._exchange import from_dlpack
+    from ._magic import load_ipython_extension as load_ipython_extension
+    from .numpy._convolution import conv2d
+    from .numpy._custom import elementwise
+    from .numpy._fusion import fuse
+else:
+    _LAZY_MODULES = {
+        "conv2d": ".numpy._convolution",
+        "elementwise": ".numpy._custom",
+        "from_dlpack": "._exchange",
+        "fuse": ".numpy._fusion",
+        "load_ipython_extension": "._magic",
+    }
+
+    def __getattr__(name: str) -> Any:
+        from importlib import import_module
+
+        if name not in _LAZY_MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(_LAZY_MODULES[name], __name__), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY_MODULES})
+
+
+__all__ = [
+    "Algorithm",
+    "Array",
+    "CompileError",
+    "DataTypes",
+    "DeviceLostError",
+    "Error",
+    "Event",
+    "Image",
+    "Kernel",
+    "Manager",
+    "Mapping",
+    "Memory",
+    "MemoryTypes",
+    "NoDeviceError",
+    "OpAlgoDispatch",
+    "OpBase",
+    "OpCopy",
+    "OpMemoryBarrier",
+    "OpMult",
+    "OpSyncDevice",
+    "OpSyncLocal",
+    "OpTensorCopy",
+    "OpTensorCopyRegion",
+    "OpTensorSyncDevice",
+    "OpTensorSyncLocal",
+    "OpTensorSyncRegionDevice",
+    "OpTensorSyncRegionLocal",
+    "OutOfMemoryError",
+    "Sequence",
+    "Tensor",
+    "TensorRegion",
+    "TensorTypes",
+    "char",
+    "compile",
+    "conv2d",
+    "custom",
+    "default_manager",
+    "device",
+    "deviceAndHost",
+    "double",
+    "elementwise",
+    "from_dlpack",
+    "fuse",
+    "host",
+    "list_devices",
+    "reflect",
+    "set_default_manager",
+    "short",
+    "storage",
+    "uchar",
+    "uint",
+    "ushort",
+]

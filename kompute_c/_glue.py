@@ -1,0 +1,131 @@
+"""Everything that the extension calls or reads. `_core.install` is given this module."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._array import Array
+from ._enums import MemoryTypes, data_type_of
+from ._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    CompileError,
+    DeviceLostError,
+    Error,
+    NoDeviceError,
+    NoSuchDeviceError,
+    OutOfMemoryError,
+    ShaderError,
+)
+from ._futures import await_event
+from ._kernel import Kernel, usage
+from ._lazy import LazyModule
+from ._settings import manager_settings
+from ._shader import known_shaders, multiply_spirv
+from ._shader import load as _load
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from . import _display
+    from . import numpy as _library
+    from ._core import Image, Shader
+else:
+    _display = LazyModule("._display")
+    _library = LazyModule(".numpy")
+
+__all__ = [
+    "ArgumentTypeError",
+    "ArgumentValueError",
+    "Array",
+    "CompileError",
+    "DeviceLostError",
+    "Error",
+    "Kernel",
+    "MemoryTypes",
+    "NoDeviceError",
+    "NoSuchDeviceError",
+    "OutOfMemoryError",
+    "ShaderError",
+    "await_event",
+    "data_type_of",
+    "known_shaders",
+    "manager_settings",
+    "multiply_spirv",
+    "usage",
+]
+
+# kc_message_kind, in csrc/core/messages.h.
+_NOTICE, _WARNING, _ERROR, _PRINTF = range(4)
+
+
+def log(kind: int, text: str) -> None:
+    import logging
+
+    if kind == _PRINTF:
+        print(_printed_text(text), file=sys.stdout)
+        return
+    logger = logging.getLogger("kompute_c" if kind == _NOTICE else "kompute_c.validation")
+    logger.log(logging.ERROR if kind == _ERROR else logging.WARNING, "%s", text)
+
+
+def _printed_text(message: str) -> str:
+    """What the shader printed, without the preamble that each version of the layer adds."""
+    import re
+
+    preamble = r"\A.*?(?:DebugPrintf:\n|MessageID = \w+ \| (?:vk\w+\(\): +)?)"
+    return re.sub(preamble, "", message, count=1, flags=re.DOTALL).removesuffix("\n")
+
+
+def device_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The native form of a dtype that is not a plain native number."""
+
+    def is_numeric(part: np.dtype[Any]) -> bool:
+        if part.names is None:
+            return part.kind in "biufc"
+        return all(is_numeric(part[name].base) for name in part.names)
+
+    if not dtype.itemsize or not is_numeric(dtype):
+        raise ArgumentTypeError(
+            f"dtype {dtype} cannot go to a device: it must be numeric, bool or a structure of those"
+        )
+    # Always a copy, because the names of a structured dtype can be changed in place.
+    return dtype.newbyteorder("=")
+
+
+def convert_view(view: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:
+    """Finishes `__array__` for a view of a host copy."""
+    converted = view.astype(view.dtype if dtype is None else dtype, copy=bool(copy))
+    if copy is False and converted is not view:
+        raise ArgumentValueError(f"converting {view.dtype} to {converted.dtype} needs a copy")
+    return converted
+
+
+def export_ndarray(array: NDArray[Any], max_version: tuple[int, int] | None, copy: int) -> object:
+    array = array.copy() if copy else array
+    if max_version is None or np.lib.NumpyVersion(np.__version__) < "2.1.0":
+        return array.__dlpack__()
+    return array.__dlpack__(max_version=max_version)
+
+
+def load_shader(source: object, entry_point: str | None) -> Shader:
+    return _load(source, entry_point=entry_point)
+
+
+def copyto(target: Array, source: Array) -> None:
+    _library.copyto(target, source)
+
+
+def text(thing: Any) -> str:
+    return _display.text(thing)
+
+
+def html(thing: Any) -> str:
+    return _display.html(thing)
+
+
+def png(image: Image) -> bytes | None:
+    return _display.png(image)

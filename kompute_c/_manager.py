@@ -1,0 +1,154 @@
+"""Manager, and the process's default one."""
+
+from __future__ import annotations
+
+import _thread
+import os
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from . import _core, _shader
+from ._errors import ArgumentTypeError
+from ._kernel import spec_by_id
+from ._lazy import LazyModule
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from . import _display, _profile
+    from . import numpy as _library
+    from ._array import Array
+    from ._kernel import Kernel
+    from ._shader import Defines, Directory, Source
+else:
+    _display = LazyModule("._display")
+    _library = LazyModule(".numpy")
+    _profile = LazyModule("._profile")
+
+
+class Manager(_core.ManagerBase):
+    """One Vulkan device, and the maker of everything on it.
+
+    `device` is an index or part of a name; by default KOMPUTE_C_DEVICE, or else the best device.
+    `family_queue_indices` names the queue family behind each `queue_index` of `sequence()`.
+    `validation` turns on Khronos validation, `printf` a shader's debugPrintfEXT, and
+    `memory_limit` bounds the bytes that this Manager reserves.
+    """
+
+    __module__ = "kompute_c"
+
+    @cached_property
+    def _properties(self) -> dict[str, Any]:
+        return self.get_device_properties()
+
+    @cached_property
+    def _library(self) -> dict[Any, Any]:
+        """The library's kernels and plans."""
+        return {}
+
+    def kernel(
+        self,
+        shader: Source,
+        *,
+        spec: Mapping[Any, object] | None = None,
+        defines: Defines | None = None,
+        entry_point: str | None = None,
+        include_dirs: Iterable[Directory] = (),
+        name: str | None = None,
+    ) -> Kernel:
+        """A shader (GLSL, SPIR-V or a path to either) as a function.
+
+        `spec` sets specialization constants, by name or id.
+        """
+        loaded = _shader.load(
+            shader, entry_point=entry_point, defines=defines, include_dirs=include_dirs, name=name
+        )
+        return self._kernel(loaded, spec_by_id(loaded.reflection, spec))
+
+    def full(
+        self, shape: int | Iterable[int], fill_value: ArrayLike, dtype: DTypeLike | None = None
+    ) -> Array:
+        """An Array filled with one value."""
+        return _library.full(shape, fill_value, dtype, device=self)
+
+    @contextmanager
+    def capture(self) -> Iterator[_core.Sequence]:
+        """Records this thread's kernel and library calls into a Sequence, without running them."""
+        sequence = self._begin_capture()
+        try:
+            yield sequence
+        except BaseException:
+            # Replaying half of the calls would give a wrong answer in silence.
+            sequence.destroy()
+            raise
+        finally:
+            self._end_capture(sequence)
+
+    def profile(self) -> _profile.Profile:
+        """A context manager that times each kernel and transfer on the device."""
+        return _profile.Profile(self)
+
+    def list_devices(self) -> list[dict[str, Any]]:
+        """Each Vulkan device's properties, in Vulkan's order."""
+        return _core.list_devices()
+
+    def purge(self) -> None:
+        """Waits for all work, then drops the memory, shaders and pipelines that nothing uses."""
+        self._library.clear()
+        _shader.forget()
+        self._purge()
+
+    def destroy(self) -> None:
+        """Waits for all work, then destroys everything this Manager made. Views stay valid."""
+        self._destroy()
+        self._library.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.destroy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Manager cannot be copied or pickled: make one in each process")
+
+    def __repr__(self) -> str:
+        return _display.text(self)
+
+    def _repr_html_(self) -> str:
+        return _display.html(self)
+
+
+_default: Manager | None = None
+_default_lock = _thread.RLock()
+
+
+def _renew_lock() -> None:
+    global _default_lock
+    _default_lock = _thread.RLock()
+
+
+# A thread of the parent may have held it at the fork.
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def default_manager() -> Manager:
+    """The process's own Manager, made on first use, and again if it was destroyed."""
+    global _default
+    with _default_lock:
+        if _default is None or not _default.is_init():
+            _default = Manager()
+        return _default
+
+
+def set_default_manager(manager: Manager | None) -> Manager | None:
+    """Replaces the default Manager, and returns the one before it."""
+    global _default
+    if manager is not None and not isinstance(manager, Manager):
+        raise ArgumentTypeError(f"expected a Manager or None, not {type(manager).__name__}")
+    with _default_lock:
+        previous, _default = _default, manager
+    return previous

@@ -1,0 +1,111 @@
+"""From what a user has (GLSL, SPIR-V or a path) to a checked and reflected Shader."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from .. import _core
+from .._errors import ArgumentTypeError
+from .._lazy import LazyModule
+from .scalars import GLSL_NAMES
+
+if TYPE_CHECKING:
+    import numpy as np
+    from typing_extensions import Buffer
+
+    from . import compiler, reflection
+    from .reflection import Reflection
+else:
+    compiler = LazyModule("._shader.compiler")
+    reflection = LazyModule("._shader.reflection")
+
+Source: TypeAlias = "str | Buffer | os.PathLike[str]"
+Directory: TypeAlias = "str | os.PathLike[str]"
+Defines: TypeAlias = Mapping[str, object]
+
+# An installed package holds the shaders; in a checkout they lie beside it.
+_PACKAGE = Path(__file__).parents[1]
+LIBRARY_DIR = (_PACKAGE if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent) / "shaders"
+
+# As many as a device keeps pipelines.
+_SHADERS_KEPT = 512
+
+# By SPIR-V, or by GLSL that includes nothing, with no options. The extension looks here first.
+known_shaders: dict[object, _core.Shader] = {}
+
+
+def _remember(key: object, shader: _core.Shader) -> None:
+    if len(known_shaders) >= _SHADERS_KEPT:
+        for oldest in list(known_shaders)[: _SHADERS_KEPT // 4]:
+            known_shaders.pop(oldest, None)
+    known_shaders[key] = shader
+
+
+def forget() -> None:
+    known_shaders.clear()
+
+
+def load(
+    source: object,
+    *,
+    entry_point: str | None = None,
+    defines: Defines | None = None,
+    include_dirs: Iterable[Directory] = (),
+    name: str | None = None,
+    virtual_files: Mapping[str, str] | None = None,
+) -> _core.Shader:
+    """`virtual_files` are includes that are given as text."""
+    for argument, value in (("entry_point", entry_point), ("name", name)):
+        if value is not None and not isinstance(value, str):
+            raise ArgumentTypeError(f"{argument} must be a str, not {type(value).__name__}")
+    plain = entry_point is None and name is None and not defines
+    if plain and isinstance(source, (str, bytes)) and (shader := known_shaders.get(source)):
+        return shader
+    program = compiler.prepare(source, defines, include_dirs, name, virtual_files or {})
+    key = (program.key, entry_point, program.name)
+    shader = known_shaders.get(key)
+    if shader is None:
+        shader = reflection.create_shader(program.spirv(), entry_point, program.name)
+        _remember(key, shader)
+    if plain and isinstance(source, (str, bytes)) and program.is_self_contained:
+        _remember(source, shader)
+    return shader
+
+
+def compile(  # noqa: A001
+    source: str | os.PathLike[str],
+    *,
+    defines: Defines | None = None,
+    include_dirs: Iterable[Directory] = (),
+    name: str | None = None,
+) -> bytes:
+    """Compiles a GLSL compute shader, given as text or as a path, to SPIR-V.
+
+    `name` is what errors call the source.
+    """
+    if not isinstance(source, (str, os.PathLike)):
+        raise ArgumentTypeError(
+            f"source must be GLSL as a str, or a pathlib.Path, not {type(source).__name__}"
+        )
+    return load(source, defines=defines, include_dirs=include_dirs, name=name).spirv
+
+
+def reflect(shader: Source, *, entry_point: str | None = None) -> Reflection:
+    """A shader's name, local size, bindings and constants. It needs no device."""
+    return load(shader, entry_point=entry_point).reflection
+
+
+@cache
+def multiply_spirv(dtype: np.dtype[Any]) -> bytes:
+    """OpMult's shader."""
+    stored = GLSL_NAMES.get("uint8" if dtype.kind == "b" else dtype.name)
+    if stored is None:
+        raise ArgumentTypeError(f"OpMult needs a real numeric or bool dtype, not {dtype}")
+    # Narrow types are multiplied in 32 bits, so that the device need only store them.
+    wide = stored if dtype.itemsize >= 4 else {"f": "float", "i": "int"}.get(dtype.kind, "uint")
+    defines = {"T": stored, "W": wide, "BITS": 8 * dtype.itemsize}
+    return compile(LIBRARY_DIR / "multiply.comp", defines=defines)

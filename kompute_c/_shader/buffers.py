@@ -1,0 +1,127 @@
+"""Whether an array's memory is laid out as a shader's buffer expects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import ArgumentTypeError, ArgumentValueError
+from .layouts import Layout, Repeat, Scalar, Struct, scalars
+
+# Elements with more scalars than this are compared on their first ones.
+_SCALARS_COMPARED = 4096
+
+_Cell = tuple[int, np.dtype[Any]]
+
+
+def _stored_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """A bool is a byte, and a complex number a pair of floats."""
+    if dtype.kind == "c":
+        return np.dtype(f"f{dtype.itemsize // 2}")
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+
+
+def _cells(dtype: np.dtype[Any], offset: int = 0) -> Iterator[_Cell]:
+    if dtype.fields is not None:
+        for name in dtype.names or ():
+            yield from _cells(dtype[name], offset + dtype.fields[name][1])
+    elif dtype.shape:
+        for i in range(math.prod(dtype.shape)):
+            yield from _cells(dtype.base, offset + i * dtype.base.itemsize)
+    else:
+        part = _stored_as(dtype)
+        yield from ((at, part) for at in range(offset, offset + dtype.itemsize, part.itemsize))
+
+
+def _describe(cells: list[_Cell], stride: int) -> str:
+    shown = ", ".join(f"{dtype} at {offset}" for offset, dtype in cells[:12])
+    return f"stride {stride} ({shown}{', ...' if len(cells) > 12 else ''})"
+
+
+class Element(NamedTuple):
+    """What a block holds: many of `layout`, `stride` apart, or with stride 0, just the one."""
+
+    layout: Layout
+    stride: int
+
+    @classmethod
+    def of(cls, block: Struct) -> Element:
+        if len(block.members) != 1 or block.members[0].offset:
+            return cls(block, 0)
+        member = block.members[0].layout
+        if isinstance(member, Repeat) and member.glsl.endswith("]"):
+            return cls(member.item, member.stride)
+        return cls(member, 0)
+
+    def plain_dtype(self) -> np.dtype[Any] | None:
+        """The dtype, if the block is nothing but packed scalars."""
+        layout = self.layout
+        if isinstance(layout, Scalar) and self.stride in (0, layout.dtype.itemsize):
+            return layout.dtype
+        return None
+
+    def cells(self) -> list[_Cell]:
+        cells = list(islice(scalars(self.layout), _SCALARS_COMPARED))
+        last = self.layout.members[-1:] if isinstance(self.layout, Struct) else ()
+        # A block that ends in a runtime array is judged with one item of it.
+        for _, offset, tail in last:
+            if isinstance(tail, Repeat) and tail.length is None:
+                cells += islice(scalars(tail.item, offset), _SCALARS_COMPARED)
+        return sorted(cells, key=lambda cell: cell[0])
+
+    def check(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+        cells = self.cells()
+        glsl = self.layout.glsl + ("[]" if self.stride else "")
+        kinds = list(dict.fromkeys(kind for _, kind in cells))
+        if dtype.names is None and kinds != [_stored_as(dtype)]:
+            wanted = kinds[0] if len(kinds) == 1 else "a structured dtype"
+            raise ArgumentTypeError(
+                f"buffer {name!r} is {glsl} and needs {wanted}, but got {dtype}; convert with "
+                "astype(), or reinterpret with view()"
+            )
+        row = dtype if dtype.names or len(shape) < 2 else np.dtype((dtype, (shape[-1],)))
+        found = list(islice(_cells(row), _SCALARS_COMPARED))
+        if dtype.names is None:
+            fits = self._fits_rows(cells, dtype.itemsize, shape)
+        else:
+            # Fields may also cover the shader's padding.
+            fits = self.stride in (0, dtype.itemsize) and set(cells) <= set(found)
+        if not fits:
+            raise _LayoutError(
+                f"buffer {name!r} is {glsl} with {_describe(cells, self.stride)}, but the array of "
+                f"shape {shape} has {_describe(found, row.itemsize)}; pad the array to match, or "
+                "declare the buffer with layout(scalar)"
+            )
+
+    def _fits_rows(self, cells: list[_Cell], itemsize: int, shape: tuple[int, ...]) -> bool:
+        if not self.stride or self.plain_dtype() is not None:
+            return True
+        spans = [itemsize * math.prod(shape[axis:]) for axis in range(len(shape) + 1)]
+        # The array's last axes make one element exactly, padding included.
+        if self.stride in spans:
+            return True
+        # Otherwise it is a stream of numbers. That is right only where the shader has no padding
+        # to trip over, and the rows are not themselves vectors of another length.
+        padded = len(cells) < _SCALARS_COMPARED and len(cells) * itemsize != self.stride
+        rows_are_vectors = len(shape) > 1 and 1 < shape[-1] <= 4 and spans[-2] % self.stride != 0
+        return not padded and not rows_are_vectors and spans[0] % self.stride == 0
+
+
+class _LayoutError(ArgumentTypeError, ArgumentValueError):
+    """The dtype or the shape is wrong, depending on how one looks at it."""
+
+
+def check_buffer(
+    name: str, elements: list[Element], dtype: np.dtype[Any], shape: tuple[int, ...]
+) -> None:
+    """Raises unless the array suits one of the blocks that are declared at a binding."""
+    for element in elements[1:]:
+        try:
+            return element.check(name, dtype, shape)
+        except ArgumentTypeError:
+            continue
+    return elements[0].check(name, dtype, shape)
