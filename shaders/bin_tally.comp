@@ -31,6 +31,7 @@ layout(push_constant, scalar) uniform Arguments {
     uint share;
     uint bins;
     float bins_per_unit;
+    float margin;
 } p;
 
 #include "binning.glsl"
@@ -89,6 +90,7 @@ void main() {
     uint count = uint(min(p.size - start, uint64_t(p.share)));
     Elements elements = ADVANCE(Elements, p.elements, start * T_BYTES);
     Weights weights = ADVANCE(Weights, p.weights, start * WEIGHT_BYTES);
+    KEY first_edge = EDGES != 0 ? p.edges.at[0] : KEY(0);
 #if SHARED_BINS
     for (uint i = id; i < p.bins * SHARED_WORDS; i += GROUP) own[i] = 0;
     barrier();
@@ -103,7 +105,7 @@ void main() {
             weight[b] = TALLY == COUNTS ? WEIGHT(0) : weights.at[at];
         }
         [[unroll]] for (uint b = 0; b < BATCH; b++) {
-            uint bin = bin_of(element[b]);
+            uint bin = bin_of(element[b], first_edge);
             if (bin != NO_BIN && first + b * GROUP < count) add(bin, contribution(bin, weight[b]));
         }
     }

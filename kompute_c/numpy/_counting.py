@@ -38,11 +38,12 @@ _MOST_BINS_WITH_EDGES = (1 << 28) - 2
 
 
 class _Bins(NamedTuple):
-    """Without edges, an element is its bin's number. `per_unit` is 0 unless bins are equal."""
+    """Without edges, an element is its bin's number. See `_spacing` for the rest."""
 
     number: int
     edges: Array | None = None
     per_unit: float = 0.0
+    margin: float = 0.0
 
 
 def bincount(
@@ -89,11 +90,8 @@ def histogram(
     key = np.promote_types(a.dtype, edges.dtype)
     if key.itemsize < 4:
         key = np.dtype(np.float32 if key.kind == "f" else np.int32)
-    number = max(edges.size - 1, 0)
-    per_unit = number / (float(edges[-1]) - float(edges[0])) if equal else 0.0
-    if per_unit > float(np.finfo(np.float32).max):
-        per_unit = 0.0
-    device_bins = _Bins(number, manager.array(edges, key), per_unit)
+    spacing = _spacing(edges) if equal else ()
+    device_bins = _Bins(max(edges.size - 1, 0), manager.array(edges, key), *spacing)
 
     if weights is None or weights.dtype.kind != "f":
         totals = _count(a, weights, device_bins)
@@ -137,6 +135,19 @@ def _edges(
         raise ValueError(f"histogram makes at most {_MOST_BINS_WITH_EDGES} bins, got {number}")
     sample = _extremes(a) if equal and limits is None and a.size else np.empty(0, a.dtype)
     return np.histogram_bin_edges(sample, host_bins, limits), equal
+
+
+def _spacing(edges: NDArray[Any]) -> tuple[float, float]:
+    """Equal bins per unit, and how many bins an element's place by that measure can be off."""
+    number, single = edges.size - 1, np.finfo(np.float32)
+    distances = edges.astype(np.float64) - float(edges[0])
+    if not number / float(single.max) < distances[-1] < float(single.max):
+        return 0.0, 0.0
+    per_unit = number / float(distances[-1])
+    uneven = float(np.abs(distances * per_unit - np.arange(edges.size)).max())
+    # The shader rounds four times, and may take subnormal numbers for zero.
+    rounding = 4 * (number * float(single.eps) + per_unit * float(single.smallest_normal))
+    return per_unit, uneven + rounding
 
 
 def _count(a: Array, weights: Array | None, bins: _Bins) -> Array:
@@ -203,5 +214,6 @@ def _tally(
         share=share,
         bins=bins.number,
         bins_per_unit=bins.per_unit,
+        margin=bins.margin,
         groups=grid(-(-a.size // share)),
     )

@@ -5,17 +5,20 @@
 const uint NO_BIN = 0xffffffffu;
 
 #if EDGES
-uint bin_of(T element) {
+uint bin_of(T element, KEY first_edge) {
     KEY x = KEY(element);
-    if (isnan(float(x)) || x < p.edges.at[0] || x > p.edges.at[p.bins]) return NO_BIN;
-    // The bin is the last one whose left edge is at most x. Equal bins give a guess that is right
-    // but for rounding, and the edges have the last word.
+    // Among equal bins, arithmetic settles every element that is not within p.margin of an edge.
+    float place = float(x - first_edge) * p.bins_per_unit;
+    float fraction = fract(place);
+    bool inside = place > 0 && place < float(p.bins);
+    if (inside && fraction > p.margin && fraction < 1 - p.margin) return uint(place);
+
+    // The bin is the last one whose left edge is at most x.
+    if (isnan(float(x)) || x < first_edge || x > p.edges.at[p.bins]) return NO_BIN;
     uint low = 0, high = p.bins - 1;
-    if (p.bins_per_unit > 0) {
-        uint guess = min(uint(float(x - p.edges.at[0]) * p.bins_per_unit), high);
-        if (x < p.edges.at[guess]) high = guess - 1;
-        else if (x < p.edges.at[guess + 1]) return guess;
-        else low = guess;
+    if (inside) {
+        low = uint(max(place - p.margin - 1, 0));
+        high = min(uint(min(place + p.margin, float(p.bins))), high);
     }
     while (low < high) {
         uint middle = high - (high - low) / 2;
@@ -25,5 +28,7 @@ uint bin_of(T element) {
     return low;
 }
 #else
-uint bin_of(T element) { return uint64_t(element) < p.bins ? uint(element) : NO_BIN; }
+uint bin_of(T element, KEY first_edge) {
+    return uint64_t(element) < p.bins ? uint(element) : NO_BIN;
+}
 #endif

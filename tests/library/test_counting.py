@@ -89,6 +89,15 @@ def test_values_on_and_beside_every_edge(mgr, dtype, bins, low, width):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [("f4", 1e6, 1e6 + 9), ("f2", -3, 5), ("f8", -1e300, 1e300), ("f8", 1e-300, 2e-300)],
+)
+def test_ranges_where_float32_arithmetic_misleads(mgr, dtype, low, high):
+    host = np.random.default_rng(0).uniform(low, high, 5000).astype(dtype)
+    assert_same_histogram(mgr, host, bins=100)
+
+
+@pytest.mark.parametrize(
     "edges",
     [[-np.inf, -1, 0.1, 0.1, 0.7, np.inf], [-1, 0, 2, 2], [0.5], np.geomspace(0.01, 3, 300)],
     ids=["infinite", "integers", "no bins", "many"],
