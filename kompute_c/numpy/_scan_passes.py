@@ -1,0 +1,172 @@
+"""The dispatches that make up a running sum."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._copying import copy
+from ._kernels import glsl_type, grid, remember
+from ._lanes import is_cpu, lanes_kernel, lanes_of
+
+if TYPE_CHECKING:
+    from .._array import Array
+    from .._kernel import Kernel
+    from .._manager import Manager
+
+# Rows up to this long get an invocation each; a subgroup would mostly idle.
+_LONGEST_WALKED_ROW = 32
+# (subgroups, quads an invocation) of the tiles on offer. A row takes the first that holds it.
+_TILE_SHAPES = ((1, 2), (4, 4), (8, 8))
+# A CPU has no latency to hide, and its driver takes seconds to compile a large tile.
+_CPU_TILE_SHAPES = ((8, 2),)
+# Each node of the tree of tile sums has 2**_FAN_BITS children.
+_FAN_BITS = 5
+# Looks at a missing sum before a tile is postponed: some hundred microseconds on a GPU. The
+# groups of a CPU device run far apart, so waiting there is wasted.
+_GPU_PATIENCE = 1000
+_CPU_PATIENCE = 1
+# Usually nothing is postponed, so few groups are started for it: enough to fill a device, and to
+# keep each one's loop short.
+_RESUMING_GROUPS = 1024
+_TILES_PER_RESUMING_GROUP = 32
+
+_COLUMN_THREADS = 128
+# Columns are cut into chunks: long ones if that still leaves enough invocations to fill a device.
+_LONG_CHUNK = 128
+_SHORT_CHUNK = 32
+_ENOUGH_WALKERS = 2**17
+# Shaders number their invocations and tiles in 32 bits.
+_MAX_WALKERS = 2**32 - 2**24
+
+_QUAD_PREFIXES = {"f": "f", "i": "i", "u": "u", "b": "u"}
+
+
+def scan(source: Array, result: Array, length: int, columns: int) -> None:
+    """Sums contiguous `source`, seen as (any, length, columns), along its middle axis.
+
+    `result` is contiguous, aligned, apart from `source` and not empty.
+    """
+    if source._offset % source.itemsize:
+        source = copy(source)
+    if columns == 1 and length > _LONGEST_WALKED_ROW:
+        _scan_rows(source, result, length)
+    else:
+        _scan_columns(source, result, length, columns)
+
+
+def _scan_rows(source: Array, result: Array, length: int) -> None:
+    manager = source.device
+    lanes = lanes_of(manager)
+    threads, rounds = _tile_shape(manager, lanes, length, result.itemsize)
+    rows, row_tiles = source.size // length, -(-length // (threads * rounds * 4))
+    tiles = rows * row_tiles
+    _check_count(tiles, source)
+    levels = -(-(row_tiles - 1).bit_length() // _FAN_BITS)
+    widths = [row_tiles >> (level * _FAN_BITS) for level in range(levels)]
+
+    def kernel(file: str, **defines: int) -> Kernel:
+        shape = {"THREADS": threads, "ROUNDS": rounds, "FAN_BITS": _FAN_BITS}
+        return _kernel(manager, file, lanes, source.dtype, result.dtype, **shape, **defines)
+
+    trees = postponed = None
+    if levels:
+        trees = manager.zeros((rows, sum(widths), 2), _total_dtype(result.dtype))
+        postponed = manager.zeros(1 + tiles, np.uint32)
+    tree = {
+        "trees": trees,
+        "postponed": postponed,
+        "row_tiles": row_tiles,
+        "row_nodes": sum(widths),
+    }
+    work = {"source": source, "result": result, "row_length": length, "tiles": tiles, **tree}
+    patience = _CPU_PATIENCE if is_cpu(manager) else _GPU_PATIENCE
+    kernel("scan_rows.comp", CHAINED=min(levels, 1), RESUMING=0)(
+        **work, levels=levels, patience=patience, groups=grid(tiles)
+    )
+    if not levels:
+        return
+    for level in range(1, levels):
+        groups = -(-rows * widths[level] * lanes // threads)
+        kernel("scan_tree_level.comp")(**tree, rows=rows, level=level, groups=grid(groups))
+    groups = max(min(tiles, _RESUMING_GROUPS), tiles // _TILES_PER_RESUMING_GROUP)
+    kernel("scan_rows.comp", CHAINED=1, RESUMING=1)(
+        **work, levels=levels, patience=1, groups=grid(groups)
+    )
+
+
+def _tile_shape(manager: Manager, lanes: int, length: int, itemsize: int) -> tuple[int, int]:
+    """(invocations, quads for each)."""
+    for subgroups, most_rounds in _CPU_TILE_SHAPES if is_cpu(manager) else _TILE_SHAPES:
+        threads = min(subgroups * lanes, manager._properties["max_work_group_invocations"])
+        rounds = most_rounds // 2 if itemsize == 8 else most_rounds
+        if threads * rounds * 4 >= length:
+            break
+    return threads, rounds
+
+
+def _scan_columns(source: Array, result: Array, length: int, columns: int) -> None:
+    manager = source.device
+    is_ample = length <= _LONG_CHUNK or source.size >= _LONG_CHUNK * _ENOUGH_WALKERS
+    chunk_length = _LONG_CHUNK if is_ample else _SHORT_CHUNK
+    chunks = -(-length // chunk_length)
+    walkers = source.size // length * chunks
+    _check_count(walkers, source)
+
+    def walk(target: Array, carries: Array | None, summing: int) -> None:
+        file, dtypes = "scan_columns.comp", (source.dtype, target.dtype)
+        _kernel(manager, file, 1, *dtypes, THREADS=_COLUMN_THREADS, SUMMING=summing)(
+            source=source,
+            result=target,
+            carries=carries,
+            column_length=length,
+            columns=columns,
+            chunks=chunks,
+            chunk_length=chunk_length,
+            walkers=walkers,
+            groups=grid(-(-walkers // _COLUMN_THREADS)),
+        )
+
+    carries = None
+    if chunks > 1:
+        sums = manager.empty(walkers, _total_dtype(result.dtype))
+        carries = manager.empty(walkers, sums.dtype)
+        walk(sums, None, summing=1)
+        _scan_columns(sums, carries, chunks, columns)
+    walk(result, carries, summing=0)
+
+
+def _check_count(count: int, source: Array) -> None:
+    if count > _MAX_WALKERS:
+        raise ValueError(
+            f"expected at most {_MAX_WALKERS} pieces to sum, got {count} for shape {source.shape}"
+        )
+
+
+def _total_dtype(result: np.dtype[Any]) -> np.dtype[Any]:
+    """What sums are formed in. Unsigned sums wrap around to the same bits as signed ones."""
+    return np.dtype(f"{'f' if result.kind == 'f' else 'u'}{max(result.itemsize, 4)}")
+
+
+def _kernel(
+    manager: Manager,
+    file: str,
+    lanes: int,
+    source: np.dtype[Any],
+    result: np.dtype[Any],
+    **defines: int,
+) -> Kernel:
+    # Remembered here too, because naming a dtype takes numpy longer than a dispatch takes us.
+    key = (file, lanes, source, result, *defines.values())
+    kernel: Kernel | None = manager._library.get(key)
+    if kernel is None:
+        types: dict[str, str | int] = {"FLOATING": int(result.kind == "f")}
+        for role, dtype in ("SOURCE", source), ("RESULT", result), ("TOTAL", _total_dtype(result)):
+            types[role] = glsl_type(manager, dtype)
+            types[f"{role}_BYTES"] = dtype.itemsize
+            types[f"{role}_QUAD"] = f"{_QUAD_PREFIXES[dtype.kind]}{8 * dtype.itemsize}vec4"
+            types[f"{role}_QUAD_ALIGNMENT"] = min(4 * dtype.itemsize, 16)
+        kernel = lanes_kernel(manager, file, lanes, **types, **defines)
+        remember(manager, key, kernel)
+    return kernel

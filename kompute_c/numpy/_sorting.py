@@ -1,0 +1,73 @@
+"""Stable sorting along an axis."""
+
+from __future__ import annotations
+
+from typing import SupportsIndex
+
+import numpy as np
+
+from .._array import Array
+from ._arguments import Operand, as_arrays, normalize_axis
+from ._copying import ascontiguousarray, copy
+from ._kernels import glsl_type
+from ._sort_passes import LONGEST_ROW, sort_rows
+from ._views import ravel, swapaxes
+
+__all__ = ["argsort", "sort"]
+
+_KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+
+
+def sort(
+    a: Operand,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+) -> Array:
+    """A sorted copy, NaN last. Every `kind` is stable."""
+    _check_options(kind, order, stable)
+    return _sort_along(as_arrays(a)[0], axis, indexed=False)
+
+
+def argsort(
+    a: Operand,
+    axis: SupportsIndex | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    stable: bool | None = None,
+) -> Array:
+    """The int64 indices that sort `a`. Equal elements, such as 0.0 and -0.0, keep their order."""
+    _check_options(kind, order, stable)
+    (array,) = as_arrays(a)
+    return _sort_along(array if array.ndim else ravel(array), axis, indexed=True)
+
+
+def _check_options(kind: str | None, order: object, stable: bool | None) -> None:
+    if kind is not None and kind not in _KINDS:
+        raise ValueError(f"expected a kind among {', '.join(_KINDS)}, got {kind!r}")
+    if kind is not None and stable is not None:
+        raise ValueError("expected one of kind and stable, got both")
+    if order is not None:
+        raise TypeError(f"sorting by fields is not implemented, got order={order!r}")
+
+
+def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Array:
+    manager = array.device
+    glsl_type(manager, array.dtype)
+    if axis is None:
+        array, axis = ravel(array), 0
+    along = normalize_axis(axis, array.ndim)
+    length = array.shape[along]
+    if length > LONGEST_ROW:
+        raise ValueError(f"expected at most {LONGEST_ROW} elements along the axis, got {length}")
+    is_last = along == array.ndim - 1
+    rows = array if is_last else swapaxes(array, along, -1)
+    if not rows._contiguous or rows._offset % rows.itemsize:
+        rows = copy(rows)
+    result = manager.empty(rows.shape, np.int64 if indexed else rows.dtype)
+    if rows.size:
+        sort_rows(rows, result, indexed)
+    return result if is_last else ascontiguousarray(swapaxes(result, along, -1))

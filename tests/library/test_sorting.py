@@ -1,0 +1,134 @@
+"""sort and argsort against numpy's stable sort."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.exceptions import AxisError
+from support import DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
+
+import kompute_c.numpy as knp
+from kompute_c.numpy import _sort_passes
+
+
+def awkward(shape, dtype, seed=0):
+    """Random bit patterns, half of them replaced by repeats of the dtype's edge values."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return sample(shape, dtype, seed)
+    if dtype.kind == "f":
+        info = np.finfo(dtype)
+        edges = np.array([0, info.smallest_subnormal, 1, info.max, np.inf, np.nan], dtype)
+        edges = np.concatenate([edges, -edges])
+    else:
+        edges = np.array([np.iinfo(dtype).min, 0, 1, np.iinfo(dtype).max], dtype)
+    rng = np.random.default_rng(seed)
+    patterns = sample(shape, f"u{dtype.itemsize}", seed).view(dtype)
+    return np.where(rng.random(shape) < 0.5, patterns, rng.choice(edges, shape))
+
+
+def assert_sorted(array, host, axis=-1):
+    """Bit for bit, so the order of zeros and of NaNs counts."""
+    expected = np.sort(host, axis, kind="stable")
+    assert array.dtype == expected.dtype
+    bits = f"u{host.itemsize}"
+    assert_same(array.view(bits), expected.view(bits))
+
+
+def check_guarded(mgr, host):
+    for indexed in False, True:
+        result, check = guarded(mgr, host.shape, np.int64 if indexed else host.dtype)
+        _sort_passes.sort_rows(mgr.array(host), result, indexed)
+        if indexed:
+            assert_same(result, np.argsort(host, kind="stable"))
+        else:
+            assert_sorted(result, host)
+        check()
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_short_rows_of_every_dtype(mgr, dtype):
+    check_guarded(mgr, awkward((11, 300), dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_long_rows_of_every_dtype(mgr, dtype):
+    host = awkward((2, 9001), dtype)
+    assert_sorted(knp.sort(mgr.array(host)), host)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_long_argsort_in_one_pass_and_in_eight(mgr, dtype):
+    check_guarded(mgr, awkward((2, 9001), dtype))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 33, 513, 1024, 1025, 2048, 4096, 8193, 70_001])
+def test_rows_around_the_sizes_of_tiles(mgr, length):
+    check_guarded(mgr, awkward((max(2, 3000 // length), length), np.float32))
+
+
+@given(data=st.data(), shape=shapes(min_dims=1), seed=seeds)
+def test_any_view_along_any_axis(mgr, data, shape, seed):
+    host = awkward(shape, np.float32, seed)
+    axis = data.draw(st.sampled_from([None, *range(-len(shape), len(shape))]))
+    array = place(mgr, host, data.draw(layouts(len(shape))))
+    assert_sorted(np.sort(array, axis), host, axis)
+    assert_same(array.argsort(axis), host.argsort(axis, kind="stable"))
+    assert array.numpy().tobytes() == host.tobytes()
+
+
+def test_ordered_reversed_and_equal_rows(mgr):
+    ramp = np.arange(10_000, dtype=np.float32)
+    check_guarded(mgr, np.stack([ramp, -ramp, ramp // 5000, ramp * np.nan]))
+
+
+def test_more_groups_than_one_grid_row(gpu_mgr):
+    host = sample((66_001, 1025), np.uint8)
+    for rows in host, host[:, :1000]:
+        assert np.array_equal(knp.sort(gpu_mgr.array(rows)).numpy(), np.sort(rows, kind="stable"))
+
+
+def test_an_order_larger_than_one_binding(mgr):
+    host = sample(2**24 + 4099, np.uint8)
+    assert np.array_equal(knp.argsort(mgr.array(host)).numpy(), np.argsort(host, kind="stable"))
+
+
+def test_a_device_without_subgroup_operations(mgr, monkeypatch):
+    monkeypatch.setattr(_sort_passes, "lanes_of", lambda manager: 1)
+    host = awkward(3001, np.int16)
+    assert_same(knp.argsort(mgr.array(host)), np.argsort(host, kind="stable"))
+
+
+def test_a_capture_sorts_the_values_of_each_replay(mgr):
+    array = mgr.empty(9001, np.float32)
+    with mgr.capture() as sequence:
+        array.sort()
+    for seed in range(3):
+        array[...] = host = awkward(9001, np.float32, seed)
+        sequence.eval()
+        assert_sorted(array, host)
+
+
+def test_a_scalar_is_treated_as_in_numpy(mgr):
+    scalar = mgr.array(np.float32(2))
+    assert_same(knp.argsort(scalar), [0])
+    assert_same(knp.sort(scalar, None), np.float32([2]))
+    with pytest.raises(AxisError):
+        knp.sort(scalar)
+
+
+@pytest.mark.parametrize("function", [knp.sort, knp.argsort])
+def test_bad_arguments_are_named(mgr, function):
+    array = mgr.array(np.float32([3, 1, 2]))
+    with pytest.raises(AxisError, match="axis 1"):
+        function(array, 1)
+    with pytest.raises(ValueError, match="got 'bubble'"):
+        function(array, kind="bubble")
+    with pytest.raises(ValueError, match="kind and stable"):
+        function(array, kind="stable", stable=True)
+    with pytest.raises(TypeError, match="order='x'"):
+        function(array, order="x")
+    with pytest.raises(TypeError, match="complex64"):
+        function(mgr.array(np.complex64([1j, 2])))
+    with pytest.raises(ValueError, match="at most 2147483648 elements"):
+        function(knp.broadcast_to(array[0], 2**31 + 1))
