@@ -12,6 +12,7 @@ from .._array import Array
 from ._arguments import check_writable, manager_of
 from ._elementwise import Recipe, Symbolic, cast_into, launch
 from ._kernel_text import preamble
+from ._kernels import remember
 from ._program import DType, Program, Value, check_dtype, compile_program, storage_type
 from ._reduction_kernels import MAX_ARRAYS, Expression
 from ._reductions import reduce_expression
@@ -133,9 +134,14 @@ class _Trace:
         ]
         self._passes = _passes(by_slot, len(inputs))
         self._updated = [i for i, tracer in enumerate(inputs) if tracer._value.operand is None]
+        # The usual case, one new array, needs none of the bookkeeping.
+        plain = len(self._passes) == 1 and not self._is_tuple and not self._updated
+        self._only_recipe = self._passes[0].recipe if plain else None
 
     def run(self, arrays: tuple[Array, ...]) -> Any:
         operands = arrays + self._constants
+        if self._only_recipe is not None:
+            return launch(self._only_recipe, operands)[0]
         results = dict(enumerate(arrays))
         for index in self._updated:
             check_writable(arrays[index], "an argument that a fused function updates")
@@ -202,6 +208,10 @@ class _Reduction:
             expression = Expression("", values.dtype, (values,))
         else:
             scalars = [dtype.type(convert(operands[i])) for i, dtype, convert in program.scalars]
-            code = preamble(manager_of(*arrays), program) + self._code
+            manager = manager_of(*arrays)
+            code = manager._library.get(self._code)
+            if code is None:
+                code = preamble(manager, program) + self._code
+                remember(manager, self._code, code)
             expression = Expression(code, program.outputs[0], arrays, tuple(scalars))
         return reduce_expression(self._name, expression, **self._options)

@@ -116,6 +116,10 @@ def cast(term: Term, dtype: DType) -> Value:
     source = term.dtype
     if source == dtype:
         return term
+    if source == FLOAT16 and term.inputs:
+        # By its bits, or NVIDIA's compiler drops the rounding that made it a float16.
+        bits = "unpackHalf2x16(uint(float16BitsToUint16({0}))).x"
+        return cast(Value(FLOAT32, bits, (term,)), dtype)
     if source != widened(source):
         return cast(_convert(term, widened(source)), dtype)
     if dtype == BOOL:

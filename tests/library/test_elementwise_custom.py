@@ -85,6 +85,11 @@ def test_fusion_keeps_nan_and_wrap_around(mgr):
     assert_same(results[2], (n + n) // 2)
 
 
+def test_fusion_rounds_every_float16_step(mgr):
+    x, y = sample(500, "f2", 1), sample(500, "f2", 2) * 50
+    assert_same(kc.fuse(lambda x, y: (x * y + y - y) * x)(x, mgr.array(y)), (x * y + y - y) * x)
+
+
 def test_traces_are_cached_and_new_numbers_reuse_the_kernel(mgr):
     seen = []
 

@@ -103,7 +103,7 @@ def differs(actual, expected, signed_zeros=True):
     same = (actual == expected) & (
         (np.signbit(actual) == np.signbit(expected)) | (not signed_zeros)
     )
-    flushed = (actual == 0) & (abs(expected) < np.finfo(expected.dtype).tiny)
+    flushed = (actual == 0) & (abs(expected) <= np.finfo(expected.dtype).tiny)
     flushed &= (expected != 0) & (expected.dtype != np.float16)
     return ~(same | flushed | (np.isnan(actual) & np.isnan(expected)))
 

@@ -54,8 +54,11 @@ F kc_sqrt(F x) { return sqrt(x); }
 // GPUs multiply by an approximate reciprocal, which makes 21 / 7 differ from 3, and x / y zero
 // for a huge y. Newton's method on the exact residual repairs that.
 F kc_divide(F x, F y) {
-    F shrink = abs(y) > F_TWO_TO(F_BIAS - 8) ? F(0.00390625) : F(1);
-    precise F top = x * shrink, bottom = y * shrink;
+    // Scaled so that neither the reciprocal nor the residual is subnormal.
+    const int room = 2 * F_FRACTION_BITS;
+    bool tiny = abs(x) < F_TWO_TO(room - F_BIAS) && abs(y) < F_TWO_TO(F_BIAS / 2);
+    F scale = tiny ? F_TWO_TO(room) : abs(y) > F_TWO_TO(F_BIAS - 8) ? F_TWO_TO(-8) : F(1);
+    precise F top = x * scale, bottom = y * scale;
     precise F quotient = top / bottom, reciprocal = F(1) / bottom;
     [[unroll]] for (int i = 0; i < F_BITS / 32; i++) {
         precise F residual = fma(-quotient, bottom, top);
@@ -76,10 +79,9 @@ F kc_sqrt(F x) {
 #endif
 
 F kc_hypot(F x, F y) {
-    const int shift = F_BIAS * 3 / 4;
-    F larger = max(abs(x), abs(y));
-    int exponent =
-        shift * (int(larger > F_TWO_TO(F_BIAS / 3)) - int(larger < F_TWO_TO(-F_BIAS / 3)));
+    int exponent;
+    kc_significand(max(abs(x), abs(y)), exponent);
+    exponent = min(exponent + F_FRACTION_BITS, F_BIAS - 1);
     precise F a = x * F_TWO_TO(-exponent), b = y * F_TWO_TO(-exponent);
     precise F result = kc_sqrt(a * a + b * b) * F_TWO_TO(exponent);
     return isinf(x) || isinf(y) ? F_INFINITY : result;
