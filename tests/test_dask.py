@@ -176,7 +176,11 @@ def test_cluster(saxpy, tmp_path):
         return sorted(client.run(state).values(), key=lambda worker: worker["device"])
 
     env = two_devices(tmp_path)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "local_directory": str(tmp_path),
+    }
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, env=env, **options) as cluster,
         Client(cluster) as client,

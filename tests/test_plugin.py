@@ -10,8 +10,6 @@ from xml.etree import ElementTree
 import pytest
 from twin_devices import two_devices
 
-import kompute_c as kc
-
 ROOT = Path(__file__).parents[1]
 PLUGIN = ROOT / "kompute_c" / "_pytest_plugin"
 
@@ -56,7 +54,7 @@ def test_next_is_clean(kc_manager):
 
 def test_expected(kc_manager, kc_validation_messages):
     race(kc_manager)
-    assert "HAZARD" in kc_validation_messages[0]
+    assert "READ_AFTER_WRITE" in kc_validation_messages[0]
     kc_validation_messages.clear()
 
 def test_race_in_teardown(races_afterwards):
@@ -77,7 +75,7 @@ def run(tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site" / "pytest_kompute_c").symlink_to(PLUGIN)
     (tmp_path / "pytest.ini").touch()
-    path = os.pathsep.join([str(tmp_path / "site"), str(Path(kc.__file__).parents[1])])
+    path = os.pathsep.join([str(tmp_path / "site"), *filter(None, sys.path)])
 
     def run(source, *options, **variables):
         (tmp_path / "test_user.py").write_text(textwrap.dedent(source))
@@ -127,7 +125,7 @@ def test_validation_message_fails_the_test_that_caused_it(run):
         "test_afterwards": "passed",
     }
     assert results["test_race"][1].startswith("Vulkan validation reported")
-    assert "HAZARD" in results["test_race"][1]
+    assert "READ_AFTER_WRITE" in results["test_race"][1]
 
 
 def test_all_runs_a_test_on_every_device(run, tmp_path):
