@@ -1,0 +1,37 @@
+"""Checks that the tests of matmul and conv2d share."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from support import assert_same
+
+
+def assert_product(array, product, *operands):
+    """`array` is product(*operands): exactly for integers, else within the manual's tolerance."""
+    dtype = np.result_type(*operands)
+    if dtype.kind != "f":
+        assert_same(array, product(*[operand.astype(dtype) for operand in operands]))
+        return
+    wide = [operand.astype("f8") for operand in operands]
+    exact, scale = product(*wide), product(*map(np.abs, wide))
+    actual = array.numpy()
+    assert (actual.shape, actual.dtype) == (exact.shape, dtype)
+    own, summed = np.finfo(dtype), np.finfo(np.promote_types(dtype, "f4"))
+    allowed = 8 * float(summed.eps) * scale + float(own.eps) * np.abs(exact) + float(own.tiny)
+    np.testing.assert_array_less(np.abs(actual - exact), allowed)
+
+
+@contextlib.contextmanager
+def use_tile(mgr, monkeypatch, module, tile):
+    """Makes `module` plan with `tile`, which the device might never be given otherwise."""
+    if mgr._properties["device_type"] == "cpu":
+        tile = tile._replace(options={**tile.options, "UNROLL": 0})
+    if 8 * tile.depth * (tile.rows + tile.columns + 4) > mgr._properties["max_shared_memory"]:
+        pytest.skip("the tile does not fit in shared memory")
+    monkeypatch.setattr(module, "register_tiles", lambda *_: [tile])
+    mgr._library.clear()
+    try:
+        yield
+    finally:
+        mgr._library.clear()
