@@ -1,0 +1,37 @@
+# Each target does its own set-up: system packages, a virtual environment and the build.
+
+PYTHON ?= python3
+BIN := .venv/bin
+SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
+	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
+BUILD_INPUTS := setup.py pyproject.toml $(wildcard csrc/*/*.[ch])
+
+.PHONY: demo test bench wheel clean system
+.PRECIOUS: .venv/%.installed
+
+demo: .venv/examples.installed
+	$(BIN)/python docs/examples/logistic_regression.py
+
+test: .venv/test.installed
+	$(BIN)/python -m pytest $(ARGS)
+
+bench: .venv/bench.installed
+	$(BIN)/python tests/bench/runtime.py
+	$(BIN)/python tests/bench/kernels.py $(ARGS)
+
+wheel: .venv/wheel.installed
+	.ci/wheel
+
+clean:
+	rm -rf .venv build dist kompute_c/*.so *.egg-info
+
+system:
+	@.ci/install-packages $(SYSTEM_PACKAGES)
+
+$(BIN)/pip: | system
+	$(PYTHON) -m venv .venv
+
+# The stem is an extra of pyproject.toml.
+.venv/%.installed: $(BUILD_INPUTS) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
