@@ -149,6 +149,10 @@ def start(report, options):
 
 
 def import_time(report, options):
-    seconds = statistics.median(seconds_in_child(IMPORT_SCRIPT) for _ in range(9))
+    # An installed package has bytecode, which the first of these runs writes.
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        times = [seconds_in_child(IMPORT_SCRIPT, **environment) for _ in range(8)]
+    seconds = statistics.median(times[1:])
     text = f"{duration(seconds)}  milliseconds {verdict(seconds * 1e3, at_most=20)}"
     report.add("import kompute_c, after numpy", text, seconds=seconds)
