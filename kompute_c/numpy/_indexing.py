@@ -38,6 +38,8 @@ def setitem(a: Array, key: Any, value: Operand) -> None:
     if isinstance(key, (Array, np.ndarray)) and key.dtype.kind == "b":
         _assign_masked(a, key, value)
         return
+    if not isinstance(key, str):
+        key = tuple([operator.index(part) if _is_one_index(part) else part for part in _parts(key)])
     basic, indices, _ = _select(a, key)
     if indices is not None:
         raise TypeError("assignment through an array of indices is not implemented")
@@ -111,6 +113,10 @@ def _select(a: Array, key: Any) -> _Selection:
     if indices is not None and not _advanced_parts_adjoin(parts):
         return _Selection(moveaxis(basic, indices_axis, 0), indices, 0)
     return _Selection(basic, indices, indices_axis)
+
+
+def _is_one_index(part: object) -> bool:
+    return isinstance(part, (Array, np.ndarray)) and part.ndim == 0 and part.dtype.kind in "iu"
 
 
 def _is_array(part: object) -> bool:

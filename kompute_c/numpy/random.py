@@ -76,7 +76,9 @@ class Generator:
             raise ValueError(
                 f"expected low {'<=' if endpoint else '<'} high, got {first} and {end}"
             )
-        least, most = (0, 1) if wanted.kind == "b" else (np.iinfo(wanted).min, np.iinfo(wanted).max)
+        values = 2 if wanted.kind == "b" else 256**wanted.itemsize
+        least = -values // 2 if wanted.kind == "i" else 0
+        most = least + values - 1
         if first < least or last > most:
             raise ValueError(f"{wanted} holds {least} to {most}, got the range {first} to {last}")
         span = last - first + 1

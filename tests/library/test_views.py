@@ -60,6 +60,12 @@ def test_a_single_element_is_a_copy_unless_the_key_has_an_ellipsis(mgr):
     assert_same(a, np.int32([3, 9, 1]))
 
 
+def test_an_index_that_is_on_the_device(mgr):
+    a, index = mgr.array(numbered(2, 3)), mgr.array(-1)
+    a[0, index] = a[index, 0]
+    assert_same(a, np.int32([[1, 2, 4], [4, 5, 6]]))
+
+
 def test_slices_far_out_of_range(mgr):
     host = numbered(4, 3)
     for key in np.s_[10**30 :, :: 10**30, :: -(10**30), -(10**30) :: -1, 9:2]:
