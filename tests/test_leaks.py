@@ -1,0 +1,176 @@
+"""Memory stays flat over long runs, and grows linearly with a recording."""
+
+import contextlib
+import ctypes
+import gc
+import os
+import sys
+
+import glsl
+import numpy as np
+from isolation import SANITIZED, isolated
+from scene import DEVICE_CALLS, VALUES, Scene
+from support import MIB, REFUSAL, recorded, same, step_op
+
+import kompute_c as kc
+from kompute_c import _core
+
+# The validation layer is slow and keeps records of its own.
+unvalidated = isolated(KOMPUTE_C_VALIDATION="0", KOMPUTE_C_CACHE_DIR="")
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def heap_bytes():
+    """What malloc has handed out, the driver's share included."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = MallocInfo
+    counts = mallinfo2().counts
+    mapped, in_arenas = counts[4], counts[7]
+    return mapped + in_arenas
+
+
+def usage():
+    gc.collect()
+    return {
+        "core allocations": _core.host_allocations(),
+        "Python blocks": sys.getallocatedblocks(),
+        "heap bytes": 0 if SANITIZED else heap_bytes(),
+        "descriptors": len(os.listdir("/proc/self/fd")),
+        "threads": len(os.listdir("/proc/self/task")),
+    }
+
+
+@contextlib.contextmanager
+def flat(heap=MIB, objects=200):
+    allowed = {"core allocations": objects, "Python blocks": objects, "heap bytes": heap}
+    before = usage()
+    yield
+    for name, value in usage().items():
+        assert value - before[name] <= allowed.get(name, 0), (name, before[name], value)
+
+
+@unvalidated
+def test_a_hundred_thousand_evals(mgr):
+    tensor = mgr.tensor_t(VALUES, kc.host)
+    op = kc.OpAlgoDispatch(mgr.algorithm([tensor], glsl.INCREMENT, (1, 1, 1)))
+    sequence = recorded(mgr, op)
+
+    def evaluate(count):
+        for _ in range(count // 10):
+            for _ in range(8):
+                sequence.eval()
+            sequence.eval(op)
+            mgr.sequence().eval_async(op)
+        mgr.synchronize()
+
+    evaluate(1000)
+    with flat():
+        evaluate(100_000)
+    same(tensor, VALUES + 101_000)
+
+
+@unvalidated
+def test_a_hundred_thousand_tensors_arrays_and_calls(mgr):
+    increment, values = mgr.kernel(glsl.INCREMENT), np.arange(300, dtype=np.uint32)
+
+    def churn(count):
+        for n in range(count):
+            mgr.tensor_t(values[: n % 300 + 1]).data()
+            increment(mgr.array(values[: n % 299 + 1]), over=n % 10 == 0)
+        mgr.synchronize()
+        mgr.purge()
+
+    churn(3000)
+    with flat():
+        churn(100_000)
+    assert mgr.stats()["bytes_in_use"] == 0
+
+
+@unvalidated
+def test_five_thousand_distinct_shaders(mgr):
+    words = np.frombuffer(kc.compile(glsl.storing(123_456)), np.uint32).copy()
+    (stored,) = np.flatnonzero(words == 123_456)
+    array = mgr.array(VALUES)
+
+    def build(values):
+        for value in values:
+            words[stored] = value
+            kernel = mgr.kernel(words.tobytes())
+        kernel(array, over=1)
+        assert array.numpy()[0] == values[-1]
+
+    build(range(2000))
+    with flat(heap=4 * MIB, objects=1000):
+        build(range(2000, 5000))
+    assert mgr.stats()["pipelines"] == 5000
+
+
+@unvalidated
+def test_five_hundred_managers():
+    def make(count):
+        for n in range(count):
+            mgr = kc.Manager()
+            tensor = mgr.tensor_t(VALUES)
+            mgr.sequence().eval_async(kc.OpSyncDevice([tensor]))
+            if n % 2:
+                mgr.destroy()
+
+    make(20)
+    with flat(heap=4 * MIB):
+        make(500)
+
+
+@unvalidated
+def test_every_call_and_refusal_leaves_no_reference_behind(mgr):
+    scene = Scene(mgr)
+    refusals = [
+        lambda s: s.kernel(s.image, k=1, over=1),
+        lambda s: s.kernel(s.array, k=0.5, over=1),
+        lambda s: kc.OpCopy([s.tensor, s.image]),
+        lambda s: kc.OpTensorSyncRegionLocal([s.region, s.region]),
+        lambda s: s.mgr.algorithm([s.tensor, 3], glsl.SAXPY),
+        lambda s: s.mgr.image(VALUES, 5, 5, 1),
+        lambda s: s.tensor.as_array((5, 5)),
+    ]
+    queries = [
+        lambda s: (s.mgr.stats(), s.mgr.get_device_properties(), s.algorithm.get_tensors()),
+        lambda s: (s.tensor.data(), memoryview(s.image), s.tensor.memory_type(), s.array.shape),
+        lambda s: s.sequence.eval().timings(),
+    ]
+
+    def everything(count):
+        for _ in range(count):
+            for call in (*DEVICE_CALLS.values(), *queries):
+                call(scene)
+            for call in refusals:
+                with contextlib.suppress(*REFUSAL):
+                    call(scene)
+        mgr.synchronize()
+
+    def references():
+        return np.array(
+            [sys.getrefcount(x) for x in (*scene.objects(), VALUES, VALUES.dtype, kc.device)]
+        )
+
+    everything(50)
+    with flat():
+        before = references()
+        everything(500)
+    assert abs(references() - before).max() < 20
+
+
+@unvalidated
+def test_a_recording_grows_linearly(mgr):
+    tensors = [mgr.tensor_t(VALUES, kc.host) for _ in range(100)]
+    ops = [step_op(mgr, tensor, 1) for tensor in tensors]
+    sequences, growth = [], []
+    for count in (10_000, 100_000):
+        before = usage()
+        sequences.append(recorded(mgr, *ops * (count // 100)).eval())
+        growth.append({name: value - before[name] for name, value in usage().items()})
+    for name in ("core allocations", "heap bytes"):
+        assert growth[1][name] <= 20 * max(growth[0][name], 1), growth
+    assert mgr.stats()["commands"] >= 110_000
