@@ -31,7 +31,7 @@ from ._enums import DataTypes, MemoryTypes
 from ._errors import CompileError, DeviceLostError, Error, NoDeviceError, OutOfMemoryError
 from ._kernel import Kernel
 from ._manager import Manager, default_manager, set_default_manager
-from ._shader import compile, reflect  # noqa: A004
+from ._shader import compile, reflect
 
 __version__ = "0.1.0"
 
@@ -46,12 +46,12 @@ TensorTypes = MemoryTypes
 device = MemoryTypes.device
 host = MemoryTypes.host
 storage = MemoryTypes.storage
-deviceAndHost = MemoryTypes.deviceAndHost  # noqa: N816
+deviceAndHost = MemoryTypes.deviceAndHost
 
-bool = DataTypes.bool  # noqa: A001
-int = DataTypes.int  # noqa: A001
+bool = DataTypes.bool
+int = DataTypes.int
 uint = DataTypes.uint
-float = DataTypes.float  # noqa: A001
+float = DataTypes.float
 double = DataTypes.double
 custom = DataTypes.custom
 short = DataTypes.short

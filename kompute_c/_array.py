@@ -43,12 +43,12 @@ class Array(Operators, _core.ArrayBase):
         return _library.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
-    def T(self) -> Array:  # noqa: N802
+    def T(self) -> Array:
         """A view with its axes reversed."""
         return _library.transpose(self)
 
     @property
-    def mT(self) -> Array:  # noqa: N802
+    def mT(self) -> Array:
         """A view with its last two axes swapped."""
         return _library.swapaxes(self, -1, -2)
 

@@ -1,4 +1,5 @@
-from collections.abc import Callable, Generator, Iterable, Mapping as _Mapping
+from collections.abc import Callable, Generator, Iterable
+from collections.abc import Mapping as _Mapping
 from os import PathLike
 from types import ModuleType, TracebackType
 from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
@@ -157,7 +158,7 @@ class Sequence:
 class Event:
     def done(self) -> bool: ...
     def wait(self, timeout: float | None = None) -> bool: ...
-    def __await__(self) -> Generator[Any, None, None]: ...
+    def __await__(self) -> Generator[Any]: ...
 
 @final
 class Mapping:

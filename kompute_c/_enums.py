@@ -12,7 +12,7 @@ class MemoryTypes(IntEnum):
     device = 0
     host = 1
     storage = 2
-    deviceAndHost = 3  # noqa: N815
+    deviceAndHost = 3
 
 
 class DataTypes(IntEnum):

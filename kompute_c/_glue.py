@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
     from . import _display
     from . import numpy as _library
-    from ._core import Image, Shader
+    from ._core import Image, Shader, Tensor
 else:
     _display = LazyModule("._display")
     _library = LazyModule(".numpy")
@@ -117,6 +117,24 @@ def load_shader(source: object, entry_point: str | None) -> Shader:
 
 def copyto(target: Array, source: Array) -> None:
     _library.copyto(target, source)
+
+
+def check_disjoint(view: Array, other: Array | Tensor) -> None:
+    """Raises if two arguments that a shader writes have elements in common."""
+    other = other if isinstance(other, Array) else other.as_array()
+    if not view._overlaps(other):
+        return
+    # Stand-ins with the same addresses, which numpy compares without reading.
+    as_strided, origin = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
+    first, second = (
+        as_strided(origin, (2, *a.shape, a.itemsize), (a._offset, *a.strides, 1))[1]
+        for a in (view, other)
+    )
+    if np.shares_memory(first, second):
+        raise ArgumentValueError(
+            "the shader writes two arguments that overlap, and one is a strided or unaligned view "
+            "that must go through a copy; pass disjoint or contiguous arrays"
+        )
 
 
 def text(thing: Any) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ._lazy import LazyModule
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    import numpy as np
 
     from ._array import Array
 
@@ -52,10 +52,8 @@ def _in_place(name: str) -> Callable[[Any, Any], Array]:
 
 def _implementation(function: Callable[..., Any]) -> Callable[..., Any]:
     # np.linalg.cross is not np.cross: only numpy's top level is looked up.
-    import numpy
-
     name = function.__name__
-    if getattr(numpy, name, None) is not function or name not in _library.__all__:
+    if getattr(np, name, None) is not function or name not in _library.__all__:
         raise TypeError(
             f"numpy's {name} is not implemented for kompute_c Arrays; call .numpy() to compute "
             "it on the host"

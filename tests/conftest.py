@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("KOMPUTE_C_VALIDATION", "1")
 
-import kompute_c as kc  # noqa: E402
+import kompute_c as kc
 
 pytest_plugins = ["pytester"]
 

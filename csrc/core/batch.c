@@ -13,9 +13,10 @@ bool kc_memory_available(const kc_memory *memory) {
            kc_fail(KC_ERROR_OTHER, "this work uses memory that is mapped; unmap() it first");
 }
 
-static bool append(kc_device *device, const kc_command *command) {
+static bool append(kc_device *device, kc_queue *queue, const kc_command *command) {
     kc_batch *batch = &device->batch;
-    kc_queue *queue = device->primary;
+    if (batch->recording && batch->recording->queue != queue && !kc_batch_submit(device))
+        return false;
     if (!batch->recording && !(batch->recording = kc_recording_take(device, queue)))
         return false;
     kc_commands *commands = &batch->recording->commands;
@@ -34,11 +35,14 @@ static bool append(kc_device *device, const kc_command *command) {
     return true;
 }
 
-bool kc_batch_initialize(kc_memory *memory, bool overwritten) {
-    if (!memory->needs_clear || (overwritten && !memory->image))
+bool kc_batch_initialize(kc_memory *memory, kc_queue *queue, bool overwritten) {
+    // A copy leaves out the padding, which a shader with wider elements can read.
+    if (!memory->needs_clear || (overwritten && !memory->image && memory->size % 4 == 0))
         return true;
+    if (memory->image && !queue->computes)
+        queue = memory->device->primary;
     kc_access whole = {memory, 0, memory->image ? memory->size : kc_align(memory->size, 4), true};
-    if (!append(memory->device,
+    if (!append(memory->device, queue,
                 &(kc_command){.kind = KC_FILL, .accesses = &whole, .access_count = 1}))
         return false;
     memory->needs_clear = false;
@@ -53,6 +57,31 @@ bool kc_batch_submit(kc_device *device) {
         return false;
     *batch = (kc_batch){.last_submit = kc_now()};
     return true;
+}
+
+static bool stream_one(kc_device *device, kc_queue *queue, const kc_command *command,
+                       const kc_moment *waits) {
+    for (uint32_t i = 0; i < command->access_count; i++)
+        if (!kc_batch_initialize(command->accesses[i].memory, queue,
+                                 kc_command_overwrites(command, i)))
+            return false;
+    if (!append(device, queue, command))
+        return false;
+    for (uint32_t i = 0; i < command->access_count; i++)
+        command->accesses[i].memory->needs_clear = false;
+    kc_moment_merge(&device->batch.waits, waits);
+    return true;
+}
+
+bool kc_batch_stream(kc_device *device, kc_queue *queue, const kc_commands *commands,
+                     const kc_moment *waits) {
+    kc_batch *batch = &device->batch;
+    bool streamed = true;
+    kc_command command;
+    for (size_t position = 0; streamed && kc_commands_next(commands, &position, &command);)
+        streamed = stream_one(device, queue, &command, waits) &&
+                   (batch->length < LONG_BATCH || kc_batch_submit(device));
+    return streamed && kc_batch_submit(device);
 }
 
 static bool submit_if_due(kc_device *device, const kc_command *last) {
@@ -74,10 +103,11 @@ static bool add(kc_device *device, const kc_command *command) {
         return false;
     for (uint32_t i = 0; i < command->access_count; i++)
         if (!kc_memory_available(command->accesses[i].memory) ||
-            !kc_batch_initialize(command->accesses[i].memory, false))
+            !kc_batch_initialize(command->accesses[i].memory, device->primary, false))
             return false;
-    size_t used = device->batch.recording ? device->batch.recording->commands.used : 0;
-    if (!append(device, command))
+    const kc_recording *open = device->batch.recording;
+    size_t used = open && open->queue == device->primary ? open->commands.used : 0;
+    if (!append(device, device->primary, command))
         return false;
     if (submit_if_due(device, command))
         return true;
@@ -108,7 +138,7 @@ bool kc_host_access(kc_memory *memory, bool writes, kc_moment *moment) {
     if (!kc_device_responds(device))
         return false;
     kc_lock(&device->lock);
-    bool ready = kc_device_usable(device) && kc_batch_initialize(memory, false);
+    bool ready = kc_device_usable(device) && kc_batch_initialize(memory, device->primary, false);
     kc_usage_require(&memory->usage, writes, device->queue_count, moment);
     kc_unlock(&device->lock);
     return ready;

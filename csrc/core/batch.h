@@ -1,4 +1,4 @@
-// The open batch, into which eager commands go. It is the primary queue's next submission, so the
+// The open batch, into which eager commands go. It is its queue's next submission, so the
 // memory that it uses is stamped with that value at once. A failed submit leaves it open.
 #pragma once
 
@@ -21,5 +21,9 @@ bool kc_memory_available(const kc_memory *memory);
 
 // These need the device's lock.
 bool kc_batch_submit(kc_device *device);
-// Gives memory that needs_clear its zeros, unless it is a buffer about to be `overwritten`.
-bool kc_batch_initialize(kc_memory *memory, bool overwritten);
+// Runs `commands` on `queue` after `waits`, submitting each batch as soon as it is full. After a
+// failure, the commands up to some point still run.
+bool kc_batch_stream(kc_device *device, kc_queue *queue, const kc_commands *commands,
+                     const kc_moment *waits);
+// Gives memory that needs_clear its zeros on `queue`, unless it is about to be `overwritten`.
+bool kc_batch_initialize(kc_memory *memory, kc_queue *queue, bool overwritten);

@@ -13,6 +13,8 @@
 #define IDLE_DEVICE_BYTES (8 * KC_GIB)
 #define IDLE_HOST_BYTES KC_GIB
 #define IDLE_SHARE_OF_HEAP 4
+// Without a resizable BAR the host sees only this much device memory, too little to rely on.
+#define SMALL_BAR_BYTES (256 * KC_MIB)
 
 #define DEVICE_LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
 #define MAPPABLE (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
@@ -32,6 +34,7 @@ static int choose_type(const kc_device *device, kc_pool_kind pool, uint32_t allo
         [KC_POOL_DEVICE] = {DEVICE_LOCAL},
         [KC_POOL_HOST] = {CACHED, MAPPABLE, MAPPABLE},
         [KC_POOL_SHARED] = {DEVICE_LOCAL | CACHED, DEVICE_LOCAL | MAPPABLE, MAPPABLE},
+        [KC_POOL_WRITABLE] = {DEVICE_LOCAL | MAPPABLE, MAPPABLE, MAPPABLE},
         [KC_POOL_IMAGE] = {DEVICE_LOCAL},
         [KC_POOL_EXPORTED] = {DEVICE_LOCAL},
     };
@@ -141,15 +144,17 @@ static bool back_block(kc_device *device, kc_block *block, uint32_t allowed_type
             &(VkBufferDeviceAddressInfo){.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                          .buffer = block->buffer});
     bool mapped = block->pool == KC_POOL_HOST || block->pool == KC_POOL_SHARED ||
+                  block->pool == KC_POOL_WRITABLE ||
                   (block->pool == KC_POOL_DEVICE && device->blocks.unified);
     return !mapped || KC_CALL(device, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
                               (void **)&block->mapped);
 }
 
+// maxMemoryAllocationSize only says where an allocation may start to fail. NVIDIA gives 4 GiB and
+// allocates far more, so the driver is left to answer.
 static kc_block *create_block(kc_device *device, kc_pool_kind pool, uint64_t size, uint32_t types) {
     kc_blocks *blocks = &device->blocks;
-    uint64_t largest =
-        kc_min(device->adapter.v11.maxMemoryAllocationSize, device->adapter.v13.maxBufferSize);
+    uint64_t largest = device->adapter.v13.maxBufferSize;
     if (size > largest) {
         too_large(size, largest, "the device's limit for one allocation");
         return NULL;
@@ -271,6 +276,9 @@ void kc_blocks_init(kc_device *device, uint64_t limit, bool allow_unified) {
     bool in_ram = is_in_host_ram(device, KC_POOL_DEVICE);
     blocks->unified =
         allow_unified && in_ram && find_type(device, UINT32_MAX, DEVICE_LOCAL | CACHED) >= 0;
+    int mappable = find_type(device, UINT32_MAX, DEVICE_LOCAL | MAPPABLE);
+    blocks->writable = allow_unified && !blocks->unified && mappable >= 0 &&
+                       heap_size(device, (uint32_t)mappable) > SMALL_BAR_BYTES;
     // A CPU driver never refuses memory, and the kernel would kill the process instead.
     bool on_cpu = device->adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     blocks->limit = limit ? limit : on_cpu ? kc_physical_memory() / 4 * 3 : UINT64_MAX;

@@ -14,6 +14,7 @@ typedef enum {
     KC_POOL_DEVICE,
     KC_POOL_HOST,     // cached, for host copies and staging
     KC_POOL_SHARED,   // on the device and mapped
+    KC_POOL_WRITABLE, // as KC_POOL_SHARED, but the host only writes it, which is quick
     KC_POOL_IMAGE,    // apart from buffers, so bufferImageGranularity never applies
     KC_POOL_EXPORTED, // one block an allocation, which other APIs can import
     KC_POOL_COUNT
@@ -44,7 +45,8 @@ typedef struct {
     uint64_t idle_bytes[KC_POOL_COUNT];
     uint64_t limit; // on `reserved`
     uint64_t next_place;
-    bool unified; // device memory is as quick for the host to use as host memory
+    bool unified;  // device memory is as quick for the host to use as host memory
+    bool writable; // the host can write to any of the device's memory
     _Atomic uint64_t count, reserved;
 } kc_blocks;
 

@@ -21,9 +21,16 @@ bool kc_fail_forked(void) {
                                    "use multiprocessing's 'spawn' start method");
 }
 
-static bool is_notice_about_settings(const char *id) {
-    return strstr(id, "VALIDATION-SETTINGS") || strstr(id, "Setting-Limit-Adjusted") ||
-           strstr(id, "WARNING-DEBUG-PRINTF") || strstr(id, "CreateInstance-status-message");
+// The layer's notices about its own settings, and its advice against what blocks.c does on purpose.
+static bool is_no_fault(const char *id) {
+    static const char *const PARTS[] = {
+        "VALIDATION-SETTINGS",  "Setting-Limit-Adjusted",
+        "WARNING-DEBUG-PRINTF", "CreateInstance-status-message",
+        "Loader Message",       "UNASSIGNED-vkAllocateMemory-maxMemoryAllocationSize"};
+    for (size_t i = 0; i < KC_COUNT(PARTS); i++)
+        if (strstr(id, PARTS[i]))
+            return true;
+    return false;
 }
 
 static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
@@ -36,16 +43,15 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBit
     if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT) {
         if (strstr(id, "DEBUG-PRINTF"))
             kc_message_post(KC_MESSAGE_PRINTF, text);
-    } else if (!is_notice_about_settings(id) && strcmp(id, "Loader Message") != 0) {
+    } else if (!is_no_fault(id)) {
         bool error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
         kc_message_post(error ? KC_MESSAGE_ERROR : KC_MESSAGE_WARNING, text);
     }
     return VK_FALSE;
 }
 
-static bool listen(kc_instance *instance, unsigned layers) {
-    VkDebugUtilsMessengerEXT messenger;
-    VkDebugUtilsMessengerCreateInfoEXT info = {
+static VkDebugUtilsMessengerCreateInfoEXT describe_messenger(unsigned layers) {
+    return (VkDebugUtilsMessengerCreateInfoEXT){
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity =
             VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
@@ -55,6 +61,11 @@ static bool listen(kc_instance *instance, unsigned layers) {
                        VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
         .pfnUserCallback = receive,
     };
+}
+
+static bool listen(kc_instance *instance, unsigned layers) {
+    VkDebugUtilsMessengerEXT messenger;
+    VkDebugUtilsMessengerCreateInfoEXT info = describe_messenger(layers);
     return kc_vulkan_check(
         instance->vk.CreateDebugUtilsMessengerEXT(instance->handle, &info, NULL, &messenger),
         "CreateDebugUtilsMessengerEXT");
@@ -74,7 +85,10 @@ static bool offers_portability(void) {
 static bool create_handle(kc_instance *instance, unsigned layers) {
     const char *extensions[3];
     VkValidationFeatureEnableEXT checks[2];
+    // With no messenger during creation, the layer prints to stdout.
+    VkDebugUtilsMessengerCreateInfoEXT messenger = describe_messenger(layers);
     VkValidationFeaturesEXT validation = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                          .pNext = &messenger,
                                           .pEnabledValidationFeatures = checks};
     VkInstanceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,

@@ -54,6 +54,10 @@ void kc_memory_release(kc_memory *memory);
 // Returns lingering memory whose work has retired to its blocks.
 void kc_memories_reclaim(kc_device *device);
 
+static inline bool kc_memory_is_host_read(const kc_memory *memory) {
+    return memory->host && memory->range.block->pool != KC_POOL_WRITABLE;
+}
+
 static inline kc_memory *kc_memory_retain(kc_memory *memory) {
     if (memory)
         kc_refs_add(&memory->refs);

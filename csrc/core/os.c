@@ -130,6 +130,8 @@ void kc_close_descriptor(int descriptor) {
 
 void kc_configure_validation_layer(void) {
     setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
+    // The default of 1 KiB holds about 20 lines a dispatch.
+    setenv("VK_LAYER_PRINTF_BUFFER_SIZE", "65536", 0);
 }
 
 void *kc_file_read(const char *path, size_t limit, size_t *size) {
@@ -197,9 +199,14 @@ static int by_last_use(const void *left, const void *right) {
 }
 
 void kc_directory_trim(const char *directory, const char *suffix, uint64_t limit) {
-    DIR *listing = opendir(directory);
-    if (!listing)
+    int folder = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
         return;
+    DIR *listing = fdopendir(folder);
+    if (!listing) {
+        close(folder);
+        return;
+    }
     listed_file *files = NULL;
     size_t count = 0, capacity = 0, suffix_length = strlen(suffix);
     uint64_t total = 0;
@@ -207,7 +214,7 @@ void kc_directory_trim(const char *directory, const char *suffix, uint64_t limit
         size_t length = strlen(entry->d_name);
         struct stat status;
         if (length < suffix_length || strcmp(entry->d_name + length - suffix_length, suffix) != 0 ||
-            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
         if (!KC_RESERVE(files, capacity, count + 1))
             break;
@@ -218,7 +225,7 @@ void kc_directory_trim(const char *directory, const char *suffix, uint64_t limit
     if (files && total > limit) {
         qsort(files, count, sizeof *files, by_last_use);
         for (size_t i = 0; i < count && total > limit; i++)
-            if (unlinkat(dirfd(listing), files[i].name, 0) == 0)
+            if (unlinkat(folder, files[i].name, 0) == 0)
                 total -= files[i].size;
     }
     kc_free(files);

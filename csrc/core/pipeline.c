@@ -79,6 +79,8 @@ static bool create_layout(kc_device *device, kc_layout *layout) {
                                                      .descriptorType = layout->bindings[i].type,
                                                      .descriptorCount = 1,
                                                      .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+    for (uint32_t i = 0; i < layout->binding_count; i++)
+        layout->has_uniforms |= layout->bindings[i].type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
     layout->pushes_descriptors = device->adapter.features.other.pushDescriptor &&
                                  layout->binding_count <= device->adapter.max_push_descriptors;
     VkDescriptorSetLayoutCreateInfo set = {

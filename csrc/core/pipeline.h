@@ -12,7 +12,7 @@ typedef struct {
     kc_cached cached;
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout handle;
-    bool pushes_descriptors;
+    bool pushes_descriptors, has_uniforms;
     uint32_t push_bytes;
     uint32_t binding_count; // the shader's used bindings, in order, are numbered as below
     struct {

@@ -19,7 +19,8 @@ bool kc_queue_init(kc_device *device, kc_queue *queue) {
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = queue->family};
     return KC_CREATE(device, CreateSemaphore, &semaphore, &queue->timeline) &&
-           KC_CREATE(device, CreateCommandPool, &pool, &queue->pool);
+           KC_CREATE(device, CreateCommandPool, &pool, &queue->pool) &&
+           kc_record_separator(device, queue);
 }
 
 void kc_queue_destroy(kc_device *device, kc_queue *queue) {
@@ -38,9 +39,11 @@ bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
     uint64_t values[KC_MAX_QUEUES], value = atomic_load(&queue->submitted) + 1;
     VkPipelineStageFlags stages[KC_MAX_QUEUES];
     uint32_t count = 0;
-    // Earlier work on this queue is ordered by the barrier that ends each recording.
+    // A submit sees all that finished before it, so only unfinished work needs waiting for.
+    bool busy = atomic_load(&queue->completed) < value - 1;
+
     for (uint32_t i = 0; i < device->queue_count; i++) {
-        if (i == queue->index || !waits->at[i])
+        if (i == queue->index || waits->at[i] <= atomic_load(&device->queues[i].completed))
             continue;
         semaphores[count] = device->queues[i].timeline;
         values[count] = waits->at[i];
@@ -58,8 +61,9 @@ bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
         .waitSemaphoreCount = count,
         .pWaitSemaphores = semaphores,
         .pWaitDstStageMask = stages,
-        .commandBufferCount = 1,
-        .pCommandBuffers = &recording->buffer,
+        .commandBufferCount = busy ? 2 : 1,
+        .pCommandBuffers =
+            (VkCommandBuffer[]){busy ? queue->separator : recording->buffer, recording->buffer},
         .signalSemaphoreCount = 1,
         .pSignalSemaphores = &queue->timeline,
     };
@@ -146,9 +150,9 @@ kc_progress kc_device_wait(kc_device *device, const kc_moment *moment, uint64_t 
         return KC_FAILED;
     if (kc_device_passed(device, moment))
         return KC_DONE;
-    if (moment->at[device->primary->index] > atomic_load(&device->primary->submitted) &&
-        !kc_batch_flush(device))
-        return KC_FAILED;
+    for (uint32_t i = 0; i < device->queue_count; i++)
+        if (moment->at[i] > atomic_load(&device->queues[i].submitted) && !kc_batch_flush(device))
+            return KC_FAILED;
     // On a CPU device, polling would take a core from the work itself.
     bool polls = fresh && device->adapter.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
     uint64_t poll_time = polls ? kc_min(timeout, POLL_TIME) : 0, start = kc_now();
@@ -181,7 +185,8 @@ kc_moment kc_device_horizon(kc_device *device) {
     kc_lock(&device->lock);
     for (uint32_t i = 0; i < device->queue_count; i++)
         moment.at[i] = atomic_load(&device->queues[i].submitted);
-    moment.at[device->primary->index] += device->batch.recording != NULL;
+    if (device->batch.recording)
+        moment.at[device->batch.recording->queue->index]++;
     kc_unlock(&device->lock);
     return moment;
 }

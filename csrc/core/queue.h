@@ -12,6 +12,7 @@ struct kc_queue {
 
     // Under the device's lock.
     VkCommandPool pool;
+    VkCommandBuffer separator;     // goes before a recording when the queue is busy
     kc_recording *oldest, *newest; // in flight
     kc_recording *spare;
     uint32_t spare_count;

@@ -10,10 +10,20 @@
 #define MAX_SPARE_COMMAND_BYTES KC_MIB
 #define SETS_PER_DESCRIPTOR_POOL 64
 
+// The ways in which memory is reached. A barrier names only those it must: on NVIDIA, one between
+// shaders alone takes a third of the time of one that covers everything.
+enum { BY_SHADER = 1, BY_UNIFORM = 2, BY_INDIRECT = 4, BY_TRANSFER = 8, BY_HOST = 16 };
+
+typedef struct {
+    unsigned recent;   // the scopes of commands since the last barrier
+    unsigned earlier;  // and of those before it
+    unsigned covered;  // the scopes that already see all the earlier commands
+    unsigned for_host; // the scopes that wrote memory which the host reads
+} barrier_state;
+
 // What the command buffer has bound, so that a repeat costs nothing.
 typedef struct {
     const kc_pipeline *pipeline;
-    const kc_layout *layout;
     const kc_access *bindings;
     const void *push;
 } bound_state;
@@ -67,41 +77,96 @@ void kc_recording_recycle(kc_recording *recording) {
     queue->spare_count++;
 }
 
-static void emit_barrier(const kc_recording *recording, bool for_host) {
-    bool computes = recording->queue->computes;
-    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_TRANSFER_BIT;
-    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                               .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                               .dstAccessMask =
-                                   VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
-    if (computes) {
-        stages |= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
-        barrier.srcAccessMask |= VK_ACCESS_SHADER_WRITE_BIT;
-        barrier.dstAccessMask |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
-                                 VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
+static void emit_barrier(const kc_device *device, VkCommandBuffer buffer, unsigned before,
+                         unsigned after) {
+    static const struct {
+        VkPipelineStageFlags stage;
+        VkAccessFlags reads, writes;
+    } SCOPES[] = {
+        {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+         VK_ACCESS_SHADER_WRITE_BIT},
+        {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_UNIFORM_READ_BIT, 0},
+        {VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0},
+        {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT, VK_ACCESS_TRANSFER_WRITE_BIT},
+        {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0},
+    };
+    VkPipelineStageFlags source = 0, destination = 0;
+    VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER};
+    for (unsigned i = 0; i < KC_COUNT(SCOPES); i++) {
+        if (before >> i & 1) {
+            source |= SCOPES[i].stage;
+            barrier.srcAccessMask |= SCOPES[i].writes;
+        }
+        if (after >> i & 1) {
+            destination |= SCOPES[i].stage;
+            barrier.dstAccessMask |= SCOPES[i].reads | SCOPES[i].writes;
+        }
     }
-    if (for_host)
-        barrier.dstAccessMask |= VK_ACCESS_HOST_READ_BIT;
-    recording->device->vk.CmdPipelineBarrier(recording->buffer, stages,
-                                             stages | (for_host ? VK_PIPELINE_STAGE_HOST_BIT : 0),
-                                             0, 1, &barrier, 0, NULL, 0, NULL);
+    device->vk.CmdPipelineBarrier(buffer, source, destination, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
-static void order(kc_recording *recording, const kc_command *command) {
+static unsigned scopes_of_queue(const kc_queue *queue) {
+    return queue->computes ? BY_SHADER | BY_UNIFORM | BY_INDIRECT | BY_TRANSFER : BY_TRANSFER;
+}
+
+static unsigned scopes_of(const kc_recording *recording, const kc_command *command) {
+    if (command->kind == KC_BARRIER)
+        return scopes_of_queue(recording->queue);
+    if (command->kind != KC_DISPATCH)
+        return BY_TRANSFER;
+    return BY_SHADER | (command->indirect ? BY_INDIRECT : 0u) |
+           (command->pipeline->layout->has_uniforms ? BY_UNIFORM : 0u);
+}
+
+static void order(kc_recording *recording, const kc_command *command, barrier_state *state) {
     kc_hazards *hazards = &recording->device->hazards;
     kc_touch touches[KC_MAX_ACCESSES];
+    unsigned scopes = scopes_of(recording, command);
     for (uint32_t i = 0; i < command->access_count; i++) {
         const kc_access *access = &command->accesses[i];
         uint64_t start = access->memory->place + access->offset;
         touches[i] = (kc_touch){{start, start + access->size}, access->writes};
+        if (access->writes && kc_memory_is_host_read(access->memory))
+            state->for_host |= scopes;
     }
-    if (command->kind == KC_BARRIER)
+    // What lies behind the last barrier is forgotten, so a scope that it left out needs another.
+    bool uncovered = state->earlier && (scopes & ~state->covered);
+    bool forced = uncovered || command->kind == KC_BARRIER;
+    if (forced)
         kc_hazards_clear(hazards);
-    else if (!kc_hazards_add(hazards, touches, command->access_count) ||
-             kc_fault_armed(KC_FAULT_BARRIERS))
-        return;
-    emit_barrier(recording, false);
-    recording->tally.barriers++;
+    bool conflict =
+        kc_hazards_add(hazards, touches, command->kind == KC_BARRIER ? 0 : command->access_count);
+    if ((forced || conflict) && state->recent && !kc_fault_armed(KC_FAULT_BARRIERS)) {
+        emit_barrier(recording->device, recording->buffer,
+                     state->recent | (uncovered ? state->earlier : 0), scopes);
+        recording->tally.barriers++;
+        *state = (barrier_state){.earlier = state->earlier | state->recent,
+                                 .covered = scopes,
+                                 .for_host = state->for_host};
+    }
+    state->recent |= scopes;
+}
+
+static bool allocate_buffer(kc_device *device, const kc_queue *queue, VkCommandBuffer *buffer) {
+    VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                        .commandPool = queue->pool,
+                                        .commandBufferCount = 1};
+    return KC_CALL(device, AllocateCommandBuffers, device->handle, &info, buffer);
+}
+
+static bool begin_buffer(kc_device *device, VkCommandBuffer buffer,
+                         VkCommandBufferUsageFlags flags) {
+    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                     .flags = flags};
+    return KC_CALL(device, BeginCommandBuffer, buffer, &info);
+}
+
+bool kc_record_separator(kc_device *device, kc_queue *queue) {
+    if (!allocate_buffer(device, queue, &queue->separator) ||
+        !begin_buffer(device, queue->separator, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT))
+        return false;
+    emit_barrier(device, queue->separator, scopes_of_queue(queue), scopes_of_queue(queue));
+    return KC_CALL(device, EndCommandBuffer, queue->separator);
 }
 
 static bool add_descriptor_pool(kc_recording *recording) {
@@ -194,7 +259,7 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
                             bound_state *bound) {
     const kc_device_functions *vk = &recording->device->vk;
     const kc_layout *layout = command->pipeline->layout;
-    bool same_layout = layout == bound->layout;
+    bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
     if (command->pipeline != bound->pipeline)
         vk->CmdBindPipeline(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
                             command->pipeline->handle);
@@ -207,7 +272,7 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
         !(same_layout && memcmp(bound->push, command->payload, layout->push_bytes) == 0))
         vk->CmdPushConstants(recording->buffer, layout->handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                              layout->push_bytes, command->payload);
-    *bound = (bound_state){command->pipeline, layout, command->accesses, command->payload};
+    *bound = (bound_state){command->pipeline, command->accesses, command->payload};
     if (command->indirect) {
         const kc_access *counts = &command->accesses[command->access_count - 1];
         vk->CmdDispatchIndirect(recording->buffer, counts->memory->buffer,
@@ -304,15 +369,9 @@ static bool begin(kc_recording *recording) {
     if (!kc_timer_restart(device, &recording->marks, marks) ||
         !kc_timer_restart(device, &recording->profile, recording->profiled ? others + 1 : 0))
         return false;
-    VkCommandBufferAllocateInfo allocate = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                            .commandPool = recording->queue->pool,
-                                            .commandBufferCount = 1};
-    VkCommandBufferBeginInfo info = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-        .flags = recording->owned ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    if ((!recording->buffer &&
-         !KC_CALL(device, AllocateCommandBuffers, device->handle, &allocate, &recording->buffer)) ||
-        !KC_CALL(device, BeginCommandBuffer, recording->buffer, &info))
+    if ((!recording->buffer && !allocate_buffer(device, recording->queue, &recording->buffer)) ||
+        !begin_buffer(device, recording->buffer,
+                      recording->owned ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
         return false;
     destroy_descriptor_pools(recording);
     kc_hazards_clear(&device->hazards);
@@ -326,6 +385,7 @@ static bool begin(kc_recording *recording) {
 static bool encode_commands(kc_recording *recording) {
     kc_device *device = recording->device;
     bound_state bound = {0};
+    barrier_state barriers = {0};
     kc_command command;
     for (size_t position = 0; kc_commands_next(&recording->commands, &position, &command);) {
         if (command.kind == KC_MARK) {
@@ -334,7 +394,7 @@ static bool encode_commands(kc_recording *recording) {
         }
         if (recording->commands.holds_memory && !note_uses(recording, &command))
             return false;
-        order(recording, &command);
+        order(recording, &command, &barriers);
         if (command.kind == KC_DISPATCH && !encode_dispatch(recording, &command, &bound))
             return false;
         if (command.kind == KC_COPY)
@@ -345,8 +405,8 @@ static bool encode_commands(kc_recording *recording) {
         if (recording->profiled)
             kc_timer_mark(device, &recording->profile, recording->buffer);
     }
-    // Every recording ends this way, so none needs a barrier at its start.
-    emit_barrier(recording, true);
+    if (barriers.for_host)
+        emit_barrier(device, recording->buffer, barriers.for_host, BY_HOST);
     return true;
 }
 

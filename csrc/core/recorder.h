@@ -45,3 +45,5 @@ void kc_recording_recycle(kc_recording *recording);
 void kc_recording_destroy(kc_recording *recording);
 // A failure leaves the commands as they were, to be encoded again.
 bool kc_recording_encode(kc_recording *recording);
+// Makes queue->separator, a barrier between everything before it and everything after.
+bool kc_record_separator(kc_device *device, kc_queue *queue);

@@ -168,8 +168,9 @@ static bool reflect(kc_shader *shader) {
                                .result = op[2],
                                .type = kc_shader_scalar(shader, op[1])};
     }
-    if (shader->specs)
-        qsort(shader->specs, shader->spec_count, sizeof *shader->specs, by_id);
+    if (!shader->specs)
+        return true;
+    qsort(shader->specs, shader->spec_count, sizeof *shader->specs, by_id);
     for (size_t i = 1; i < shader->spec_count; i++)
         if (shader->specs[i].id == shader->specs[i - 1].id &&
             shader->specs[i].type.size != shader->specs[i - 1].type.size)

@@ -8,13 +8,43 @@
 // Drivers size tables by the highest binding number.
 #define MAX_BINDING_INDEX 65535
 
-// Extensions that come with no capability to check, and with a device extension that is not on.
-static const char *const REFUSED_EXTENSIONS[] = {
-    "SPV_AMD_",
-    "SPV_KHR_maximal_reconvergence",
-    "SPV_KHR_relaxed_extended_instruction",
-    "SPV_KHR_subgroup_uniform_control_flow",
+// Those that Vulkan 1.2 has, and those whose every use needs a capability that is checked.
+static const char *const KNOWN_EXTENSIONS[] = {
+    "SPV_EXT_descriptor_indexing",
+    "SPV_EXT_physical_storage_buffer",
+    "SPV_EXT_shader_atomic_float16_add",
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_KHR_16bit_storage",
+    "SPV_KHR_8bit_storage",
+    "SPV_KHR_bfloat16",
+    "SPV_KHR_cooperative_matrix",
+    "SPV_KHR_device_group",
+    "SPV_KHR_float_controls",
+    "SPV_KHR_integer_dot_product",
+    "SPV_KHR_non_semantic_info",
+    "SPV_KHR_physical_storage_buffer",
+    "SPV_KHR_shader_clock",
+    "SPV_KHR_storage_buffer_storage_class",
+    "SPV_KHR_variable_pointers",
+    "SPV_KHR_vulkan_memory_model",
+    "SPV_KHR_workgroup_memory_explicit_layout",
+    "SPV_NV_cooperative_matrix2",
+    "SPV_NV_shader_subgroup_partitioned",
+    "SPV_NV_tensor_addressing",
+    // These only annotate; HLSL compilers add them.
+    "SPV_GOOGLE_decorate_string",
+    "SPV_GOOGLE_hlsl_functionality1",
+    "SPV_GOOGLE_user_type",
 };
+
+static bool check_extension(const char *name) {
+    for (size_t i = 0; i < KC_COUNT(KNOWN_EXTENSIONS); i++)
+        if (strcmp(name, KNOWN_EXTENSIONS[i]) == 0)
+            return true;
+    return kc_fail(KC_ERROR_SHADER, "the shader needs the extension %.80s, which is not supported",
+                   name);
+}
 
 static bool within(uint64_t wanted, uint64_t limit, const char *what) {
     return wanted <= limit ||
@@ -29,11 +59,8 @@ static bool check_declarations(const kc_adapter *adapter, const kc_spirv *spirv)
     KC_FOR_DECLARATIONS(spirv, op) {
         if (kc_opcode(op) == SpvOpCapability && !kc_features_allow(&adapter->features, op[1]))
             return false;
-        const char *name = (const char *)(op + 1);
-        for (size_t i = 0; kc_opcode(op) == SpvOpExtension && i < KC_COUNT(REFUSED_EXTENSIONS); i++)
-            if (strncmp(name, REFUSED_EXTENSIONS[i], strlen(REFUSED_EXTENSIONS[i])) == 0)
-                return kc_fail(KC_ERROR_SHADER, "the shader needs %.80s, which is not supported",
-                               name);
+        if (kc_opcode(op) == SpvOpExtension && !check_extension((const char *)(op + 1)))
+            return false;
     }
     return true;
 }

@@ -8,8 +8,27 @@
 // Large enough to hide a submit and a wake of the copying threads, small enough to overlap early.
 #define LARGEST_CHUNK (16 * KC_MIB)
 #define CHUNKS_WANTED 8
+// Writing this much across the bus takes about as long as a copy command.
+#define DIRECT_UPLOAD_BYTES (64 * KC_KIB)
 // Takes well under a slice on any machine.
 #define DIRECT_STEP (64 * KC_MIB)
+
+kc_memory_request kc_upload_target(const kc_device *device, uint64_t size) {
+    const kc_blocks *blocks = &device->blocks;
+    bool direct = size <= DIRECT_UPLOAD_BYTES && (blocks->unified || blocks->writable);
+    return (kc_memory_request){.pool =
+                                   direct && blocks->writable ? KC_POOL_WRITABLE : KC_POOL_DEVICE,
+                               .size = size,
+                               .device_only = !direct};
+}
+
+static bool host_reaches(const kc_transfer *transfer) {
+    const kc_memory *memory = transfer->memory;
+    // Mapped device memory is slow for the host, above all to read, unless it is the host's own.
+    return memory->host &&
+           (memory->device->blocks.unified || memory->range.block->pool == KC_POOL_HOST ||
+            (transfer->upload && transfer->size <= DIRECT_UPLOAD_BYTES));
+}
 
 static uint64_t chunk_size(const kc_transfer *transfer) {
     uint64_t affordable = transfer->memory->device->blocks.limit / 16 / KC_STAGING_SLOTS;
@@ -97,9 +116,7 @@ static bool step(kc_transfer *transfer) {
     kc_memory *memory = transfer->memory;
     if (!kc_memory_available(memory))
         return false;
-    // Mapped device memory is slow for the host unless it is the host's own.
-    if (memory->host &&
-        (memory->device->blocks.unified || memory->range.block->pool == KC_POOL_HOST)) {
+    if (host_reaches(transfer)) {
         bool may_wait = !transfer->upload || transfer->size > KC_SMALL_TRANSFER;
         kc_progress idle = wait_for(transfer, memory, may_wait ? KC_WAIT_SLICE : 0);
         if (idle == KC_DONE)

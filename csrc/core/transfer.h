@@ -21,6 +21,8 @@ typedef struct {
     kc_memory *staging[KC_STAGING_SLOTS];
 } kc_transfer;
 
+// Memory for `size` bytes that are about to be uploaded, placed so that this is quickest.
+kc_memory_request kc_upload_target(const kc_device *device, uint64_t size);
 // Works for about one slice. It may be called again after a failure. An upload is done as soon as
 // the host memory has been read; later commands are ordered after it.
 kc_progress kc_transfer_advance(kc_transfer *transfer);

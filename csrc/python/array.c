@@ -1,6 +1,7 @@
 // An Array's shape and strides, and the making of views.
 #include "python/array.h"
 
+#include "core/transfer.h"
 #include "python/blocking.h"
 #include "python/dlpack.h"
 #include "python/mapping.h"
@@ -71,21 +72,23 @@ static Array *array_new(Manager *manager, kc_memory *memory, PyArray_Descr *dtyp
     return NULL;
 }
 
-Array *array_empty(Manager *manager, PyArray_Descr *dtype, const Shape *shape, bool shareable) {
+Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape, ArrayUse use) {
     Py_ssize_t size, itemsize = PyDataType_ELSIZE(dtype);
-    if (!count_items(shape, itemsize, &size))
+    if (!count_items(shape, itemsize, &size) || !manager_device(manager))
         return NULL;
-    kc_memory *memory = allocate(
-        manager, &(kc_memory_request){.pool = shareable ? KC_POOL_EXPORTED : KC_POOL_DEVICE,
-                                      .size = (uint64_t)(size * itemsize),
-                                      .device_only = !shareable});
+    kc_memory_request request = {.pool = use == FOR_CUDA ? KC_POOL_EXPORTED : KC_POOL_DEVICE,
+                                 .size = (uint64_t)(size * itemsize),
+                                 .device_only = use != FOR_CUDA};
+    if (use == FOR_UPLOAD)
+        request = kc_upload_target(manager->device, request.size);
+    kc_memory *memory = allocate(manager, &request);
     return memory ? array_new(manager, memory, dtype, shape, NULL, 0) : NULL;
 }
 
-Array *array_empty_like(const Array *model, bool shareable) {
+Array *array_empty_like(const Array *model, ArrayUse use) {
     Shape shape = {.ndim = model->ndim};
     memcpy(shape.dims, model->shape, (size_t)model->ndim * sizeof *shape.dims);
-    return array_empty(model->child.manager, model->dtype, &shape, shareable);
+    return array_allocate(model->child.manager, model->dtype, &shape, use);
 }
 
 Array *array_of_tensor(Memory *tensor) {
@@ -101,7 +104,8 @@ PyObject *manager_empty(Manager *self, ARGUMENTS) {
     int shareable = given[2] ? PyObject_IsTrue(given[2]) : 0;
     PyArray_Descr *dtype =
         shareable >= 0 && to_shape(given[0], "shape", &shape) ? to_device_dtype(given[1]) : NULL;
-    Array *array = dtype ? array_empty(self, dtype, &shape, shareable) : NULL;
+    Array *array =
+        dtype ? array_allocate(self, dtype, &shape, shareable ? FOR_CUDA : FOR_DEVICE) : NULL;
     DROP(dtype);
     return (PyObject *)array;
 }

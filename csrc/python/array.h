@@ -18,11 +18,14 @@ typedef struct {
     Py_ssize_t inline_dims[2 * INLINE_DIMS];
 } Array;
 
+// Who will first write a new array, which decides where it is placed.
+typedef enum { FOR_DEVICE, FOR_UPLOAD, FOR_CUDA } ArrayUse;
+
 extern PyType_Spec array_spec;
 
 // array.c
-Array *array_empty(Manager *manager, PyArray_Descr *dtype, const Shape *shape, bool shareable);
-Array *array_empty_like(const Array *model, bool shareable);
+Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape, ArrayUse use);
+Array *array_empty_like(const Array *model, ArrayUse use);
 Array *array_of_tensor(Memory *tensor);
 PyObject *device_address(kc_memory *memory, uint64_t offset);
 PyObject *manager_empty(Manager *self, ARGUMENTS);
@@ -40,7 +43,7 @@ PyObject *manager_zeros(Manager *self, ARGUMENTS);
 PyObject *array_numpy(Array *self, ARGUMENTS);
 PyObject *array_snapshot(Array *self, PyObject *unused);
 PyObject *array_upload(Array *self, PyObject *host);
-PyObject *array_copy_from(Array *self, PyObject *source);
+PyObject *array_copy_from(Array *self, PyObject *object);
 PyObject *array_fill(Array *self, PyObject *word);
 
 static inline uint64_t array_bytes(const Array *array) {

@@ -37,7 +37,7 @@ bool array_assign(Array *target, Array *source) {
 Array *array_dense(Array *array) {
     if (array->contiguous)
         return (Array *)NEW_REF(array);
-    Array *dense = array_empty_like(array, false);
+    Array *dense = array_empty_like(array, FOR_DEVICE);
     if (dense && !array_assign(dense, array))
         Py_CLEAR(dense);
     return dense;
@@ -68,7 +68,7 @@ static Array *from_host(Manager *manager, PyObject *data, PyObject *wanted) {
     shape.ndim = PyArray_NDIM(values);
     for (int axis = 0; axis < shape.ndim; axis++)
         shape.dims[axis] = PyArray_DIM(values, axis);
-    Array *array = array_empty(manager, dtype, &shape, false);
+    Array *array = array_allocate(manager, dtype, &shape, FOR_UPLOAD);
     if (array && !upload(array, values))
         Py_CLEAR(array);
     DROP(values);

@@ -184,7 +184,7 @@ PyObject *array_dlpack(Array *self, ARGUMENTS) {
         return raise_buffer(
             "the Array cannot be shared with that device: ask for a copy, or to share "
             "with CUDA on an NVIDIA GPU, make it with mgr.empty(..., shareable=True)");
-    Array *source = copy ? array_empty_like(self, true) : (Array *)NEW_REF(self);
+    Array *source = copy ? array_empty_like(self, FOR_CUDA) : (Array *)NEW_REF(self);
     PyObject *capsule = source && (!copy || array_assign(source, self))
                             ? share(source, version.dims[0] >= 1, copy)
                             : NULL;

@@ -124,7 +124,7 @@ static PyGetSetDef getters[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, "A 2-D storage image with a packed host copy, made by Manager.image()."},
-    {Py_tp_traverse, child_traverse},
+    {Py_tp_traverse, memory_traverse},
     {Py_tp_methods, methods},
     {Py_tp_getset, getters},
     {0},

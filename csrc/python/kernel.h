@@ -14,6 +14,6 @@ typedef struct {
 
 extern PyType_Spec kernel_spec;
 
-PyObject *manager_kernel(Manager *self, ARGUMENTS);
+PyObject *manager_kernel(Manager *manager, ARGUMENTS);
 // kernel_call.c
 PyObject *kernel_call(Kernel *self, PyObject *args, PyObject *kwargs);

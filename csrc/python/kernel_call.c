@@ -215,10 +215,22 @@ static bool make_stand_ins(Call *call) {
         if (operand->field ? array->contiguous && array->offset % 16 == 0
                            : !binding->used || is_directly_bindable(array, binding))
             continue;
-        operand->stand_in = (PyObject *)array_empty_like(array, false);
+        operand->stand_in = (PyObject *)array_empty_like(array, FOR_DEVICE);
         if (!operand->stand_in || !array_assign((Array *)operand->stand_in, array))
             return false;
     }
+    return true;
+}
+
+// Writing a stand-in back would undo what the shader wrote to the same elements another way.
+static bool check_write_backs(const Call *call) {
+    const Operand *end = call->operands + call->operand_count;
+    for (const Operand *copied = call->operands; copied < end; copied++)
+        for (const Operand *other = call->operands;
+             copied->stand_in && copied->writes && other < end; other++)
+            if (other != copied && other->writes && !IS(other->object, Image) &&
+                !discard(call_glue("check_disjoint", "OO", copied->object, other->object)))
+                return false;
     return true;
 }
 
@@ -275,7 +287,7 @@ static bool run(Call *call, PyObject *args, PyObject *kwargs) {
         return false;
     if (!groups[0] || !groups[1] || !groups[2])
         return true;
-    if (!make_stand_ins(call) || !dispatch(call, groups))
+    if (!make_stand_ins(call) || !check_write_backs(call) || !dispatch(call, groups))
         return false;
     for (const Operand *operand = call->operands; operand < call->operands + call->operand_count;
          operand++)

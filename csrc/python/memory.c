@@ -82,11 +82,11 @@ static void dealloc(Memory *self) {
     child_begin_dealloc(&self->child);
     kc_memory_release(self->host_copy);
     DROP(self->dtype);
-    DROP(self->interrupted);
+    DROP(self->interruption);
     child_end_dealloc(&self->child);
 }
 
-PyObject *memory_data(Memory *self, PyObject *Py_UNUSED(unused)) {
+static PyObject *view_host_copy(Memory *self, PyObject *base) {
     if (!child_check(&self->child))
         return NULL;
     if (!self->host_copy)
@@ -95,26 +95,57 @@ PyObject *memory_data(Memory *self, PyObject *Py_UNUSED(unused)) {
     if (!wait_for_memory(self->child.manager, self->host_copy) || !child_check(&self->child))
         return NULL;
     self->viewed = true;
-    return wrap_host_memory(self->host_copy->host, self->dtype, 1, &self->size, (PyObject *)self);
+    return wrap_host_memory(self->host_copy->host, self->dtype, 1, &self->size, base);
 }
 
+PyObject *memory_data(Memory *self, PyObject *Py_UNUSED(unused)) {
+    return view_host_copy(self, (PyObject *)self);
+}
+
+static void keep_interruption(Memory *self) {
+    if (PyErr_ExceptionMatches(PyExc_BufferError) ||
+        PyErr_ExceptionMatches(state.errors[KC_ERROR_OTHER]))
+        return;
+    PyObject *type, *value, *traceback, *old = self->interruption;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    self->interruption = Py_XNewRef(value);
+    DROP(old);
+    PyErr_Restore(type, value, traceback);
+}
+
+// numpy describes the dtype. Its array does not hold the tensor, as that would hide cycles.
 static int get_buffer(Memory *self, Py_buffer *view, int flags) {
-    Py_CLEAR(self->interrupted);
-    PyObject *array = memory_data(self, NULL);
-    if (!array && !PyErr_ExceptionMatches(PyExc_Exception))
-        self->interrupted = NEW_REF(PyErr_Occurred());
-    view->obj = NULL;
-    int status = array ? PyObject_GetBuffer(array, view, flags) : -1;
-    DROP(array);
-    return status;
+    Py_CLEAR(self->interruption);
+    PyObject *array = view_host_copy(self, NULL);
+    if (!array)
+        keep_interruption(self);
+    if (!array || PyObject_GetBuffer(array, view, flags) < 0) {
+        view->obj = NULL;
+        DROP(array);
+        return -1;
+    }
+    DROP(view->obj);
+    view->obj = NEW_REF(self);
+    view->internal = array;
+    return 0;
+}
+
+static void release_buffer(Memory *Py_UNUSED(self), Py_buffer *view) {
+    DROP(view->internal);
+}
+
+int memory_traverse(Memory *self, visitproc visit, void *arg) {
+    Py_VISIT(self->interruption);
+    return child_traverse(&self->child, visit, arg);
 }
 
 static PyObject *to_ndarray(Memory *self, ARGUMENTS) {
     PARSE(given, "__array__", 0, 2, {"dtype", "copy"});
     // numpy comes here after swallowing the export's error, and must not swallow a Ctrl-C.
-    if (self->interrupted) {
-        PyErr_SetNone(self->interrupted);
-        Py_CLEAR(self->interrupted);
+    if (self->interruption) {
+        PyErr_SetObject((PyObject *)Py_TYPE(self->interruption), self->interruption);
+        Py_CLEAR(self->interruption);
         return NULL;
     }
     PyObject *array = memory_data(self, NULL);
@@ -178,13 +209,14 @@ static PyGetSetDef getters[] = {
 static PyType_Slot slots[] = {
     {Py_tp_doc, "The base of Tensor and Image."},
     {Py_tp_dealloc, dealloc},
-    {Py_tp_traverse, child_traverse},
+    {Py_tp_traverse, memory_traverse},
     {Py_tp_repr, glue_repr},
     {Py_tp_methods, methods},
     {Py_tp_getset, getters},
     {Py_tp_members, child_members},
     {Py_sq_length, length},
     {Py_bf_getbuffer, get_buffer},
+    {Py_bf_releasebuffer, release_buffer},
     {0},
 };
 

@@ -19,8 +19,8 @@ typedef struct {
     PyArray_Descr *dtype;
     Py_ssize_t size, itemsize;
     MemoryType type;
-    bool viewed;           // an ndarray may point into the host copy for as long as this lives
-    PyObject *interrupted; // what ended the last buffer export, if that was a signal's exception
+    bool viewed;            // an ndarray may point into the host copy for as long as this lives
+    PyObject *interruption; // what ended the last buffer export, if that was a signal's exception
     const ImageFormat *format; // NULL for a Tensor
     uint32_t width, height;
 } Memory;
@@ -33,6 +33,8 @@ Memory *memory_new(Manager *manager, PyArray_Descr *dtype, Py_ssize_t size, Memo
                    const kc_memory_request *image, PyArrayObject *values);
 // The host copy as an ndarray, once submitted work on it has finished.
 PyObject *memory_data(Memory *self, PyObject *unused);
+
+int memory_traverse(Memory *self, visitproc visit, void *arg);
 
 PyObject *manager_tensor(Manager *self, ARGUMENTS);
 PyObject *manager_tensor_t(Manager *self, ARGUMENTS);

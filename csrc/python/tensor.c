@@ -81,7 +81,7 @@ static PyGetSetDef getters[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, "A flat buffer with a device copy and a host copy, made by Manager.tensor()."},
-    {Py_tp_traverse, child_traverse},
+    {Py_tp_traverse, memory_traverse},
     {Py_tp_methods, methods},
     {Py_tp_getset, getters},
     {0},

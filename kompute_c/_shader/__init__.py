@@ -76,7 +76,7 @@ def load(
     return shader
 
 
-def compile(  # noqa: A001
+def compile(
     source: str | os.PathLike[str],
     *,
     defines: Defines | None = None,

@@ -91,10 +91,14 @@ class Element(NamedTuple):
             # Fields may also cover the shader's padding.
             fits = self.stride in (0, dtype.itemsize) and set(cells) <= set(found)
         if not fits:
+            if isinstance(self.layout, Struct):
+                members = ", ".join(f"{m.layout.glsl} {m.name}" for m in self.layout.members)
+                glsl += f" {{{members}}}"
+            fields = f" and fields {', '.join(dtype.names)}" if dtype.names else ""
             raise _LayoutError(
                 f"buffer {name!r} is {glsl} with {_describe(cells, self.stride)}, but the array of "
-                f"shape {shape} has {_describe(found, row.itemsize)}; pad the array to match, or "
-                "declare the buffer with layout(scalar)"
+                f"shape {shape}{fields} has {_describe(found, row.itemsize)}; pad the array to "
+                "match, or declare the buffer with layout(scalar)"
             )
 
     def _fits_rows(self, cells: list[_Cell], itemsize: int, shape: tuple[int, ...]) -> bool:

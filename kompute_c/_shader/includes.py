@@ -23,7 +23,8 @@ _COMMENT_OR_STRING = re.compile(
 _DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*?)\s*$")
 _INCLUDED_NAME = re.compile(r'"([^"]+)"|<([^>]+)>')
 _GUARD = re.compile(
-    r"^[ \t]*#\s*pragma\s+once\b|\A\s*#\s*(?:ifndef\s+|if\s*!\s*defined\W+)(\w+)\W*#\s*define\s+\1\b",
+    r"^[ \t]*#\s*pragma\s+once\b"
+    r"|\A\s*#\s*(?:ifndef\s+|if\s*!\s*defined\W+)(\w+)\W*#\s*define\s+\1\b",
     re.MULTILINE,
 )
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)

@@ -164,7 +164,7 @@ def flatten(layout: Layout, value: Any, name: str) -> list[object]:
     items = _items(layout, value, name)
     if len(items) != len(parts):
         raise ArgumentValueError(
-            f"constant {name!r} needs {len(parts)} items for its {layout.glsl}, but got {len(items)}"
+            f"constant {name!r} is a {layout.glsl} of {len(parts)} items, but got {len(items)}"
         )
     pairs = zip(parts, items, strict=True)
     return [number for (part, label), item in pairs for number in flatten(part, item, label)]

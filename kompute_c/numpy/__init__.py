@@ -1,5 +1,8 @@
 """numpy's names, results, broadcasting and type promotion, on Arrays."""
 
+# ruff: noqa: F401, F403
+
+from numpy import bool_ as bool
 from numpy import (
     e,
     float16,
@@ -18,20 +21,8 @@ from numpy import (
     uint32,
     uint64,
 )
-from numpy import bool_ as bool  # noqa: A004
 
-from . import (
-    _copying,
-    _counting,
-    _creation,
-    _functions,
-    _manipulation,
-    _matmul,
-    _reductions,
-    _scan,
-    _sorting,
-    random,
-)
+from . import random as random
 from ._copying import *
 from ._counting import *
 from ._creation import *
@@ -44,15 +35,4 @@ from ._sorting import *
 
 bool_ = bool
 
-__all__ = ["bool", "bool_", "e", "inf", "nan", "newaxis", "pi", "random"]
-__all__ += ["float16", "float32", "float64", "int8", "int16", "int32", "int64"]
-__all__ += ["uint8", "uint16", "uint32", "uint64"]
-__all__ += _copying.__all__
-__all__ += _counting.__all__
-__all__ += _creation.__all__
-__all__ += _functions.__all__
-__all__ += _manipulation.__all__
-__all__ += _matmul.__all__
-__all__ += _reductions.__all__
-__all__ += _scan.__all__
-__all__ += _sorting.__all__
+__all__ = [name for name in dir() if not name.startswith("_")]
