@@ -172,6 +172,16 @@ def test_an_upload_takes_its_turn_among_calls(mgr):
     same(results, [VALUES * n + 1 for n in (1, 2, 3)])
 
 
+@pytest.mark.parametrize("size", [12, 3 * MIB])
+def test_host_data_may_be_a_view_of_the_array_itself(mgr, size):
+    values = distinct(size)
+    tensor = mgr.tensor_t(values, kc.host)
+    tensor.as_array()[1:] = tensor.data()[:-1]
+    assert np.array_equal(tensor.data()[1:], values[:-1])
+    tensor.as_array()[1:].numpy(out=tensor.data()[:-1])
+    assert np.array_equal(tensor.data()[:-1], values[:-1])
+
+
 def test_an_upload_of_the_wrong_shape_changes_nothing(mgr):
     array = mgr.array(VALUES)
     with raises(ValueError, "12", "11"):

@@ -88,6 +88,35 @@ def test_a_buffer_smaller_than_its_block_is_refused(mgr):
         mgr.kernel(UNIFORM)(short, values, over=3)
 
 
+def test_a_specialized_block_needs_its_specialized_size(mgr):
+    source = glsl.shader(
+        "layout(constant_id = 0) const int N = 64; layout(binding = 0) buffer V { uint v[N]; };",
+        "v[N - 1] = 5u;",
+        glsl.SINGLE,
+    )
+    array = mgr.array(distinct(2))
+    mgr.kernel(source, spec={"N": 2})(array, over=1)
+    same(array, [1, 5])
+
+
+def test_specialized_push_constants_arrive_whole_or_are_refused(mgr):
+    source = glsl.shader(
+        """layout(constant_id = 0) const int N = 2; layout(binding = 0) buffer V { uint v; };
+        layout(push_constant) uniform P { uint p[N]; };""",
+        "v = p[N - 1];",
+        glsl.SINGLE,
+    )
+    with raises(REFUSAL, "push"):
+        mgr.kernel(source, spec={"N": 10_000})
+    tensor = mgr.tensor_t(distinct(1))
+    try:
+        dispatch(mgr, [tensor], source, spec_consts=[4], push_consts=[5, 6, 7, 8])
+    except REFUSAL as error:
+        assert "push" in str(error)
+    else:
+        same(tensor, [8])
+
+
 def test_the_only_entry_point_is_the_default_whatever_its_name(mgr):
     tensor = mgr.tensor_t(distinct(1))
     dispatch(mgr, [tensor], with_entry_points("only"))

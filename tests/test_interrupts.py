@@ -5,6 +5,7 @@ import signal
 import threading
 
 import glsl
+import numpy as np
 import pytest
 from isolation import isolated
 from scene import VALUES
@@ -25,6 +26,9 @@ WAITS = {
     "synchronize": lambda mgr, sequence, tensor: mgr.synchronize(),
     "data": lambda mgr, sequence, tensor: tensor.data(),
     "memoryview": lambda mgr, sequence, tensor: memoryview(tensor),
+    "np.asarray": lambda mgr, sequence, tensor: np.asarray(tensor),
+    "purge": lambda mgr, sequence, tensor: mgr.purge(),
+    "destroy": lambda mgr, sequence, tensor: mgr.destroy(),
     "map": lambda mgr, sequence, tensor: tensor.map(),
     "numpy": lambda mgr, sequence, tensor: tensor.as_array().numpy(),
     "result": lambda mgr, sequence, tensor: tensor.as_array().numpy_async().result(),
@@ -66,6 +70,21 @@ def test_calls_held_back_by_a_full_queue_can_be_interrupted(mgr):
         interrupt(call_for_ever)
         assert not event.done()
     assert array.numpy()[0] - VALUES[0] in (len(calls), len(calls) + 1)
+
+
+@isolated
+def test_numpy_does_not_swallow_a_signal_handlers_exception(mgr):
+    def give_up(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    with Gate(mgr) as gate:
+        sequence = mgr.sequence().eval_async(gate.op)
+        with pytest.raises(TimeoutError):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            np.asarray(gate.result)
+        assert sequence.is_running()
+    same(gate.result, [Gate.MARK])
 
 
 @isolated

@@ -127,6 +127,19 @@ def test_a_view_is_bound_exactly_or_refused(mgr, key):
     same(array, expected)
 
 
+def test_overlapping_views_lose_no_write(mgr):
+    source = glsl.shader(
+        "layout(binding = 0) buffer A { uint a[]; }; layout(binding = 1) buffer B { uint b[]; };",
+        "a[2] = 70u; b[0] = 80u;",
+        glsl.SINGLE,
+    )
+    array, kernel = mgr.array(distinct(6)), mgr.kernel(source)
+    with raises(ValueError, "overlap"):
+        kernel(array, array[1:], over=1)
+    kernel(array[::2], array[1::2], over=1)
+    same(array, [1, 80, 3, 4, 70, 6])
+
+
 @pytest.mark.parametrize(
     ("grid", "expected"),
     [

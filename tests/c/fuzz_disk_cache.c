@@ -12,7 +12,7 @@ static bool loads_as(const uint8_t *expected, size_t expected_size) {
     size_t size = 0;
     void *payload = kc_disk_cache_load(DIRECTORY, "entry", &size);
     bool loaded = payload != NULL;
-    CHECK(!loaded || (size == expected_size && memcmp(payload, expected, size) == 0));
+    CHECK(!loaded || (expected && size == expected_size && memcmp(payload, expected, size) == 0));
     kc_free(payload);
     return loaded;
 }

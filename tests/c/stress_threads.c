@@ -77,6 +77,12 @@ static bool issue(kc_device *device, const kc_command *command) {
     return random_below(2) ? kc_batch_add(device, command) : replay_once(device, command);
 }
 
+static bool copy(kc_memory *source, kc_memory *target) {
+    kc_access accesses[2];
+    kc_command command = kc_copy_command(accesses, source, 0, target, 0, source->size);
+    return issue(source->device, &command);
+}
+
 // Adds `amount` to the first GROUP_SIZE words.
 static bool add(const workshop *shop, kc_memory *memory, uint32_t amount) {
     kc_spec_value value = {.id = 0, .size = sizeof amount, .bits = amount};
@@ -95,7 +101,7 @@ static bool add(const workshop *shop, kc_memory *memory, uint32_t amount) {
 
 // Uploads, copies into a temporary, drops the source in flight, adds, downloads and compares.
 static bool round_trip(const workshop *shop) {
-    uint32_t words = random_below(16) ? GROUP_SIZE * (1 + random_below(3)) : LARGE_WORDS;
+    uint32_t words = random_below(16) ? GROUP_SIZE << random_below(2) : (uint32_t)LARGE_WORDS;
     uint32_t first = random_below(1000000), amount = 1 + random_below(SHADER_VARIANTS);
     uint32_t *host = kc_alloc(words, sizeof *host);
     CHECK(host != NULL);
@@ -103,9 +109,7 @@ static bool round_trip(const workshop *shop) {
         host[i] = first + i;
     kc_memory *source = allocate(shop->device, words, false);
     kc_memory *target = allocate(shop->device, words, true);
-    kc_access accesses[2];
-    kc_command copy = kc_copy_command(accesses, source, 0, target, 0, words * sizeof *host);
-    bool done = source && target && move(source, host, true) && issue(shop->device, &copy);
+    bool done = source && target && move(source, host, true) && copy(source, target);
     kc_memory_release(source);
     memset(host, 0, words * sizeof *host);
     done = done && add(shop, target, amount) && move(target, host, false);
