@@ -15,7 +15,7 @@ import numpy as np
 from .._array import Array
 from ._arguments import check_writable, manager_of
 from ._kernels import remember
-from ._plan import Plan
+from ._plan import Plan, is_crosswise
 from ._program import DType, Program, Scalar, Term, Value, cast, check_dtype, compile_program
 
 if TYPE_CHECKING:
@@ -169,7 +169,8 @@ def scalar_kind(scalar: Any) -> DType | type:
 def _usable(manager: Manager, operand: Any, outs: tuple[Array, ...]) -> Any:
     """`operand` as a scalar, or as an Array that a shader can read while it writes `outs`."""
     if isinstance(operand, Array):
-        if _is_aligned(operand) and not _must_copy((operand,), outs):
+        crosswise = is_crosswise(operand) and not any(map(is_crosswise, outs))
+        if _is_aligned(operand) and not crosswise and not _must_copy((operand,), outs):
             return operand
         from ._copying import copy  # which imports this module
 

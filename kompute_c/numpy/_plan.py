@@ -28,6 +28,8 @@ _UNROLL = 4
 _UNROLL_ON_CPU = 1
 # Each pack repeats the program, so a long one, which memory does not limit, is not unrolled.
 _LONG_SOURCE = 4000
+# The lines that shorter rows touch stay in the cache for the rows that follow.
+_LONG_ROW = 32
 # Leaves room for a grid's surplus groups to count past the end.
 _MAX_32_BIT_COUNT = 1 << 30
 
@@ -95,6 +97,21 @@ class Plan:
         for name, index in self._arrays:
             push[name] = operands[index]
         self._kernel(push=push, groups=self._groups)
+
+
+def is_crosswise(array: Array) -> bool:
+    """Whether reading `array` in C order wastes most of each cache line, as for a transpose.
+
+    A copy, which goes through tiles, and a second pass then cost far less.
+    """
+    if array.size < _LARGE:
+        return False
+    *outer, (length, step) = [
+        (length, abs(step))
+        for length, step in zip(array.shape, array.strides, strict=True)
+        if length > 1
+    ]
+    return length >= _LONG_ROW and any(0 < other < step for _, other in outer)
 
 
 def _walk(

@@ -116,17 +116,14 @@ def cast(term: Term, dtype: DType) -> Value:
     source = term.dtype
     if source == dtype:
         return term
-    if source == FLOAT16 and term.inputs:
-        # By its bits, or NVIDIA's compiler drops the rounding that made it a float16.
-        bits = "unpackHalf2x16(uint(float16BitsToUint16({0}))).x"
-        return cast(Value(FLOAT32, bits, (term,)), dtype)
     if source != widened(source):
         return cast(_convert(term, widened(source)), dtype)
     if dtype == BOOL:
         return Value(BOOL, f"{{0}} != {value_type(source)}(0)", (term,))
-    if source == FLOAT64 and dtype == FLOAT16:
+    if dtype == FLOAT16:
+        inputs = (term if source == FLOAT64 else _convert(term, FLOAT32),)
         include = '#include "math_half.glsl"'
-        term = Value(FLOAT32, "kc_round_to_odd({0})", (term,), definitions=(include,))
+        term = Value(FLOAT32, "kc_round_to_half({0})", inputs, definitions=(include,))
     elif source.kind == "f" and dtype == UINT64:
         # Through a signed type, negative values wrap as they do in numpy; devices would clamp.
         return Value(dtype, "{0} < 0.0 ? uint64_t(int64_t({0})) : uint64_t({0})", (term,))

@@ -93,6 +93,14 @@ def test_large_arrays_take_vectors_and_leave_no_element_out(
     check()
 
 
+def test_large_transposed_operands(mgr):
+    x, y = sample((515, 521), "i4", 1), sample((521, 515), "i4", 2)
+    a, b = mgr.array(x), mgr.array(y)
+    assert_same(a.T - b, x.T - y)
+    knp.subtract(a.T, b, out=a.T)
+    assert_same(a, x - y.T)
+
+
 def test_more_groups_than_one_axis_of_a_grid_holds(mgr, monkeypatch):
     monkeypatch.setattr(_plan, "_GROUP_SIZE", 2)
     host = sample(2 * 65535 + 7, "u2")

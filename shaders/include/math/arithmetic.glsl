@@ -43,6 +43,10 @@ F_WORD kc_significand(F x, out int exponent) {
     return biased == 0 ? bits : (bits & (F_ONE_BIT - F_WORD(1))) | F_ONE_BIT;
 }
 
+// What is left over from a tiny number may be subnormal, and flushed, unless it is scaled up first.
+#define F_ROOM (2 * F_FRACTION_BITS)
+bool kc_is_tiny(F x) { return abs(x) < F_TWO_TO(F_ROOM - F_BIAS); }
+
 #if KC_EXACT_DIVISION
 F kc_divide(F x, F y) {
     precise F quotient = x / y;
@@ -55,9 +59,8 @@ F kc_sqrt(F x) { return sqrt(x); }
 // for a huge y. Newton's method on the exact residual repairs that.
 F kc_divide(F x, F y) {
     // Scaled so that neither the reciprocal nor the residual is subnormal.
-    const int room = 2 * F_FRACTION_BITS;
-    bool tiny = abs(x) < F_TWO_TO(room - F_BIAS) && abs(y) < F_TWO_TO(F_BIAS / 2);
-    F scale = tiny ? F_TWO_TO(room) : abs(y) > F_TWO_TO(F_BIAS - 8) ? F_TWO_TO(-8) : F(1);
+    bool tiny = kc_is_tiny(x) && abs(y) < F_TWO_TO(F_BIAS / 2);
+    F scale = tiny ? F_TWO_TO(F_ROOM) : abs(y) > F_TWO_TO(F_BIAS - 8) ? F_TWO_TO(-8) : F(1);
     precise F top = x * scale, bottom = y * scale;
     precise F quotient = top / bottom, reciprocal = F(1) / bottom;
     [[unroll]] for (int i = 0; i < F_BITS / 32; i++) {
@@ -78,6 +81,9 @@ F kc_sqrt(F x) {
 }
 #endif
 
+// For small corrections, where a few units of error do not matter.
+F kc_divide_roughly(F x, F y) { return F_BITS == 32 ? x / y : kc_divide(x, y); }
+
 F kc_hypot(F x, F y) {
     int exponent;
     kc_significand(max(abs(x), abs(y)), exponent);
@@ -87,10 +93,11 @@ F kc_hypot(F x, F y) {
     return isinf(x) || isinf(y) ? F_INFINITY : result;
 }
 
-// Exact: long division of the significands, as many bits a step as 64-bit integers leave room for.
-F kc_fmod(F x, F y) {
+// fmod(x, y) * 2^doublings, exactly: long division of the significands, as many bits a step as
+// 64-bit integers leave room for.
+F kc_fmod_scaled(F x, F y, int doublings) {
     if (!kc_isfinite(x) || isnan(y) || y == F(0)) return F_NAN;
-    if (abs(x) < abs(y)) return x;
+    if (abs(x) < abs(y)) return kc_scale(x, doublings);
     int x_exponent, y_exponent;
     uint64_t rest = uint64_t(kc_significand(x, x_exponent));
     uint64_t divisor = uint64_t(kc_significand(y, y_exponent));
@@ -100,17 +107,24 @@ F kc_fmod(F x, F y) {
         rest = (rest << bits) % divisor;
         bits_left -= bits;
     } while (bits_left > 0);
-    return kc_copysign(kc_scale(F(F_WORD(rest)), y_exponent), x);
+    return kc_copysign(kc_scale(F(F_WORD(rest)), y_exponent + doublings), x);
 }
 
+F kc_fmod(F x, F y) { return kc_fmod_scaled(x, y, 0); }
+
 F kc_remainder(F x, F y) {
-    F rest = kc_fmod(x, y);
-    if (rest == F(0)) return kc_copysign(F(0), y);
-    return kc_signbit(rest) != kc_signbit(y) ? rest + y : rest;
+    int doublings = kc_is_tiny(y) ? F_ROOM : 0;
+    precise F rest = kc_fmod_scaled(x, y, doublings);
+    if (rest != F(0) && kc_signbit(rest) != kc_signbit(y)) rest += kc_scale(y, doublings);
+    return kc_copysign(kc_scale(rest, -doublings), y);
 }
 
 // Python's definition, which agrees with kc_remainder where floor(x / y) would not.
 F kc_floor_divide(F x, F y) {
+    if (kc_is_tiny(y) && abs(x) < F_TWO_TO(F_BIAS / 2)) {
+        x = kc_scale(x, F_ROOM);
+        y = kc_scale(y, F_ROOM);
+    }
     F rest = kc_fmod(x, y);
     precise F multiple = y == F(0) ? x : x - rest;
     precise F quotient = kc_divide(multiple, y);

@@ -40,7 +40,7 @@ F kc_log_special(F x, F ordinary) {
 F kc_log_plus(F x, F tail) {
     F exponent;
     F f = kc_log_reduced(x, exponent);
-    precise F s = kc_divide(f, F(2) + f), z = s * s;
+    precise F s = kc_divide_roughly(f, F(2) + f), z = s * s;
     precise F excess = s * (f - F(2) * z * (F(1.0LF / 3) + kc_log_series(z)));
     precise F result = exponent * F_LN2_HIGH + (f - (excess - (exponent * F_LN2_LOW + tail)));
     return kc_log_special(x, result);
@@ -50,7 +50,7 @@ F kc_log(F x) { return kc_log_plus(x, F(0)); }
 
 F kc_log1p(F x) {
     F_PAIR sum = kc_exact_sum(F(1), x);
-    return sum.x == F(1) ? x : kc_log_plus(sum.x, kc_divide(sum.y, sum.x));
+    return sum.x == F(1) ? x : kc_log_plus(sum.x, kc_divide_roughly(sum.y, sum.x));
 }
 
 // log(x) with a dozen more bits, for a positive and finite x.
@@ -58,7 +58,7 @@ F_PAIR kc_log_pair(F x) {
     F exponent;
     F f = kc_log_reduced(x, exponent);
     F_PAIR divisor = kc_exact_sum(F(2), f);
-    F quotient = kc_divide(f, divisor.x);
+    F quotient = kc_divide_roughly(f, divisor.x);
     F_PAIR product = kc_exact_product(quotient, divisor.x);
     precise F residual = f - product.x - product.y - quotient * divisor.y;
     F_PAIR s = F_PAIR(quotient, residual / divisor.x);
