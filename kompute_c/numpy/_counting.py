@@ -199,6 +199,7 @@ def _tally(
         "bin_tally.comp",
         TALLY=kind,
         EDGES=int(bins.edges is not None),
+        KEY_FLOATING=int(bins.edges is not None and bins.edges.dtype.kind == "f"),
         SHARED_BINS=shared_bytes // _BIN_BYTES[kind],
         GROUP=_GROUP,
         BATCH=_BATCH,

@@ -5,6 +5,21 @@
 const uint NO_BIN = 0xffffffffu;
 
 #if EDGES
+// Integers in the order of the keys, with NaN beyond the infinities. Devices may compare subnormal
+// numbers as zero, which would put a tiny negative number above an edge at zero.
+int rank(float x) { int bits = floatBitsToInt(x); return bits < 0 ? -(bits & 0x7fffffff) : bits; }
+#if KEY_FLOATING && KEY_BYTES == 8
+int64_t rank(double x) {
+    int64_t bits = doubleBitsToInt64(x);
+    return bits < 0 ? -(bits & 0x7fffffffffffffffl) : bits;
+}
+#endif
+#if KEY_FLOATING
+#define BELOW(a, b) (rank(a) < rank(b))
+#else
+#define BELOW(a, b) (a < b)
+#endif
+
 uint bin_of(T element, KEY first_edge) {
     KEY x = KEY(element);
     // Among equal bins, arithmetic settles every element that is not within p.margin of an edge.
@@ -14,7 +29,7 @@ uint bin_of(T element, KEY first_edge) {
     if (inside && fraction > p.margin && fraction < 1 - p.margin) return uint(place);
 
     // The bin is the last one whose left edge is at most x.
-    if (isnan(float(x)) || x < first_edge || x > p.edges.at[p.bins]) return NO_BIN;
+    if (BELOW(x, first_edge) || BELOW(p.edges.at[p.bins], x)) return NO_BIN;
     uint low = 0, high = p.bins - 1;
     if (inside) {
         low = uint(max(place - p.margin - 1, 0));
@@ -22,7 +37,7 @@ uint bin_of(T element, KEY first_edge) {
     }
     while (low < high) {
         uint middle = high - (high - low) / 2;
-        if (x < p.edges.at[middle]) high = middle - 1;
+        if (BELOW(x, p.edges.at[middle])) high = middle - 1;
         else low = middle;
     }
     return low;

@@ -45,9 +45,8 @@ State state_of(TOTAL value, INDEX position) { return State(1, value, 0, 0); }
 State state_merge(State a, State b, bool ordered) {
     if (!ordered && a.count == 0) return b;
     if (!ordered && b.count == 0) return a;
-    precise TOTAL between_origins = b.origin - a.origin;
     TOTAL count = a.count + b.count;
-    TOTAL gap = between_origins + (b.mean - a.mean);
+    precise TOTAL gap = (b.origin - a.origin) + (b.mean - a.mean);
     TOTAL shift = gap * (b.count / count);
     return State(count, a.origin, a.mean + shift, a.squares + b.squares + shift * (gap * a.count));
 }
