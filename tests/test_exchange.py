@@ -81,7 +81,7 @@ def test_export_outlives_its_tensor_and_manager(fresh_mgr):
     np.testing.assert_array_equal(shared, np.arange(500))
 
 
-@pytest.mark.parametrize("max_version", [None, (1, 0)])
+@pytest.mark.parametrize("max_version", [None, pytest.param((1, 0), marks=needs_numpy_2_1)])
 def test_capsules_let_go_whether_consumed_or_not(fresh_mgr, max_version):
     tensor = fresh_mgr.tensor(np.arange(5000))
     capsule = tensor.__dlpack__(max_version=max_version)

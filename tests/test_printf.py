@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from isolation import output_of
 
 import kompute_c as kc
 
@@ -77,3 +78,7 @@ def test_other_managers_run_the_shader_silently(mgr, capsys):
         mgr.kernel(REPORT)(array, over=4)
         np.testing.assert_array_equal(array.numpy(), VALUES * 2)
     assert printed(capsys) == []
+
+
+def test_the_layer_prints_nothing_of_its_own():
+    assert output_of("import kompute_c as kc; kc.Manager(printf=True, validation=False)") == ""
