@@ -23,7 +23,7 @@ layout(push_constant, scalar) uniform Parameters {
 
 #define TILE (THREADS * ITEMS)
 #define TILE_WORDS (BYTES == 8 ? 2 * TILE : TILE)
-#define TALLY_WORDS (SUBGROUPS * DIGITS * (1 + MATCH))
+#define TALLY_WORDS (SUBGROUPS * DIGITS)
 #define OWN_DIGITS ((DIGITS + THREADS - 1) / THREADS)
 
 // Unrolling many would take a driver seconds.
@@ -52,26 +52,15 @@ uint count_lanes(Lanes lanes) { return bitCount(lanes); }
 // How many elements with this digit the subgroup has met before this one.
 uint rank_in_subgroup(uint digit) {
     uint slot = SUBGROUP * DIGITS + digit;
-#if MATCH
-    atomicOr(scratch[SUBGROUPS * DIGITS + slot], 1u << LANE);
-    lanes_barrier();
-    Lanes alike = scratch[SUBGROUPS * DIGITS + slot];
-#else
     Lanes alike = Lanes(lanes_ballot(true));
     [[unroll]] for (uint bit = 1; bit < DIGITS; bit *= 2) {
         bool set = (digit & bit) != 0;
         Lanes votes = Lanes(lanes_ballot(set));
         alike &= set ? votes : ~votes;
     }
-#endif
     uint met = scratch[slot], lower = count_lanes(alike & LOWER_LANES);
     lanes_barrier();
-    if (lower == 0) {
-        scratch[slot] = met + count_lanes(alike);
-#if MATCH
-        scratch[SUBGROUPS * DIGITS + slot] = 0;
-#endif
-    }
+    if (lower == 0) scratch[slot] = met + count_lanes(alike);
     lanes_barrier();
     return met + lower;
 }
@@ -135,8 +124,12 @@ void main() {
     // A short tile is filled up with elements that stay at its end.
     Source from = ADVANCE(Source, source, (start + first) * BYTES);
     Bits elements[ITEMS];
-    [[unroll]] for (uint i = 0; i < ITEMS; i++)
-        elements[i] = first + i * LANES < count ? Bits(from.at[i * LANES]) : LAST_BITS;
+    if (count == TILE) {
+        [[unroll]] for (uint i = 0; i < ITEMS; i++) elements[i] = Bits(from.at[i * LANES]);
+    } else {
+        [[unroll]] for (uint i = 0; i < ITEMS; i++)
+            elements[i] = first + i * LANES < count ? Bits(from.at[i * LANES]) : LAST_BITS;
+    }
     for (uint i = 0; i < TALLY_WORDS; i += THREADS) scratch[i + THREAD] = 0;
     barrier();
 

@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from .._manager import Manager
 
 # Rows up to this long get an invocation each; a subgroup would mostly idle.
-_LONGEST_WALKED_ROW = 32
+_LONGEST_SHORT_ROW = 128
+_SHORT_THREADS = 128
+# What each invocation loads. A group's share must fit the least shared memory, 16 KiB.
+_SHORT_BYTES = 64
 # (subgroups, quads an invocation) of the tiles on offer. A row takes the first that holds it.
-_TILE_SHAPES = ((1, 2), (4, 4), (8, 8))
+_TILE_SHAPES = ((1, 2), (4, 4), (8, 8), (16, 8))
 # A CPU has no latency to hide, and its driver takes seconds to compile a large tile.
 _CPU_TILE_SHAPES = ((8, 2),)
 # Each node of the tree of tile sums has 2**_FAN_BITS children.
@@ -50,10 +53,26 @@ def scan(source: Array, result: Array, length: int, columns: int) -> None:
     """
     if source._offset % source.itemsize:
         source = copy(source)
-    if columns == 1 and length > _LONGEST_WALKED_ROW:
+    if columns > 1:
+        _scan_columns(source, result, length, columns)
+    elif length > _LONGEST_SHORT_ROW:
         _scan_rows(source, result, length)
     else:
-        _scan_columns(source, result, length, columns)
+        _scan_short_rows(source, result, length)
+
+
+def _scan_short_rows(source: Array, result: Array, length: int) -> None:
+    items = _SHORT_BYTES // max(result.itemsize, 4)
+    group_length = _SHORT_THREADS * items // length * length
+    dtypes = source.dtype, result.dtype
+    _kernel(source.device, "scan_short.comp", 1, *dtypes, THREADS=_SHORT_THREADS, ITEMS=items)(
+        source=source,
+        result=result,
+        size=source.size,
+        row_length=length,
+        group_length=group_length,
+        groups=grid(-(-source.size // group_length)),
+    )
 
 
 def _scan_rows(source: Array, result: Array, length: int) -> None:

@@ -26,7 +26,6 @@ _SUBGROUPS = 8
 _ITEMS = 16
 # A CPU's driver takes seconds to compile a larger tile.
 _CPU_ITEMS = 8
-_MATCH = 0
 # Shared memory that a radix group needs beside its tile.
 _SPARE_BYTES = 2048
 # Places in a row are 32-bit, and so are byte offsets into a row's counts.
@@ -66,9 +65,7 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
     lanes = lanes_of(manager)
     threads, items = _tile_shape(manager, lanes, rows.itemsize)
     defines = {"THREADS": threads, "ITEMS": items, **_key_defines(rows.dtype)}
-    scatter = lanes_kernel(
-        manager, "sort_scatter.comp", lanes, INDEXED=int(indexed), MATCH=_MATCH, **defines
-    )
+    scatter = lanes_kernel(manager, "sort_scatter.comp", lanes, INDEXED=int(indexed), **defines)
     row_tiles = -(-length // (threads * items))
     tiles = rows.size // length * row_tiles
     layout = {"tiles": tiles, "row_tiles": row_tiles, "row_length": length, "groups": grid(tiles)}

@@ -10,6 +10,7 @@
 #define SUBGROUP gl_SubgroupID
 #define lane_read(word, lane) subgroupShuffle(word, lane)
 #define lanes_ballot(condition) subgroupBallot(condition)
+// lavapipe counts this as a barrier of the whole group, so every subgroup must reach it.
 #define lanes_barrier() subgroupBarrier()
 #else
 #define LANE 0u

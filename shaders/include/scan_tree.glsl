@@ -61,7 +61,6 @@ bool add_children(Tree first, uint count, uint earlier, uint patience, out TOTAL
         whole += value;
         if (child < earlier) before += value;
     }
-    lanes_barrier();
     whole = lanes_sum(whole);
     before = lanes_sum(before);
     return lanes_ballot(!known).xy == uvec2(0);

@@ -28,7 +28,7 @@ def check_guarded(mgr, host, axis, dtype=None):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_dtype_has_numpys_result_type_and_wraps_around(mgr, dtype):
-    for shape, axis in ((3, 256), 1), ((150, 3), 0):
+    for shape, axis in ((3, 512), 1), ((150, 3), 0), ((9, 7), 1):
         host = exact(shape, dtype)
         assert_same(knp.cumsum(mgr.array(host), axis), np.cumsum(host, axis))
 
@@ -42,9 +42,9 @@ def test_any_view_along_any_axis(mgr, data, shape, seed):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
-@pytest.mark.parametrize("length", [1, 32, 33, 255, 512, 513, 2049, 8192, 16385, 270_001, 530_000])
+@pytest.mark.parametrize("length", [1, 31, 128, 129, 512, 513, 2049, 8192, 16385, 270_001, 530_000])
 def test_rows_around_the_sizes_of_tiles_and_tree_nodes(mgr, dtype, length):
-    check_guarded(mgr, exact((3, length), dtype), 1)
+    check_guarded(mgr, exact((max(3, 5000 // length), length), dtype), 1)
 
 
 @pytest.mark.parametrize("shape", [(2, 128, 5), (2, 129, 5), (3, 5001, 2), (1, 33, 1000)])
@@ -53,7 +53,7 @@ def test_columns_around_the_sizes_of_chunks(mgr, shape):
 
 
 def test_more_tiles_than_one_grid_row(mgr):
-    check_guarded(mgr, exact((66_001, 33), np.float32), 1)
+    check_guarded(mgr, exact((66_001, 129), np.float32), 1)
 
 
 def test_a_result_larger_than_one_binding(mgr):
@@ -65,7 +65,7 @@ def test_a_result_larger_than_one_binding(mgr):
     ("source", "wanted"), [("i1", "i1"), ("i2", "u4"), ("f4", "i8"), ("i8", "f4"), ("f4", "?")]
 )
 def test_elements_are_cast_to_dtype_before_they_are_added(mgr, source, wanted):
-    host = (np.random.default_rng(1).standard_normal(200) * 30).astype(source)
+    host = (np.random.default_rng(1).standard_normal(100) * 30).astype(source)
     host[:3] = 0
     check_guarded(mgr, host, None, np.dtype(wanted))
 

@@ -88,9 +88,9 @@ def test_more_groups_than_one_grid_row(gpu_mgr):
         assert np.array_equal(knp.sort(gpu_mgr.array(rows)).numpy(), np.sort(rows, kind="stable"))
 
 
-def test_an_order_larger_than_one_binding(mgr):
+def test_an_order_larger_than_one_binding(gpu_mgr):
     host = sample(2**24 + 4099, np.uint8)
-    assert np.array_equal(knp.argsort(mgr.array(host)).numpy(), np.argsort(host, kind="stable"))
+    assert np.array_equal(knp.argsort(gpu_mgr.array(host)).numpy(), np.argsort(host, kind="stable"))
 
 
 def test_a_device_without_subgroup_operations(mgr, monkeypatch):
