@@ -89,7 +89,8 @@ static bool submit_if_due(kc_device *device, const kc_command *last) {
     kc_queue *queue = device->primary;
     bool is_long = batch->length >= LONG_BATCH;
     // Copies and fills alone are seldom the work itself: a kernel or a read soon follows.
-    if (!is_long && (last->kind != KC_DISPATCH || kc_now() - batch->last_submit < SUBMIT_PAUSE))
+    bool more_follows = last->kind != KC_DISPATCH || last->followed;
+    if (!is_long && (more_follows || kc_now() - batch->last_submit < SUBMIT_PAUSE))
         return true;
     if (!kc_queue_poll(device, queue))
         return false;

@@ -31,6 +31,7 @@ typedef struct {
     kc_pipeline *pipeline;
     uint32_t groups[3];
     bool indirect;    // the group counts are in the last access
+    bool followed;    // at once by another command, so it is not worth a submit of its own
     int8_t direction; // of a copy: from host memory to the device (1), back (-1), or neither
     uint32_t word;
     char label[KC_LABEL_BYTES];

@@ -109,15 +109,32 @@ static void note_completed(kc_queue *queue, uint64_t value) {
         ;
 }
 
-bool kc_queue_poll(kc_device *device, kc_queue *queue) {
-    uint64_t value = 0;
-    if (atomic_load(&queue->completed) >= atomic_load(&queue->submitted))
+// Gives `completed` itself for an idle queue, without asking the device.
+static bool read_timeline(kc_device *device, const kc_queue *queue, uint64_t *value) {
+    *value = atomic_load(&queue->completed);
+    if (*value >= atomic_load(&queue->submitted))
         return true;
-    if (!KC_CALL(device, GetSemaphoreCounterValue, device->handle, queue->timeline, &value))
+    if (!KC_CALL(device, GetSemaphoreCounterValue, device->handle, queue->timeline, value))
         return false;
     // Some drivers report a lost device by signalling every timeline to its end.
-    if (value == UINT64_MAX)
-        return kc_device_check(device, VK_ERROR_DEVICE_LOST, "GetSemaphoreCounterValue");
+    return *value != UINT64_MAX ||
+           kc_device_check(device, VK_ERROR_DEVICE_LOST, "GetSemaphoreCounterValue");
+}
+
+bool kc_queue_poll(kc_device *device, kc_queue *queue) {
+    uint64_t value, other_value;
+    if (!read_timeline(device, queue, &value))
+        return false;
+    if (value <= atomic_load(&queue->completed))
+        return true;
+    // What this work waited for has finished too, but validation believes only what is asked.
+    for (kc_queue *other = device->queues; other < device->queues + device->queue_count; other++) {
+        if (other == queue)
+            continue;
+        if (!read_timeline(device, other, &other_value))
+            return false;
+        note_completed(other, other_value);
+    }
     note_completed(queue, value);
     return true;
 }

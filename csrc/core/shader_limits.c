@@ -127,7 +127,13 @@ bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *reques
         !check_bindings(&adapter->properties.limits, shader) ||
         !kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
         return false;
+    bool resized = shader->push_type &&
+                   kc_shader_extent(shader, shader->push_type, sizes.values) !=
+                       kc_shader_extent(shader, shader->push_type, shader->defaults.values);
     kc_free(sizes.values);
+    if (resized)
+        return kc_fail(KC_ERROR_SHADER, "a specialization constant changes the size of the push "
+                                        "constants; set that length with a define instead");
     for (int axis = 0; axis < 3; axis++)
         local_size[axis] = (uint32_t)sizes.local_size[axis];
     return check_sizes(adapter, &sizes) &&

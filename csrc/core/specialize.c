@@ -155,11 +155,15 @@ static void find_local_size(const kc_spirv *spirv, kc_specialized *result) {
 
 static void measure_variables(const kc_spirv *spirv, kc_specialized *result) {
     bool reached = true;
+    uint64_t largest_load = 0;
     const uint32_t *end = spirv->words + spirv->word_count;
     for (const uint32_t *op = spirv->words + KC_SPIRV_HEADER_WORDS; op < end;
          op += kc_word_count(op)) {
         if (kc_opcode(op) == SpvOpFunction)
             reached = spirv->ids[op[2]].used;
+        // Drivers unroll the load of a whole array, which needs as much room as a variable.
+        if (kc_opcode(op) == SpvOpLoad && reached)
+            largest_load = kc_max(largest_load, result->values[op[1]]);
         if (kc_opcode(op) != SpvOpVariable)
             continue;
         uint64_t size = result->values[kc_spirv_definition(spirv, op[1])[3]];
@@ -169,6 +173,7 @@ static void measure_variables(const kc_spirv *spirv, kc_specialized *result) {
         if (used && (op[3] == SpvStorageClassFunction || op[3] == SpvStorageClassPrivate))
             result->private_bytes = saturated_sum(result->private_bytes, size);
     }
+    result->private_bytes = kc_max(result->private_bytes, largest_load);
 }
 
 bool kc_specialize(const kc_spirv *spirv, const kc_spec_value *given, size_t given_count,

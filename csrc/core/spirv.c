@@ -129,6 +129,7 @@ static spv_result_t index_instruction(void *argument, const spv_parsed_instructi
         load->function = parsed->result_id;
         id->first_member = (uint32_t)load->mention_count;
     } else if (load->function) {
+        spirv->ids[load->function].inlined_words += parsed->num_words;
         if (!trace_operands(load, parsed))
             return SPV_ERROR_OUT_OF_MEMORY;
     } else if (parsed->opcode == SpvOpVariable) {
@@ -242,6 +243,8 @@ static void mark_reached(const loader *load, uint32_t function) { // NOLINT(misc
             mark_reached(load, found->target);
         if (kc_opcode(definition) == SpvOpVariable && definition[3] == SpvStorageClassPushConstant)
             spirv->push_members_used = (uint32_t)kc_max(spirv->push_members_used, found->members);
+        uint32_t *words = &spirv->ids[function].inlined_words;
+        *words = (uint32_t)kc_min((uint64_t)*words + target->inlined_words, UINT32_MAX);
         target->used = true;
         target->written |= found->writes;
     }
@@ -259,7 +262,11 @@ static bool analyse(loader *load, spv_context context) {
         !apply_decorations(spirv) || !choose_entry_point(spirv, load->entry_point))
         return false;
     mark_reached(load, spirv->entry);
-    return true;
+    return spirv->ids[spirv->entry].inlined_words <= KC_MAX_SPIRV_BYTES / 4 ||
+           kc_fail(KC_ERROR_SHADER,
+                   "with its calls inlined, as drivers do, the shader is past the limit of %d MiB "
+                   "of SPIR-V",
+                   (int)(KC_MAX_SPIRV_BYTES / KC_MIB));
 }
 
 static void *load_module(void *argument) {

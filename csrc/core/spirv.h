@@ -10,8 +10,9 @@
 typedef struct {
     uint32_t definition, name; // word offsets; 0 if absent
     uint32_t binding, set, spec_id, array_stride;
-    uint32_t first_member; // of a struct in kc_spirv.members; of a function, its first mention
-    uint32_t root;         // the global variable that this pointer or image comes from
+    uint32_t first_member;  // of a struct in kc_spirv.members; of a function, its first mention
+    uint32_t root;          // the global variable that this pointer or image comes from
+    uint32_t inlined_words; // of a function, with its calls once it is reached; saturates
     bool has_spec_id, non_writable, buffer_block, is_workgroup_size;
     bool used, written; // by the chosen entry point; `used` covers functions too
 } kc_spirv_id;

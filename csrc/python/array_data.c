@@ -49,11 +49,18 @@ static bool move(Array *array, PyArrayObject *host, bool upload) {
                     PyArray_DATA(host), upload);
 }
 
+// Whether contiguous `host` is a view of the same host-visible memory as `array`.
+static bool is_aliased(const Array *array, PyArrayObject *host) {
+    uintptr_t start = array->memory ? (uintptr_t)array->memory->host : 0;
+    return start && (uintptr_t)PyArray_DATA(host) - start < array->memory->size;
+}
+
 static bool upload(Array *array, PyArrayObject *values) {
-    PyObject *packed = is_packed(values, array->dtype)
+    PyObject *packed = is_packed(values, array->dtype) && !is_aliased(array, values)
                            ? NEW_REF(values)
                            : PyArray_FromArray(values, (PyArray_Descr *)NEW_REF(array->dtype),
-                                               NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_FORCECAST);
+                                               NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_FORCECAST |
+                                                   NPY_ARRAY_ENSURECOPY);
     bool uploaded = packed && move(array, (PyArrayObject *)packed, true);
     DROP(packed);
     return uploaded;
@@ -129,7 +136,8 @@ PyObject *array_numpy(Array *self, ARGUMENTS) {
         !refuse_in_capture(self->child.manager, "read an Array's values"))
         return NULL;
     PyObject *result =
-        out && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)out)
+        out && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)out) &&
+                !is_aliased(self, (PyArrayObject *)out)
             ? NEW_REF(out)
             : PyArray_Empty(self->ndim, self->shape, (PyArray_Descr *)NEW_REF(self->dtype), 0);
     Array *dense = result ? array_dense(self) : NULL;

@@ -24,7 +24,7 @@ static bool build(Kernel *self, uint32_t subgroup_size) {
 }
 
 PyObject *manager_kernel(Manager *manager, ARGUMENTS) {
-    PARSE(given, "_kernel", 2, 4, {"shader", "spec", "library", "subgroup_size"});
+    PARSE(given, "_kernel", 2, 5, {"shader", "spec", "library", "subgroup_size", "followed"});
     int64_t subgroup_size = 0;
     if (!IS(given[0], Shader) || !PyDict_Check(given[1]))
         return raise_type("_kernel() needs a Shader and a dict");
@@ -36,6 +36,7 @@ PyObject *manager_kernel(Manager *manager, ARGUMENTS) {
     self->shader = (Shader *)NEW_REF(given[0]);
     self->spec = NEW_REF(given[1]);
     self->library = given[2] == Py_True;
+    self->followed = given[4] == Py_True;
     if (!build(self, (uint32_t)kc_min((uint64_t)subgroup_size, UINT32_MAX)))
         Py_CLEAR(self);
     return (PyObject *)self;

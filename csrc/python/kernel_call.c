@@ -276,6 +276,7 @@ static bool dispatch(Call *call, const uint32_t groups[3]) {
         accesses[count++] = (kc_access){counts->memory, counts->offset, array_bytes(counts), false};
     kc_command command =
         dispatch_command(call->shader, call->kernel->pipeline, accesses, count, call->push);
+    command.followed = call->kernel->followed;
     command.indirect = counts != NULL;
     memcpy(command.groups, groups, sizeof command.groups);
     return run_command(manager, &command);

@@ -104,7 +104,7 @@ static PyMethodDef methods[] = {
     METHOD_0("_purge", purge, ""),
     METHOD_0("_destroy", destroy, ""),
     METHOD("_kernel", manager_kernel,
-           "($self, /, shader, spec, library=False, subgroup_size=0)\n--\n\n"),
+           "($self, /, shader, spec, library=False, subgroup_size=0, followed=False)\n--\n\n"),
     METHOD_0("_begin_capture", manager_begin_capture, ""),
     METHOD_1("_end_capture", manager_end_capture, "($self, sequence, /)\n--\n\n"),
     METHOD_0("_is_capturing", manager_is_capturing, ""),

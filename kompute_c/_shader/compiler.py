@@ -26,6 +26,8 @@ _COMPILER = f"{_core.build_info()['glslang']} {_OPTIONS_VERSION}".encode()
 _ERRORS_SHOWN = 5
 _LOGGED_ERROR = re.compile(r"ERROR: (?:(-?\d+):(\d+): )?(.*)")
 _AFTERMATH = re.compile(r"compilation terminated|compilation errors?\.|missing #endif")
+_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
+_MAX_MACRO_TOKENS = 4 << 20
 _PATH_LIKE = re.compile(r"[^\n#;{]+\.(?:comp|glsl|spv)")
 
 _compiles = 0
@@ -62,6 +64,7 @@ class Text:
         directory, entry = cache_directory(), f"spirv-{self.key[:40]}"
         spirv = _core.cache_load(directory, entry)
         if spirv is None:
+            _check_macros(self._expansion.text)
             _compiles += 1
             try:
                 spirv = _core.compile_glsl(*self._inputs)
@@ -69,6 +72,16 @@ class Text:
                 raise CompileError(_explain(str(error), self._expansion)) from None
             _core.cache_store(directory, entry, spirv)
         return spirv
+
+
+def _check_macros(text: str) -> None:
+    """Refuses macros that multiply each other, which glslang would expand until memory ran out."""
+    tokens: dict[str, int] = {}
+    for name, body in _MACRO.findall(text):
+        words = re.findall(r"\w+|\S", body)
+        tokens[name] = sum(1 if word == name else tokens.get(word, 1) for word in words)
+        if tokens[name] > _MAX_MACRO_TOKENS:
+            raise CompileError(f"macro {name} expands past the limit of {_MAX_MACRO_TOKENS} tokens")
 
 
 def _explain(log: str, expansion: Expansion) -> str:

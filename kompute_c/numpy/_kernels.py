@@ -56,14 +56,16 @@ def library_kernel(
     *,
     generated: str | None = None,
     subgroup_size: int = 0,
+    followed: bool = False,
     **defines: str | int,
 ) -> Kernel:
     """The Kernel for shaders/`file` with `defines`.
 
     `generated` is the text that the shader gets from `#include "generated"`. A `subgroup_size`
-    asks for full subgroups of that size.
+    asks for full subgroups of that size. `followed` says that another pass comes right after each
+    call, so that both go in one submit.
     """
-    key = (file, generated, subgroup_size, *defines.items())
+    key = (file, generated, subgroup_size, followed, *defines.items())
     kernels = manager._library
     kernel: Kernel | None = kernels.get(key)
     if kernel is None:
@@ -76,7 +78,7 @@ def library_kernel(
             include_dirs=(LIBRARY_DIR / "include",),
             virtual_files={} if generated is None else {"generated": generated},
         )
-        kernel = manager._kernel(shader, {}, True, subgroup_size)
+        kernel = manager._kernel(shader, {}, True, subgroup_size, followed)
         remember(manager, key, kernel)
     return kernel
 
