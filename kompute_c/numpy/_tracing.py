@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from .._operators import Operators
+from . import _functions, _reductions
 from ._elementwise import Recipe, Symbolic, as_scalar, result_shape, scalar_kind
 from ._program import DType, Scalar, Term, Value, cast, check_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+_TRACEABLE = {*_functions.__all__, *_reductions.__all__, "astype", "copy"}
+
 
 class _StandIn(Symbolic, Operators):
     """Has an Array's operators and methods, which lead to the library and so back to _record."""
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        if function.__name__ not in _TRACEABLE:
+            self._refuse()
+        return super().__array_function__(function, types, args, kwargs)
 
     def _refuse(self, *args: object, **options: object) -> NoReturn:
         raise TypeError(
@@ -25,6 +35,8 @@ class _StandIn(Symbolic, Operators):
         )
 
     __array__ = __bool__ = __float__ = __int__ = __iter__ = __getitem__ = __setitem__ = _refuse
+    reshape = transpose = item = numpy = _refuse
+    T = property(_refuse)
 
 
 class Tracer(_StandIn):
@@ -44,6 +56,11 @@ class Tracer(_StandIn):
     @property
     def size(self) -> int:
         return int(np.prod(self.shape))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of a 0-d array")
+        return self.shape[0]
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tracer:  # type: ignore[override]
         if not copy and self.dtype == np.dtype(dtype):

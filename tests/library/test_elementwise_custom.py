@@ -113,7 +113,7 @@ def test_traces_are_cached_and_new_numbers_reuse_the_kernel(mgr):
     "formula",
     [
         lambda a, b: ((a - b) ** 2).sum(),
-        lambda a, b: np.mean(np.exp(a) * b + 0.5, axis=0, keepdims=True),
+        lambda a, b: np.mean(np.exp(a) * b + 1 / len(a), axis=0, keepdims=True),
         lambda a, b: np.argmax(abs(a - b), axis=1),
         lambda a, b: (a > b + 2).any(axis=1),
     ],
@@ -179,6 +179,9 @@ def test_what_cannot_be_fused_is_refused_by_name(mgr):
         ("no values yet", lambda x: x[0]),
         ("no values yet", knp.sort),
         ("no values yet", np.sort),
+        ("no values yet", np.zeros_like),
+        ("no values yet", knp.zeros_like),
+        ("no values yet", lambda x: x.T),
         ("no values yet", lambda x: x @ x),
         ("last step, got more work on mean", lambda x: x - x.mean()),
         ("last step, got more work on sum", lambda x: x.sum() / 2),
