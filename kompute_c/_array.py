@@ -67,6 +67,8 @@ class Array(Operators, _core.ArrayBase):
     def view(self, dtype: DTypeLike | None = None) -> Array:
         """The same bytes as another dtype; the last axis changes length with the item size."""
         new = self.dtype if dtype is None else np.dtype(dtype)
+        if new != new.newbyteorder("="):
+            raise ArgumentValueError(f"cannot view as {new}: devices use the native byte order")
         shape, strides = self.shape, self.strides
         if new.itemsize != self.itemsize and new.itemsize:
             if not shape or (self.size and shape[-1] > 1 and strides[-1] != self.itemsize):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,6 @@ _GRID_WIDTH = 65535
 _KERNELS_KEPT = 1024
 
 _FEATURES_BY_DTYPE = {
-    "bool": ("shaderInt8", "storageBuffer8BitAccess"),
     "int8": ("shaderInt8", "storageBuffer8BitAccess"),
     "uint8": ("shaderInt8", "storageBuffer8BitAccess"),
     "int16": ("shaderInt16", "storageBuffer16BitAccess"),
@@ -30,15 +30,21 @@ _FEATURES_BY_DTYPE = {
 }
 
 
-def glsl_type(manager: Manager, dtype: np.dtype[Any]) -> str:
-    """The GLSL type that stores `dtype` (uint8_t for bool); TypeError if the device has none."""
+@cache
+def _storage(dtype: np.dtype[Any]) -> tuple[str, tuple[str, ...]]:
     name = "uint8" if dtype.kind == "b" else dtype.name
     if name not in GLSL_NAMES:
         raise TypeError(f"the kernel library does not support dtype {dtype}")
-    for feature in _FEATURES_BY_DTYPE.get(dtype.name, ()):
+    return GLSL_NAMES[name], _FEATURES_BY_DTYPE.get(name, ())
+
+
+def glsl_type(manager: Manager, dtype: np.dtype[Any]) -> str:
+    """The GLSL type that stores `dtype` (uint8_t for bool); TypeError if the device has none."""
+    name, features = _storage(dtype)
+    for feature in features:
         if feature not in manager._properties["features"]:
             raise TypeError(f"dtype {dtype} needs the device feature {feature}")
-    return GLSL_NAMES[name]
+    return name
 
 
 def grid(groups: int) -> tuple[int, int]:
