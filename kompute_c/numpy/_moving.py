@@ -19,8 +19,13 @@ if TYPE_CHECKING:
 _COPY_COMMAND_BYTES = 1 << 20
 # Up to this size, uploading a repeated value is cheaper than building a pipeline to repeat it.
 _UPLOADED_FILL_BYTES = 1 << 14
-# In a thinner matrix most of a tile is idle, and the caches serve a plain copy well.
-_THINNEST_TILED = 16
+# Every device has this much shared memory, where a unit takes at least 4 bytes.
+_TILE_BYTES = 1 << 14
+# Reads of one cache line are long enough, so the rest of a tile goes to longer writes.
+_TILE_ROW_BYTES = 128
+# A plain copy does as well for smaller matrices or fewer rows, which stay in the cache.
+_SMALLEST_TILE = 1024
+_FEWEST_TILE_ROWS = 32
 _COPY_PUSH_BYTES = 36
 _TRANSPOSE_PUSH_BYTES = 52
 
@@ -93,16 +98,21 @@ def _plan(
 
 
 def _tiled_launch(walk: Walk, unit: int) -> Launch | None:
-    """The tiled transpose, if source and target are each dense along a different, long axis."""
+    """The tiled transpose, if source and target are each dense along a different axis."""
     *others, (rows, target_step, row_stride) = walk.axes
-    dense = [axis for axis in others if axis[2] == unit and axis[0] >= _THINNEST_TILED]
-    if not dense or target_step != unit or rows < _THINNEST_TILED or abs(row_stride) <= unit:
+    dense = [axis for axis in others if axis[2] == unit]
+    if not dense or target_step != unit or abs(row_stride) <= unit:
         return None
     others.remove(dense[0])
     columns, column_stride, _ = dense[0]
-    # Every device has 16 KiB of shared memory.
-    tile = 64 if unit <= 4 else 32
-    tiles = -(-rows // tile) * -(-columns // tile) * math.prod([axis[0] for axis in others])
+    area = _TILE_BYTES // max(unit, 4)
+    height, width = 1 << (rows - 1).bit_length(), 1 << (columns - 1).bit_length()
+    tile_rows = min(height, area // min(width, _TILE_ROW_BYTES // unit))
+    tile_columns = min(width, area // tile_rows)
+    if tile_rows < _FEWEST_TILE_ROWS or tile_rows * tile_columns < _SMALLEST_TILE:
+        return None
+    matrix_count = math.prod([axis[0] for axis in others])
+    tiles = -(-rows // tile_rows) * -(-columns // tile_columns) * matrix_count
     constants = {
         "count": tiles,
         "rows": rows,
@@ -111,5 +121,5 @@ def _tiled_launch(walk: Walk, unit: int) -> Launch | None:
         "column_stride": column_stride,
     }
     matrices = Walk(walk.starts, tuple(others) or ((1, 0, 0),))
-    defines = {"UNIT": unit, "TILE": tile}
+    defines = {"UNIT": unit, "TILE_ROWS": tile_rows, "TILE_COLUMNS": tile_columns}
     return walk_launch("transpose.comp", matrices, tiles, _TRANSPOSE_PUSH_BYTES, defines, constants)

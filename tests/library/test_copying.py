@@ -32,7 +32,7 @@ def test_copy_between_layouts_touches_only_the_target(mgr, data, shape, dtype, s
 
 
 @pytest.mark.parametrize("dtype", BY_SIZE[:5])
-@pytest.mark.parametrize("shape", [(64, 128), (17, 16), (131, 67), (3, 70, 33)])
+@pytest.mark.parametrize("shape", [(128, 128), (131, 67), (3, 20, 133), (1100, 3), (2, 300, 15)])
 def test_tiled_transpose(mgr, shape, dtype):
     host = sample(shape, dtype)
     out, check = guarded(mgr, host.swapaxes(-1, -2).shape, dtype)
@@ -42,7 +42,7 @@ def test_tiled_transpose(mgr, shape, dtype):
 
 
 def test_tiled_transpose_of_reversed_and_permuted_axes(mgr):
-    host = sample((19, 2, 3, 37), "i4")
+    host = sample((69, 2, 3, 37), "i4")
     view = knp.transpose(mgr.array(host)[::-1, :, ::-2, 1:])
     assert_same(knp.copy(view), host[::-1, :, ::-2, 1:].T)
 
@@ -69,16 +69,17 @@ def test_more_bytes_than_one_binding_and_more_groups_than_one_row_of_a_grid(mgr)
 
 
 def test_walks_beyond_the_reach_of_a_shader_go_in_pieces(mgr, monkeypatch):
-    monkeypatch.setattr(_walks, "_MAX_REACH", 6000)
+    monkeypatch.setattr(_walks, "_MAX_REACH", 30_000)
     for module in (_moving, _gathering):
         monkeypatch.setattr(module, "_plan", module._plan.__wrapped__)
-    host = sample((70, 90), "i4")
+    host = sample((140, 90), "i4")
     a = mgr.array(host)
-    assert len(_moving._plan((90, 70), 4, 0, (280, 4), (4, 360))) > 4
+    launches = _moving._plan((90, 140), 4, 0, (560, 4), (4, 360))
+    assert [launch.file for launch in launches] == ["transpose.comp"] * 4
     assert_same(knp.copy(knp.transpose(a)), host.T)
     assert_same(knp.copy(a[::-1, ::2]), host[::-1, ::2])
-    assert_same(knp.copy(a[::69]), host[::69])
-    assert_same(knp.take(a, np.arange(70)[::-1], 0), host[::-1])
+    assert_same(knp.copy(a[::139]), host[::139])
+    assert_same(knp.take(a, np.arange(140)[::-1], 0), host[::-1])
 
 
 def test_arrays_beyond_4_gib(gpu_mgr):
