@@ -220,7 +220,10 @@ def arange(
         return _ramp(manager, count, wanted, int(first) % 2**64, (int(second) - int(first)) % 2**64)
     wide = np.promote_types(wanted, np.float32)
     difference = wide.type(second) - wide.type(first)
-    return astype(_ramp(manager, count, wide, float(first), float(difference)), wanted, copy=False)
+    result = _ramp(manager, count, wide, float(first), float(difference))
+    if count > 1 and wide.type(first) + difference != second:
+        copyto(_views.section(result, 0, 1, 1), second)
+    return astype(result, wanted, copy=False)
 
 
 def linspace(

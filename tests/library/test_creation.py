@@ -76,6 +76,7 @@ def test_eye(mgr, arguments):
         ((-3, 3, 0.5), "i4"),
         ((0, 1, 0.1), None),
         ((0, 1, np.inf), None),
+        ((-805 / 997, 3, 1.0), "f4"),
         ((1, 900, 0.3), "f2"),
         ((np.int8(-100), np.int8(100), np.int8(7)), None),
         ((np.float32(0.5), 4), None),
