@@ -41,7 +41,7 @@ def as_arrays(*values: Any) -> tuple[Array, ...]:
 def as_ints(values: Ints) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     items: Any = values
-    if isinstance(items, (tuple, list)) or (getattr(items, "ndim", 1) and np.iterable(items)):
+    if isinstance(items, (tuple, list)) or (getattr(items, "ndim", 1) > 0 and np.iterable(items)):
         return tuple(map(operator.index, items))
     return (operator.index(items),)
 
