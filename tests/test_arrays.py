@@ -92,6 +92,8 @@ def test_view_reinterprets(mgr):
         mgr.array(distinct(3)).view(np.uint64)
     with raises(TypeError):
         array.view(object)
+    with raises(BAD_ARGUMENT, "byte order|endian"):
+        array.view(array.dtype.newbyteorder())
 
 
 def test_item(mgr):

@@ -173,6 +173,31 @@ def test_size_and_nesting_limits():
         kc.reflect(kc.compile(glsl.INCREMENT) + bytes(16 * MIB))
 
 
+@isolated
+def test_small_sources_that_expand_without_bound(mgr):
+    def doubling(first, each, levels):
+        return first + "".join(each.format(n + 1, n) for n in range(levels))
+
+    macro, function = "#define A{0} A{1} A{1}\n", "void f{0}() {{ f{1}(); f{1}(); }}"
+    for declarations, body, cause in (
+        (doubling("\n#define A0 v[0]++;\n", macro, 40), "A40", "macro"),
+        (doubling("void f0() { v[0]++; }", function, 30), "f30();", "inlin"),
+        (
+            "struct S { uint x[4000000]; }; layout(binding = 1) buffer B { S a, b; };",
+            "a = b;",
+            "limit",
+        ),
+    ):
+        with raises(REFUSAL, cause):
+            mgr.kernel(glsl.shader(OUTPUT + declarations, body))
+    modest = doubling("\n#define A0 v[0]++;\n", macro, 3) + doubling(
+        "void f0() { A3 }", function, 3
+    )
+    array = mgr.array(distinct(1))
+    mgr.kernel(glsl.shader(OUTPUT + modest, "f3();", glsl.SINGLE))(array, over=1)
+    assert array.item() == 65
+
+
 @pytest.mark.parametrize("shape", ["sum", "negations", "else if", "structs"])
 @isolated
 def test_depth_without_brackets_compiles_or_is_refused_on_a_small_stack(shape):

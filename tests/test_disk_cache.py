@@ -24,7 +24,7 @@ def use_shaders(count):
 
 
 def compiles_in_new_process(directory, count=3, **environment):
-    code = f"import test_disk_cache; test_disk_cache.use_shaders({count})"
+    code = f"import kompute_c, test_disk_cache; test_disk_cache.use_shaders({count})"
     return int(output_of(code, KOMPUTE_C_CACHE_DIR=str(directory), **environment))
 
 

@@ -68,7 +68,7 @@ def test_a_fork_before_first_use_leaves_both_sides_free():
 
 def test_a_child_may_exit_normally():
     code = """
-import os, warnings, scene, support, kompute_c as kc
+import os, warnings, kompute_c as kc, scene, support
 warnings.simplefilter("ignore", DeprecationWarning)
 s = scene.Scene(kc.default_manager())
 s.kernel(s.array, k=1, over=12)

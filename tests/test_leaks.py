@@ -18,6 +18,9 @@ from kompute_c import _core
 # The validation layer is slow and keeps records of its own.
 unvalidated = isolated(KOMPUTE_C_VALIDATION="0", KOMPUTE_C_CACHE_DIR="")
 
+# A sanitizer has an allocator of its own, so there only the counts are checked, on shorter runs.
+SHORTENING = 10 if SANITIZED else 1
+
 
 class MallocInfo(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
@@ -68,8 +71,8 @@ def test_a_hundred_thousand_evals(mgr):
 
     evaluate(1000)
     with flat():
-        evaluate(100_000)
-    same(tensor, VALUES + 101_000)
+        evaluate(100_000 // SHORTENING)
+    same(tensor, VALUES + 1000 + 100_000 // SHORTENING)
 
 
 @unvalidated
@@ -85,7 +88,7 @@ def test_a_hundred_thousand_tensors_arrays_and_calls(mgr):
 
     churn(3000)
     with flat():
-        churn(100_000)
+        churn(100_000 // SHORTENING)
     assert mgr.stats()["bytes_in_use"] == 0
 
 
@@ -102,10 +105,12 @@ def test_five_thousand_distinct_shaders(mgr):
         kernel(array, over=1)
         assert array.numpy()[0] == values[-1]
 
-    build(range(2000))
+    # Enough to fill every cache.
+    warm_up, total = 1100, 1700 if SANITIZED else 5000
+    build(range(warm_up))
     with flat(heap=4 * MIB, objects=1000):
-        build(range(2000, 5000))
-    assert mgr.stats()["pipelines"] == 5000
+        build(range(warm_up, total))
+    assert mgr.stats()["pipelines"] == total
 
 
 @unvalidated
@@ -120,7 +125,7 @@ def test_five_hundred_managers():
 
     make(20)
     with flat(heap=4 * MIB):
-        make(500)
+        make(500 // SHORTENING)
 
 
 @unvalidated

@@ -237,7 +237,7 @@ def test_reference_cycles_are_collected():
 
 EXIT_PRELUDE = """
 import atexit, sys, threading
-import glsl, scene, support, kompute_c as kc
+import kompute_c as kc, glsl, scene, support
 mgr = kc.Manager()
 s = scene.Scene(mgr)
 s.cycle = s

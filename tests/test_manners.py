@@ -35,13 +35,13 @@ def test_import_prints_nothing_and_leaves_logging_and_the_driver_alone(tmp_path)
 
 
 def test_ordinary_use_prints_nothing():
-    code = "import support, kompute_c; support.assert_usable(kompute_c.Manager())"
+    code = "import kompute_c, support; support.assert_usable(kompute_c.Manager())"
     assert output_of(code, KOMPUTE_C_VALIDATION="0") == ""
 
 
 def test_the_validation_setting_reaches_stderr_in_isolated_tests():
     code = """
-import glsl, scene, kompute_c as kc
+import kompute_c as kc, scene
 s = scene.Scene(kc.Manager())
 kc._core.inject_fault("barriers", 1)
 s.mgr.sequence().record(kc.OpSyncDevice([s.tensor])).record(s.op).eval()

@@ -179,7 +179,7 @@ def releases_the_gil(call):
 
 
 @isolated(KOMPUTE_C_CACHE_DIR="")
-def test_the_gil_is_released_for_compiles_and_large_copies(mgr):
+def test_the_gil_is_released_for_compiles_builds_and_large_copies(mgr):
     large = np.arange(16 * MIB, dtype=np.uint32)
     array = mgr.array(large)
     run(mgr, step_op(mgr, mgr.tensor_t(VALUES), 1))
@@ -187,6 +187,9 @@ def test_the_gil_is_released_for_compiles_and_large_copies(mgr):
     assert not releases_the_gil(lambda: sum(range(2_000_000)))
     long_shader = glsl.shader("layout(binding = 0) buffer V { uint v; };", "v += v * v;" * 5000)
     assert releases_the_gil(lambda: kc._core.compile_glsl(long_shader.encode(), b""))
+    long_module = kc.compile(long_shader.replace("v += v * v;" * 4700, ""))
+    kc.reflect(long_module)
+    assert releases_the_gil(lambda: mgr.kernel(long_module))
     assert releases_the_gil(lambda: mgr.tensor_t(large))
     assert releases_the_gil(lambda: mgr.array(large))
     assert releases_the_gil(lambda: array.numpy(out=large))
