@@ -6,8 +6,8 @@
 
 READER(Source, SOURCE, SOURCE_BYTES);
 WRITER(Result, RESULT, RESULT_BYTES);
-READER(SourceQuads, SOURCE_QUAD, SOURCE_QUAD_ALIGNMENT);
-WRITER(ResultQuads, RESULT_QUAD, RESULT_QUAD_ALIGNMENT);
+READER(SourcePacks, SOURCE_PACK, SOURCE_PACK_ALIGNMENT);
+WRITER(ResultPacks, RESULT_PACK, RESULT_PACK_ALIGNMENT);
 WRITER(List, uint, 4);
 
 layout(push_constant, scalar) uniform Parameters {
@@ -19,7 +19,8 @@ layout(push_constant, scalar) uniform Parameters {
     uint tiles, row_tiles, row_nodes, levels, patience;
 };
 
-#define TILE (THREADS * ROUNDS * 4)
+// An invocation takes PACK neighbours in each of ROUNDS rounds.
+#define TILE (THREADS * ROUNDS * PACK)
 #define MAX_LEVELS 8
 
 shared TOTAL subgroup_sums[SUBGROUPS];
@@ -51,25 +52,25 @@ void scan_tile(uint number) {
     start += row * row_length;
     Source from = ADVANCE(Source, source, start * SOURCE_BYTES);
     Result to = ADVANCE(Result, result, start * RESULT_BYTES);
-    uint first_quad = SUBGROUP * (LANES * ROUNDS) + LANE;
+    uint first_pack = SUBGROUP * (LANES * ROUNDS) + LANE;
 
-    TOTAL_QUAD quads[ROUNDS];
-    if (count == TILE && uint(uint64_t(from)) % SOURCE_QUAD_ALIGNMENT == 0) {
+    TOTAL_PACK packs[ROUNDS];
+    if (count == TILE && uint(uint64_t(from)) % SOURCE_PACK_ALIGNMENT == 0) {
         [[unroll]] for (uint i = 0; i < ROUNDS; i++)
-            quads[i] = TOTAL_QUAD(SourceQuads(from).at[first_quad + i * LANES]);
+            packs[i] = TOTAL_PACK(SourcePacks(from).at[first_pack + i * LANES]);
     } else {
         [[unroll]] for (uint i = 0; i < ROUNDS; i++) {
-            [[unroll]] for (uint j = 0; j < 4; j++)
-                quads[i][j] = TOTAL(from.at[min((first_quad + i * LANES) * 4 + j, count - 1)]);
+            [[unroll]] for (uint j = 0; j < PACK; j++)
+                packs[i][j] = TOTAL(from.at[min((first_pack + i * LANES) * PACK + j, count - 1)]);
         }
     }
 
     // What was read beyond the row's end spoils only sums that nothing uses.
     TOTAL running = NOTHING;
     [[unroll]] for (uint i = 0; i < ROUNDS; i++) {
-        [[unroll]] for (uint j = 1; j < 4; j++) quads[i][j] += quads[i][j - 1];
+        [[unroll]] for (uint j = 1; j < PACK; j++) packs[i][j] += packs[i][j - 1];
         TOTAL whole;
-        quads[i] += running + lanes_before(quads[i].w, whole);
+        packs[i] += running + lanes_before(packs[i][PACK - 1], whole);
         running += whole;
     }
     if (LANE == 0) subgroup_sums[SUBGROUP] = running;
@@ -96,14 +97,14 @@ void scan_tile(uint number) {
     }
 #endif
 
-    if (count == TILE && uint(uint64_t(to)) % RESULT_QUAD_ALIGNMENT == 0) {
+    if (count == TILE && uint(uint64_t(to)) % RESULT_PACK_ALIGNMENT == 0) {
         [[unroll]] for (uint i = 0; i < ROUNDS; i++)
-            ResultQuads(to).at[first_quad + i * LANES] = RESULT_QUAD(before + quads[i]);
+            ResultPacks(to).at[first_pack + i * LANES] = RESULT_PACK(before + packs[i]);
     } else {
         [[unroll]] for (uint i = 0; i < ROUNDS; i++) {
-            [[unroll]] for (uint j = 0; j < 4; j++) {
-                uint index = (first_quad + i * LANES) * 4 + j;
-                if (index < count) to.at[index] = RESULT(before + quads[i][j]);
+            [[unroll]] for (uint j = 0; j < PACK; j++) {
+                uint index = (first_pack + i * LANES) * PACK + j;
+                if (index < count) to.at[index] = RESULT(before + packs[i][j]);
             }
         }
     }

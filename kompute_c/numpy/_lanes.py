@@ -33,9 +33,17 @@ def lanes_of(manager: Manager) -> int:
     return max(smallest, min(largest, _PREFERRED_LANES))
 
 
-def lanes_kernel(manager: Manager, file: str, lanes: int, /, **defines: str | int) -> Kernel:
+def lanes_kernel(
+    manager: Manager, file: str, lanes: int, followed: bool, /, **defines: str | int
+) -> Kernel:
     """The library kernel `file`, for subgroups of `lanes`."""
     required = lanes if lanes > 1 else 0
     return library_kernel(
-        manager, file, generated=None, subgroup_size=required, LANES=lanes, **defines
+        manager,
+        file,
+        generated=None,
+        subgroup_size=required,
+        followed=followed,
+        LANES=lanes,
+        **defines,
     )

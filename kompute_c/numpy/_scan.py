@@ -29,7 +29,7 @@ def cumsum(
     """The running sums along `axis`, or of the flattened array. Every run gives the same bits."""
     manager = manager_of(a, out)
     array = a if isinstance(a, Array) else manager.array(a)
-    if axis is None or array.ndim == 0:
+    if array.ndim == 0 or (axis is None and array.ndim > 1):
         array = ravel(array)
     along = normalize_axis(0 if axis is None else axis, array.ndim)
     shape = array.shape

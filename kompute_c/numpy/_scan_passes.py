@@ -20,7 +20,9 @@ _LONGEST_SHORT_ROW = 128
 _SHORT_THREADS = 128
 # What each invocation loads. A group's share must fit the least shared memory, 16 KiB.
 _SHORT_BYTES = 64
-# (subgroups, quads an invocation) of the tiles on offer. A row takes the first that holds it.
+# An invocation moves a pack of neighbouring elements at a time: the widest access of a GPU.
+_PACK_BYTES = 16
+# (subgroups, packs an invocation) of the tiles on offer. A row takes the first that holds it.
 _TILE_SHAPES = ((1, 2), (4, 4), (8, 8), (16, 8))
 # A CPU has no latency to hide, and its driver takes seconds to compile a large tile.
 _CPU_TILE_SHAPES = ((8, 2),)
@@ -43,7 +45,7 @@ _ENOUGH_WALKERS = 2**17
 # Shaders number their invocations and tiles in 32 bits.
 _MAX_WALKERS = 2**32 - 2**24
 
-_QUAD_PREFIXES = {"f": "f", "i": "i", "u": "u", "b": "u"}
+_VECTOR_PREFIXES = {"f": "f", "i": "i", "u": "u", "b": "u"}
 
 
 def scan(source: Array, result: Array, length: int, columns: int) -> None:
@@ -54,7 +56,7 @@ def scan(source: Array, result: Array, length: int, columns: int) -> None:
     if source._offset % source.itemsize:
         source = copy(source)
     if columns > 1:
-        _scan_columns(source, result, length, columns)
+        scan_columns(source, result, length, columns, followed=False)
     elif length > _LONGEST_SHORT_ROW:
         _scan_rows(source, result, length)
     else:
@@ -65,7 +67,8 @@ def _scan_short_rows(source: Array, result: Array, length: int) -> None:
     items = _SHORT_BYTES // max(result.itemsize, 4)
     group_length = _SHORT_THREADS * items // length * length
     dtypes = source.dtype, result.dtype
-    _kernel(source.device, "scan_short.comp", 1, *dtypes, THREADS=_SHORT_THREADS, ITEMS=items)(
+    shape = {"THREADS": _SHORT_THREADS, "ITEMS": items}
+    _kernel(source.device, "scan_short.comp", 1, *dtypes, followed=False, **shape)(
         source=source,
         result=result,
         size=source.size,
@@ -78,16 +81,19 @@ def _scan_short_rows(source: Array, result: Array, length: int) -> None:
 def _scan_rows(source: Array, result: Array, length: int) -> None:
     manager = source.device
     lanes = lanes_of(manager)
-    threads, rounds = _tile_shape(manager, lanes, length, result.itemsize)
-    rows, row_tiles = source.size // length, -(-length // (threads * rounds * 4))
+    pack = _pack_length(result.dtype)
+    threads, rounds = _tile_shape(manager, lanes, -(-length // pack))
+    rows, row_tiles = source.size // length, -(-length // (threads * rounds * pack))
     tiles = rows * row_tiles
     _check_count(tiles, source)
     levels = -(-(row_tiles - 1).bit_length() // _FAN_BITS)
     widths = [row_tiles >> (level * _FAN_BITS) for level in range(levels)]
 
-    def kernel(file: str, **defines: int) -> Kernel:
+    def kernel(file: str, followed: bool, **defines: int) -> Kernel:
         shape = {"THREADS": threads, "ROUNDS": rounds, "FAN_BITS": _FAN_BITS}
-        return _kernel(manager, file, lanes, source.dtype, result.dtype, **shape, **defines)
+        return _kernel(
+            manager, file, lanes, source.dtype, result.dtype, followed, **shape, **defines
+        )
 
     trees = postponed = None
     if levels:
@@ -101,31 +107,33 @@ def _scan_rows(source: Array, result: Array, length: int) -> None:
     }
     work = {"source": source, "result": result, "row_length": length, "tiles": tiles, **tree}
     patience = _CPU_PATIENCE if is_cpu(manager) else _GPU_PATIENCE
-    kernel("scan_rows.comp", CHAINED=min(levels, 1), RESUMING=0)(
+    kernel("scan_rows.comp", followed=levels > 0, CHAINED=min(levels, 1), RESUMING=0)(
         **work, levels=levels, patience=patience, groups=grid(tiles)
     )
     if not levels:
         return
     for level in range(1, levels):
         groups = -(-rows * widths[level] * lanes // threads)
-        kernel("scan_tree_level.comp")(**tree, rows=rows, level=level, groups=grid(groups))
+        kernel("scan_tree_level.comp", followed=True)(
+            **tree, rows=rows, level=level, groups=grid(groups)
+        )
     groups = max(min(tiles, _RESUMING_GROUPS), tiles // _TILES_PER_RESUMING_GROUP)
-    kernel("scan_rows.comp", CHAINED=1, RESUMING=1)(
+    kernel("scan_rows.comp", followed=False, CHAINED=1, RESUMING=1)(
         **work, levels=levels, patience=1, groups=grid(groups)
     )
 
 
-def _tile_shape(manager: Manager, lanes: int, length: int, itemsize: int) -> tuple[int, int]:
-    """(invocations, quads for each)."""
-    for subgroups, most_rounds in _CPU_TILE_SHAPES if is_cpu(manager) else _TILE_SHAPES:
+def _tile_shape(manager: Manager, lanes: int, row_packs: int) -> tuple[int, int]:
+    """(invocations, packs for each)."""
+    for subgroups, rounds in _CPU_TILE_SHAPES if is_cpu(manager) else _TILE_SHAPES:
         threads = min(subgroups * lanes, manager._properties["max_work_group_invocations"])
-        rounds = most_rounds // 2 if itemsize == 8 else most_rounds
-        if threads * rounds * 4 >= length:
+        if threads * rounds >= row_packs:
             break
     return threads, rounds
 
 
-def _scan_columns(source: Array, result: Array, length: int, columns: int) -> None:
+def scan_columns(source: Array, result: Array, length: int, columns: int, followed: bool) -> None:
+    """`scan` for an aligned `source`. If `followed`, the caller has more to dispatch."""
     manager = source.device
     is_ample = length <= _LONG_CHUNK or source.size >= _LONG_CHUNK * _ENOUGH_WALKERS
     chunk_length = _LONG_CHUNK if is_ample else _SHORT_CHUNK
@@ -135,7 +143,8 @@ def _scan_columns(source: Array, result: Array, length: int, columns: int) -> No
 
     def walk(target: Array, carries: Array | None, summing: int) -> None:
         file, dtypes = "scan_columns.comp", (source.dtype, target.dtype)
-        _kernel(manager, file, 1, *dtypes, THREADS=_COLUMN_THREADS, SUMMING=summing)(
+        more = followed or summing == 1
+        _kernel(manager, file, 1, *dtypes, more, THREADS=_COLUMN_THREADS, SUMMING=summing)(
             source=source,
             result=target,
             carries=carries,
@@ -152,7 +161,7 @@ def _scan_columns(source: Array, result: Array, length: int, columns: int) -> No
         sums = manager.empty(walkers, _total_dtype(result.dtype))
         carries = manager.empty(walkers, sums.dtype)
         walk(sums, None, summing=1)
-        _scan_columns(sums, carries, chunks, columns)
+        scan_columns(sums, carries, chunks, columns, followed=True)
     walk(result, carries, summing=0)
 
 
@@ -168,24 +177,30 @@ def _total_dtype(result: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(f"{'f' if result.kind == 'f' else 'u'}{max(result.itemsize, 4)}")
 
 
+def _pack_length(result: np.dtype[Any]) -> int:
+    return _PACK_BYTES // max(result.itemsize, 4)
+
+
 def _kernel(
     manager: Manager,
     file: str,
     lanes: int,
     source: np.dtype[Any],
     result: np.dtype[Any],
+    followed: bool,
     **defines: int,
 ) -> Kernel:
     # Remembered here too, because naming a dtype takes numpy longer than a dispatch takes us.
-    key = (file, lanes, source, result, *defines.values())
+    key = (file, lanes, source, result, followed, *defines.values())
     kernel: Kernel | None = manager._library.get(key)
     if kernel is None:
-        types: dict[str, str | int] = {"FLOATING": int(result.kind == "f")}
+        pack = _pack_length(result)
+        types: dict[str, str | int] = {"FLOATING": int(result.kind == "f"), "PACK": pack}
         for role, dtype in ("SOURCE", source), ("RESULT", result), ("TOTAL", _total_dtype(result)):
             types[role] = glsl_type(manager, dtype)
             types[f"{role}_BYTES"] = dtype.itemsize
-            types[f"{role}_QUAD"] = f"{_QUAD_PREFIXES[dtype.kind]}{8 * dtype.itemsize}vec4"
-            types[f"{role}_QUAD_ALIGNMENT"] = min(4 * dtype.itemsize, 16)
-        kernel = lanes_kernel(manager, file, lanes, **types, **defines)
+            types[f"{role}_PACK"] = f"{_VECTOR_PREFIXES[dtype.kind]}{8 * dtype.itemsize}vec{pack}"
+            types[f"{role}_PACK_ALIGNMENT"] = min(pack * dtype.itemsize, _PACK_BYTES)
+        kernel = lanes_kernel(manager, file, lanes, followed, **types, **defines)
         remember(manager, key, kernel)
     return kernel

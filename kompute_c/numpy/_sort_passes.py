@@ -10,7 +10,7 @@ import numpy as np
 from .._shader.scalars import GLSL_NAMES
 from ._kernels import grid, library_kernel
 from ._lanes import is_cpu, lanes_kernel, lanes_of
-from ._scan_passes import scan
+from ._scan_passes import scan_columns
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -23,7 +23,8 @@ _MERGE_ITEMS = 4
 _DIGITS = 256
 # A radix tile. Each subgroup needs a tally of the digits in shared memory.
 _SUBGROUPS = 8
-_ITEMS = 16
+# Measured best between 12 and 20.
+_ITEMS = 14
 # A CPU's driver takes seconds to compile a larger tile.
 _CPU_ITEMS = 8
 # Shared memory that a radix group needs beside its tile.
@@ -65,7 +66,6 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
     lanes = lanes_of(manager)
     threads, items = _tile_shape(manager, lanes, rows.itemsize)
     defines = {"THREADS": threads, "ITEMS": items, **_key_defines(rows.dtype)}
-    scatter = lanes_kernel(manager, "sort_scatter.comp", lanes, INDEXED=int(indexed), **defines)
     row_tiles = -(-length // (threads * items))
     tiles = rows.size // length * row_tiles
     layout = {"tiles": tiles, "row_tiles": row_tiles, "row_length": length, "groups": grid(tiles)}
@@ -77,9 +77,9 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
         if row_tiles > 1:
             tallies = manager.empty((tiles, _DIGITS), np.uint32)
             counts = manager.empty((tiles, _DIGITS), np.uint32)
-            count = library_kernel(manager, "sort_count.comp", **defines)
+            count = library_kernel(manager, "sort_count.comp", followed=True, **defines)
             count(source=source, counts=tallies, shift=8 * digit, **layout)
-            scan(tallies, counts, row_tiles, _DIGITS)
+            scan_columns(tallies, counts, row_tiles, _DIGITS, followed=True)
         remaining = passes - 1 - digit
         target = new_origins = None
         if not indexed:
@@ -88,7 +88,8 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
         elif remaining:
             target = manager.empty(rows.shape, rows.dtype)
             new_origins = manager.empty(rows.shape, np.uint32)
-        scatter(
+        file, followed = "sort_scatter.comp", remaining > 0
+        lanes_kernel(manager, file, lanes, followed, INDEXED=int(indexed), **defines)(
             source=source,
             result=target,
             counts=counts,

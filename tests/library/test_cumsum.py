@@ -42,7 +42,9 @@ def test_any_view_along_any_axis(mgr, data, shape, seed):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
-@pytest.mark.parametrize("length", [1, 31, 128, 129, 512, 513, 2049, 8192, 16385, 270_001, 530_000])
+@pytest.mark.parametrize(
+    "length", [1, 31, 128, 129, 512, 513, 2049, 16384, 16385, 270_001, 530_000]
+)
 def test_rows_around_the_sizes_of_tiles_and_tree_nodes(mgr, dtype, length):
     check_guarded(mgr, exact((max(3, 5000 // length), length), dtype), 1)
 

@@ -52,7 +52,12 @@ def test_short_rows_of_every_dtype(mgr, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_long_rows_of_every_dtype(mgr, dtype):
+def test_long_rows_of_every_dtype(gpu_mgr, dtype):
+    check_guarded(gpu_mgr, awkward((2, 9001), dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.uint32, np.int64])
+def test_long_rows_of_every_width(mgr, dtype):
     host = awkward((2, 9001), dtype)
     assert_sorted(knp.sort(mgr.array(host)), host)
 
@@ -62,7 +67,7 @@ def test_long_argsort_in_one_pass_and_in_eight(mgr, dtype):
     check_guarded(mgr, awkward((2, 9001), dtype))
 
 
-@pytest.mark.parametrize("length", [1, 2, 3, 33, 513, 1024, 1025, 2048, 4096, 8193, 70_001])
+@pytest.mark.parametrize("length", [1, 2, 3, 33, 513, 1024, 1025, 2048, 3584, 7169, 70_001])
 def test_rows_around_the_sizes_of_tiles(mgr, length):
     check_guarded(mgr, awkward((max(2, 3000 // length), length), np.float32))
 
