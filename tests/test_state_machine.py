@@ -19,6 +19,8 @@ slots = st.integers(0, SLOTS - 1)
 small = st.integers(1, 1000)
 kinds = st.sampled_from([*MEMORY_TYPES, "device", "array"])
 spans = st.tuples(st.integers(0, 39), st.integers(0, 39), st.integers(1, 30))
+# A long recording takes another path on its first run.
+repeats = st.sampled_from([1, 1, 1, 2, 130])
 OP_NAMES = ["upload", "download", "step", "copy", "copy part", "upload part", "download part"]
 op_plans = st.tuples(st.sampled_from(OP_NAMES), slots, slots, small, spans)
 
@@ -96,11 +98,16 @@ class Machine(RuleBasedStateMachine):
             return op, lambda: assign(a.host, a.device, span), [a]
         return step_op(self.mgr, a.real, k), lambda: assign(a.device, stepped(a.device, k)), [a]
 
-    @rule(plans=st.lists(op_plans, min_size=1, max_size=6), queue=small, now=st.booleans())
-    def record(self, plans, queue, now):
+    @rule(
+        plans=st.lists(op_plans, min_size=1, max_size=6),
+        repeats=repeats,
+        queue=small,
+        now=st.booleans(),
+    )
+    def record(self, plans, repeats, queue, now):
         ops, effects, used = zip(*(self.plan(*plan) for plan in plans), strict=True)
-        sequence = recorded(self.mgr, *ops, queue_index=queue % self.queues)
-        self.recordings = [(sequence, effects, set().union(*used)), *self.recordings[:2]]
+        sequence = recorded(self.mgr, *ops * repeats, queue_index=queue % self.queues)
+        self.recordings = [(sequence, effects * repeats, set().union(*used)), *self.recordings[:2]]
         if now:
             self.evaluate(0, wait=False)
 
