@@ -197,6 +197,7 @@ def _tally(
     kernel = library_kernel(
         manager,
         "bin_tally.comp",
+        followed=kind in ("SCALES", "FIXED_POINT"),
         TALLY=kind,
         EDGES=int(bins.edges is not None),
         KEY_FLOATING=int(bins.edges is not None and bins.edges.dtype.kind == "f"),

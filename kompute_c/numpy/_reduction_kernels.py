@@ -10,7 +10,7 @@ import numpy as np
 
 from ._arguments import broadcast_strides
 from ._kernels import glsl_type, grid, library_kernel
-from ._reduction_passes import BATCH, GROUP, WIDTH, Axis, Operand, Pass, plan_passes
+from ._reduction_passes import GROUP, LARGE_GROUP, WIDTH, Axis, Operand, Pass, plan_passes
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -81,14 +81,16 @@ def build_steps(
         sum(abs(stride) * size for stride, size in zip(a.strides, a.shape, strict=True))
         for a in expression.arrays
     ]
-    # A pass leaves no more states than it has elements, and far fewer unless every axis is short.
     index_bytes = 4 if max(*reach, prod(shape)) < _NARROW_LIMIT else 8
     operands = [Operand(a.itemsize, a._offset % _pack_alignment(a) == 0) for a in expression.arrays]
+    limits = manager._properties
+    widest = min(limits["max_work_group_invocations"], limits["max_work_group_size"][0])
+    # What is written decides the width of indices too, and argmax's states depend on that width.
     while True:
         state_bytes = _state_bytes(recipe, index_bytes)
         shared_bytes = state_bytes * WIDTH * GROUP
-        state = Operand(state_bytes, shared_bytes <= manager._properties["max_shared_memory"])
-        passes = list(plan_passes(kept, reduced, operands, state))
+        state = Operand(state_bytes, shared_bytes <= limits["max_shared_memory"])
+        passes = list(plan_passes(kept, reduced, operands, state, widest >= LARGE_GROUP))
         written = max(passes[0].states * state_bytes, prod(a.size for a in kept) * 8)
         if index_bytes == 8 or written < _NARROW_LIMIT:
             break
@@ -168,6 +170,7 @@ def _build_step(
         manager,
         "reduce.comp",
         generated="\n".join(lines) + "\n",
+        followed=bool(one.states),
         OPERATION=f"REDUCE_{recipe.operation}",
         TOTAL=glsl_type(manager, recipe.total),
         FLOATING=int(recipe.total.kind == "f"),
@@ -184,8 +187,8 @@ def _build_step(
         AXES=one.axes,
         ACROSS=int(one.across),
         WIDTH=WIDTH if any(one.packed) else 1,
-        BATCH=BATCH,
-        GROUP=GROUP,
+        BATCH=one.tiling.batch,
+        GROUP=one.tiling.group,
     )
     return Step(kernel, grid(one.groups), tuple(words), words_fit, one.states * state_bytes)
 

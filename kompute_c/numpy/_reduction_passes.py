@@ -2,7 +2,7 @@
 
 A pass reduces one axis, in parts, and treats the other reduced axes as outputs. What it leaves
 is dense, so the next pass sees a single axis. No invocation adds more than a few batches in a
-row, which keeps sums as accurate as pairwise ones. Nothing here depends on the device.
+row, which keeps sums as accurate as pairwise ones.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ GROUP = 256
 # Elements in a vector load.
 WIDTH = 4
 # Loads that an invocation has in flight.
-BATCH = 4
+_BATCH = 4
 # About as many invocations as the largest GPUs hold at once.
 _INVOCATIONS_WANTED = 1 << 18
 # Loads for one invocation: enough to pay for its set-up, and few enough for accuracy.
@@ -30,6 +30,13 @@ _NEIGHBOURS_ALONG = 8
 _NEIGHBOURS_ACROSS = 32
 # A shorter axis shrinks the data too little to be worth a pass, if a longer one is at hand.
 _SHORT_AXIS = 32
+# A second pass costs as much as reading tens of megabytes, so large groups take whole columns
+# where there are enough of them to fill a GPU. They have few registers for each invocation.
+LARGE_GROUP = 1024
+_LARGE_BATCH = 8
+_LARGE_MOST_LOADS = 256
+_LARGE_MOST_LOAD_BYTES = 16
+_LARGE_FEWEST_GROUPS = 64
 
 
 class Axis(NamedTuple):
@@ -46,12 +53,23 @@ class Operand(NamedTuple):
     packable: bool
 
 
+class Tiling(NamedTuple):
+    """`tiles` groups cover the outputs for one part, each with `lanes` invocations an output."""
+
+    group: int
+    batch: int
+    lanes: int
+    part_length: int
+    tiles: int
+
+
 class Pass(NamedTuple):
     """One dispatch. It leaves `states` partial results, or the answer if that is 0."""
 
     across: bool
     # For each operand, whether it is read as vectors; all False for single elements.
     packed: tuple[bool, ...]
+    tiling: Tiling
     axes: int
     fields: tuple[int, ...]
     groups: int
@@ -63,6 +81,7 @@ def plan_passes(
     reduced: Sequence[Axis],
     operands: Sequence[Operand],
     state: Operand,
+    large_groups: bool,
 ) -> Iterator[Pass]:
     """The passes that reduce the non-empty `reduced` axes, through states like `state`."""
     while True:
@@ -74,7 +93,11 @@ def plan_passes(
         if across and not state.packable:
             packed = (False,) * len(operands)
         width = WIDTH if any(packed) else 1
-        lanes, part_length, tiles = _tiling(along.size, outputs, across, width)
+        tiling = _tiling(along.size, outputs, across, width)
+        if large_groups and across and not postponed and along.size > tiling.part_length:
+            element_bytes = max(state.itemsize, sum(operand.itemsize for operand in operands))
+            tiling = _whole_columns(along.size, outputs, width, element_bytes) or tiling
+        _, _, lanes, part_length, tiles = tiling
         parts = -(-along.size // part_length)
 
         states = 0
@@ -93,7 +116,7 @@ def plan_passes(
         fields = [along.size, part_length, count, tiles, lanes.bit_length() - 1]
         fields += [stride for axis in (along, *outputs) for stride in axis.strides]
         fields += [axis.size for axis in outputs]
-        yield Pass(across, packed, len(outputs), tuple(fields), tiles * parts, states)
+        yield Pass(across, packed, tiling, len(outputs), tuple(fields), tiles * parts, states)
         if not states:
             return
         kept = [
@@ -142,8 +165,7 @@ def _packed(
     return (False,) * len(operands)
 
 
-def _tiling(length: int, outputs: Sequence[Axis], across: bool, width: int) -> tuple[int, int, int]:
-    """Invocations along the axis in a group, the length of a part, and the groups for a part."""
+def _tiling(length: int, outputs: Sequence[Axis], across: bool, width: int) -> Tiling:
     owned, run = (width, 1) if across else (1, width)
     slots = prod(axis.size for axis in outputs) // owned
     steps = -(-length // run)
@@ -151,7 +173,7 @@ def _tiling(length: int, outputs: Sequence[Axis], across: bool, width: int) -> t
         fewest_lanes = 1
         most_lanes = GROUP // min(_NEIGHBOURS_ACROSS, _power_of_two(outputs[0].size // owned))
     else:
-        fewest_lanes = min(_NEIGHBOURS_ALONG, _power_of_two(-(-steps // BATCH)))
+        fewest_lanes = min(_NEIGHBOURS_ALONG, _power_of_two(-(-steps // _BATCH)))
         most_lanes = GROUP
 
     loads = _power_of_two(slots * steps // _INVOCATIONS_WANTED)
@@ -159,7 +181,24 @@ def _tiling(length: int, outputs: Sequence[Axis], across: bool, width: int) -> t
     lanes = min(max(_power_of_two(-(-steps // loads)), fewest_lanes), most_lanes)
     if steps <= lanes * _LOADS_TO_SAVE_A_PASS:
         loads = max(loads, _LOADS_TO_SAVE_A_PASS)
-    return lanes, lanes * loads * run, -(-slots // (GROUP // lanes))
+    return Tiling(GROUP, _BATCH, lanes, lanes * loads * run, -(-slots // (GROUP // lanes)))
+
+
+def _whole_columns(
+    length: int, outputs: Sequence[Axis], width: int, element_bytes: int
+) -> Tiling | None:
+    """The tiling in large groups that needs one pass, where that is the faster."""
+    # Vectors are aligned, so half as many of them still read whole cache lines.
+    neighbours = _NEIGHBOURS_ACROSS // (2 if width > 1 else 1)
+    lanes = LARGE_GROUP // neighbours
+    tiles = -(-prod(axis.size for axis in outputs) // (width * neighbours))
+    suits = (
+        lanes * _LARGE_BATCH <= length <= lanes * _LARGE_MOST_LOADS
+        and tiles >= _LARGE_FEWEST_GROUPS
+        and outputs[0].size >= width * neighbours
+        and width * element_bytes <= _LARGE_MOST_LOAD_BYTES
+    )
+    return Tiling(LARGE_GROUP, _LARGE_BATCH, lanes, length, tiles) if suits else None
 
 
 def _stored_densely(axes: Sequence[Axis], state: Operand) -> list[Axis]:

@@ -123,6 +123,16 @@ def test_lengths_at_the_edges_of_a_part_read_nothing_beyond(mgr, shape):
     assert_reduces("sum", view, host)
 
 
+@pytest.mark.parametrize(("name", "shape"), [("sum", (523, 4100)), ("argmax", (291, 2051))])
+def test_many_columns_take_one_pass(mgr, name, shape):
+    host = sample(shape, "f4")
+    array = mgr.array(host)
+    with mgr.capture() as sequence:
+        getattr(knp, name)(array, axis=0)
+    assert len(sequence._names()) == 1
+    assert_reduces(name, array, host, axis=0)
+
+
 def test_axes_that_do_not_merge(mgr):
     host = sample((6, 5, 40, 36), "i4")
     assert_reduces("sum", mgr.array(host), host, axis=(0, 2, 3))
