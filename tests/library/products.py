@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import pytest
-from support import assert_same
+from library_support import assert_same
 
 
 def assert_product(array, product, *operands):
@@ -25,8 +25,9 @@ def assert_product(array, product, *operands):
 @contextlib.contextmanager
 def use_tile(mgr, monkeypatch, module, tile):
     """Makes `module` plan with `tile`, which the device might never be given otherwise."""
-    if mgr._properties["device_type"] == "cpu":
-        tile = tile._replace(options={**tile.options, "UNROLL": 0})
+    # A CPU device takes seconds to compile a large tile in full.
+    if mgr._properties["device_type"] == "cpu" and tile.rows * tile.columns > 1024:
+        tile = tile._replace(options={**tile.options, "LEAN": 1})
     if 8 * tile.depth * (tile.rows + tile.columns + 4) > mgr._properties["max_shared_memory"]:
         pytest.skip("the tile does not fit in shared memory")
     monkeypatch.setattr(module, "register_tiles", lambda *_: [tile])

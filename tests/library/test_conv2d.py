@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from library_support import assert_same, layouts, place, sample, seeds
 from numpy.lib.stride_tricks import sliding_window_view
 from products import assert_product, use_tile
-from support import assert_same, layouts, place, sample, seeds
 
 import kompute_c as kc
 from kompute_c.numpy import _convolution, _product_tiles

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import assert_same, guarded, layouts, place, sample, seeds, shapes
 
 import kompute_c as kc
 import kompute_c.numpy as knp

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same, guarded, sample, seeds
+from library_support import assert_same, guarded, sample, seeds
 
 import kompute_c.numpy as knp
 

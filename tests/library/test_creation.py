@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DTYPES, assert_same, sample
+from library_support import DTYPES, assert_same, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
 from numpy.exceptions import AxisError
-from support import DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
 
 import kompute_c.numpy as knp
 from kompute_c.numpy import _scan_passes

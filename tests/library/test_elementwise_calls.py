@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from support import DTYPES, assert_same, guarded, layouts, place, sample, seeds
+from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds
 
 import kompute_c as kc
 import kompute_c.numpy as knp

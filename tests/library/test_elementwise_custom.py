@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_same, guarded, sample
+from library_support import assert_same, guarded, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp

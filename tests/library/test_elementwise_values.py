@@ -5,7 +5,7 @@ Many functions share one fused kernel here, because each new pipeline is slow on
 
 import numpy as np
 import pytest
-from support import DTYPES, FLOAT_DTYPES, INTEGER_DTYPES, assert_same, sample
+from library_support import DTYPES, FLOAT_DTYPES, INTEGER_DTYPES, assert_same, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp

@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import INTEGER_DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import (
+    INTEGER_DTYPES,
+    assert_same,
+    guarded,
+    layouts,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
 
 import kompute_c.numpy as knp
 

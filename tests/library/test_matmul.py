@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds
 from products import assert_product, use_tile
-from support import DTYPES, assert_same, guarded, layouts, place, sample, seeds
 
 import kompute_c.numpy as knp
 from kompute_c.numpy import _matmul_plan, _product_tiles
@@ -140,15 +140,22 @@ def test_large_float16(mgr, a_shape, b_shape, a_transposed, b_transposed):
 
 @pytest.mark.parametrize("a_transposed", [False, True])
 @pytest.mark.parametrize("b_transposed", [False, True])
-@pytest.mark.parametrize("hidden", [frozenset(), {"cooperativeMatrixWorkgroupScope"}])
-def test_both_cooperative_kernels(gpu_mgr, monkeypatch, hidden, a_transposed, b_transposed):
-    properties = gpu_mgr._properties
-    if "cooperativeMatrix" not in properties["features"]:
+@pytest.mark.parametrize("packed", [False, True])
+def test_both_cooperative_kernels(gpu_mgr, monkeypatch, packed, a_transposed, b_transposed):
+    if not gpu_mgr._properties["cooperative_matrix_shapes"]:
         pytest.skip("no cooperative matrices")
-    monkeypatch.setitem(properties, "features", properties["features"] - hidden)
-    for m, k, n in [(2056, 328, 2312), (2049, 331, 2307)]:
+    if packed:
+        monkeypatch.setattr(_matmul_plan, "_FRAGMENTS_SIDE", 0)
+    else:
+        monkeypatch.setattr(_matmul_plan, "has_fragments", lambda _: False)
+    for shapes in [
+        ((2056, 328), (328, 2312)),
+        ((2049, 331), (331, 2307)),
+        ((2, 1, 200, 72), (3, 72, 136)),
+        ((300, 17), (5, 17, 130)),
+    ]:
         gpu_mgr._library.clear()
-        a, b = operands((m, k), (k, n), "f2")
+        a, b = operands(*shapes, "f2")
         check(gpu_mgr, a, b, stored(gpu_mgr, a, a_transposed), stored(gpu_mgr, b, b_transposed))
     gpu_mgr._library.clear()
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import INTEGER_DTYPES, assert_same, guarded
+from library_support import INTEGER_DTYPES, assert_same, guarded
 
 import kompute_c.numpy as knp
 

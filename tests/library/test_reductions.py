@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import (
+from library_support import (
     DTYPES,
     FLOAT_DTYPES,
     assert_same,

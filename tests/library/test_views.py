@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from library_support import assert_same, layouts, place, sample, shapes
 from numpy.exceptions import AxisError
-from support import assert_same, layouts, place, sample, shapes
 
 import kompute_c.numpy as knp
 from kompute_c.numpy._arguments import collapse
