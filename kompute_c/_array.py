@@ -131,6 +131,9 @@ class Array(Operators, _core.ArrayBase):
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, value: object) -> bool:
+        return bool((self == value).any())
+
     def __bool__(self) -> bool:
         return bool(self.item())
 

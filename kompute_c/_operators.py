@@ -33,10 +33,9 @@ def _binary(name: str) -> Callable[[Any, Any], Array]:
     return lambda self, other: getattr(_library, name)(self, other)
 
 
-def _equality(name: str) -> Callable[[Any, Any], Any]:
-    # So that `a == None` and searching a list of other things work as for any object.
+def _equality(name: str, with_non_number: bool) -> Callable[[Any, Any], Any]:
     return lambda self, other: (
-        NotImplemented
+        self.device.full(self.shape, with_non_number)
         if other is None or isinstance(other, str)
         else getattr(_library, name)(self, other)
     )
@@ -71,8 +70,8 @@ class Operators:
     __abs__ = _unary("absolute")
     __invert__ = _unary("invert")
 
-    __eq__ = _equality("equal")
-    __ne__ = _equality("not_equal")
+    __eq__ = _equality("equal", False)
+    __ne__ = _equality("not_equal", True)
     __lt__ = _binary("less")
     __le__ = _binary("less_equal")
     __gt__ = _binary("greater")
@@ -120,6 +119,9 @@ class Operators:
     __ior__ = _in_place("bitwise_or")
     __divmod__ = _binary("divmod")
     __rdivmod__ = _reflected("divmod")
+
+    real = property(_unary("real"))
+    imag = property(_unary("imag"))
 
     sum = _method("sum")
     prod = _method("prod")

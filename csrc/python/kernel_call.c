@@ -10,7 +10,7 @@
 // A Tensor, Image or Array that the call uses, and what stands in for it if it is an awkward view.
 typedef struct {
     PyObject *object, *stand_in;
-    const Field *field; // for a buffer reference
+    Field *field; // for a buffer reference
     bool writes;
 } Operand;
 
@@ -39,7 +39,7 @@ static bool raise_about_arguments(const Call *call, const char *problem, PyObjec
 }
 
 static bool take_field(Call *call, Py_ssize_t number, PyObject *value) {
-    const Field *field = &call->shader->fields[number];
+    Field *field = &call->shader->fields[number];
     if (call->field_given[number])
         return raise_about_arguments(call, "got multiple values for push constant", field->name);
     call->field_given[number] = true;
@@ -167,6 +167,9 @@ static bool check_operands(Call *call) {
                  !check_dtype(&call->shader->parameters[i], operand->object)))
                 return false;
         }
+        if (operand->field && !call->kernel->library &&
+            !check_dtype(&operand->field->buffer, operand->object))
+            return false;
         if (!child_check_in((Child *)operand->object, call->kernel->child.manager))
             return false;
         if (operand->writes && IS(operand->object, ArrayBase) &&

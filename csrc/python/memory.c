@@ -92,6 +92,9 @@ static PyObject *view_host_copy(Memory *self, PyObject *base) {
     if (!self->host_copy)
         return raise_kind(PyExc_BufferError, "storage memory has no host copy: copy it into device "
                                              "memory with OpCopy, or map() it");
+    if (self->type != MEMORY_DEVICE &&
+        !refuse_in_capture(self->child.manager, "view memory that kernels use"))
+        return NULL;
     if (!wait_for_memory(self->child.manager, self->host_copy) || !child_check(&self->child))
         return NULL;
     self->viewed = true;

@@ -10,18 +10,19 @@ static bool number_by_name(PyObject *numbers, PyObject *name, Py_ssize_t number)
     return numbered;
 }
 
+static bool read_parameter(PyObject *plan, Parameter *parameter) {
+    int kind = 0;
+    bool read = plan && PyArg_ParseTuple(plan, "UOCbn", &parameter->name, &parameter->check, &kind,
+                                         &parameter->scalar.size, &parameter->element_bytes);
+    parameter->scalar.kind = (char)kind;
+    return read;
+}
+
 static bool read_parameters(Shader *self, PyObject *plans) {
-    for (uint32_t i = 0; i < self->core->binding_count; i++) {
-        Parameter *parameter = &self->parameters[i];
-        PyObject *plan = PyTuple_GetItem(plans, i);
-        int kind = 0;
-        if (!plan ||
-            !PyArg_ParseTuple(plan, "UOCbn", &parameter->name, &parameter->check, &kind,
-                              &parameter->scalar.size, &parameter->element_bytes) ||
-            !number_by_name(self->binding_numbers, parameter->name, i))
+    for (uint32_t i = 0; i < self->core->binding_count; i++)
+        if (!read_parameter(PyTuple_GetItem(plans, i), &self->parameters[i]) ||
+            !number_by_name(self->binding_numbers, self->parameters[i].name, i))
             return false;
-        parameter->scalar.kind = (char)kind;
-    }
     return true;
 }
 
@@ -52,10 +53,11 @@ static bool read_fields(Shader *self, PyObject *plans) {
         return FAIL(PyErr_NoMemory());
     for (; self->field_count < PyTuple_Size(plans); self->field_count++) {
         Field *field = &self->fields[self->field_count];
-        PyObject *slots;
+        PyObject *slots, *buffer;
         int kind;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UOiO!", &field->name,
-                              &field->flatten, &kind, &PyTuple_Type, &slots) ||
+        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UOiO!O", &field->name,
+                              &field->flatten, &kind, &PyTuple_Type, &slots, &buffer) ||
+            (kind >= FIELD_READER && !read_parameter(buffer, &field->buffer)) ||
             !read_slots(self, slots, field) ||
             !number_by_name(self->field_numbers, field->name, self->field_count))
             return false;
@@ -114,6 +116,8 @@ static void dealloc(Shader *self) {
     kc_shader_destroy(self->core);
     for (int i = 0; i < KC_MAX_BINDINGS; i++)
         DROP(self->parameters[i].accepted_dtype);
+    for (Py_ssize_t i = 0; i < self->field_count; i++)
+        DROP(self->fields[i].buffer.accepted_dtype);
     DROP(self->spirv);
     DROP(self->reflection);
     DROP(self->plans);

@@ -4,6 +4,15 @@
 
 #include "python/binding.h"
 
+// What a binding or a buffer reference takes.
+typedef struct {
+    PyObject *name, *check; // borrowed from Shader.plans
+    kc_scalar scalar;       // if the block is just an array of one scalar type
+    Py_ssize_t element_bytes;
+    PyObject *accepted_dtype; // the last that `check` passed, and its array's row length
+    Py_ssize_t accepted_row;
+} Parameter;
+
 // One scalar of the push constants.
 typedef struct {
     uint32_t offset;
@@ -23,15 +32,8 @@ typedef struct {
     FieldKind kind;
     const Slot *slots; // in memory order
     Py_ssize_t slot_count;
+    Parameter buffer; // for a reference
 } Field;
-
-typedef struct {
-    PyObject *name, *check; // borrowed from Shader.plans
-    kc_scalar scalar;       // if the block is just an array of one scalar type
-    Py_ssize_t element_bytes;
-    PyObject *accepted_dtype; // the last that `check` passed, and its array's row length
-    Py_ssize_t accepted_row;
-} Parameter;
 
 typedef struct {
     PyObject_HEAD

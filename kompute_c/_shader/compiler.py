@@ -28,6 +28,8 @@ _LOGGED_ERROR = re.compile(r"ERROR: (?:(-?\d+):(\d+): )?(.*)")
 _AFTERMATH = re.compile(r"compilation terminated|compilation errors?\.|missing #endif")
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
 _MAX_MACRO_TOKENS = 4 << 20
+# Doubling passes that limit within 22 levels, so following this many is enough.
+_MACRO_LEVELS = 64
 _PATH_LIKE = re.compile(r"[^\n#;{]+\.(?:comp|glsl|spv)")
 
 _compiles = 0
@@ -76,11 +78,18 @@ class Text:
 
 def _check_macros(text: str) -> None:
     """Refuses macros that multiply each other, which glslang would expand until memory ran out."""
+    bodies = {name: re.findall(r"\w+|\S", body) for name, body in _MACRO.findall(text)}
     tokens: dict[str, int] = {}
-    for name, body in _MACRO.findall(text):
-        words = re.findall(r"\w+|\S", body)
-        tokens[name] = sum(1 if word == name else tokens.get(word, 1) for word in words)
-        if tokens[name] > _MAX_MACRO_TOKENS:
+
+    def count(name: str, depth: int) -> int:
+        if name in bodies and name not in tokens and depth < _MACRO_LEVELS:
+            # As in the preprocessor, a macro is not expanded within itself.
+            tokens[name] = 1
+            tokens[name] += sum(count(word, depth + 1) for word in bodies[name])
+        return tokens.get(name, 1)
+
+    for name in bodies:
+        if count(name, 0) > _MAX_MACRO_TOKENS:
             raise CompileError(f"macro {name} expands past the limit of {_MAX_MACRO_TOKENS} tokens")
 
 

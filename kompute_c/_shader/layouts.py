@@ -17,7 +17,7 @@ _MAX_NESTING = 64
 class Scalar(NamedTuple):
     glsl: str
     dtype: np.dtype[Any]
-    points_to_readonly: bool | None = None  # for a buffer reference
+    target: int | None = None  # the type that a buffer reference points to
 
 
 class Repeat(NamedTuple):
@@ -60,15 +60,18 @@ class Types:
             self._built[key] = self._build(*key, depth + 1)
         return self._built[key]
 
+    def is_readonly(self, type_id: int) -> bool:
+        described = self.table[type_id]
+        return described[0] == "struct" and all(member[-1] for member in described[2])
+
     def _build(self, type_id: int, matrix_stride: int, row_major: bool, depth: int) -> Layout:
         match self.table.get(type_id):
             case ("scalar", code):
                 return scalar(code)
             case ("pointer", target):
                 pointee = self.table.get(target, ("",))
-                name, members = pointee[1:] if pointee[0] == "struct" else ("", ())
-                readonly = bool(members) and all(member[-1] for member in members)
-                return Scalar(name or "reference", np.dtype(np.uint64), readonly)
+                name = pointee[1] if pointee[0] == "struct" else ""
+                return Scalar(name or "reference", np.dtype(np.uint64), target)
             case ("vector", item, length):
                 part = scalar(self.table[item][1])
                 name = f"{composite_prefix(part.glsl)}vec{length}"

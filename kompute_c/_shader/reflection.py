@@ -86,8 +86,8 @@ def _binding(
     return Binding(name, index, kind, _dtype_of(layout, stride), writable, glsl), elements
 
 
-def _binding_plan(binding: Binding, elements: list[Element]) -> tuple[object, ...]:
-    check = partial(check_buffer, binding.name, elements)
+def _buffer_plan(name: str, elements: list[Element]) -> tuple[object, ...]:
+    check = partial(check_buffer, name, elements)
     plain = elements[0].plain_dtype() if elements else None
     # A block that is not an array of something counts as wider than any dtype.
     width = max(
@@ -95,11 +95,11 @@ def _binding_plan(binding: Binding, elements: list[Element]) -> tuple[object, ..
         default=0,
     )
     if plain is None:
-        return binding.name, check, "\0", 0, width
-    return binding.name, check, plain.kind, plain.itemsize, width
+        return name, check, "\0", 0, width
+    return name, check, plain.kind, plain.itemsize, width
 
 
-def _field_plan(member: Member) -> tuple[object, ...]:
+def _field_plan(types: Types, member: Member) -> tuple[object, ...]:
     layout = member.layout
     found = list(layouts.scalars(layout, member.offset))
     order = sorted(range(len(found)), key=lambda i: found[i][0])
@@ -108,13 +108,17 @@ def _field_plan(member: Member) -> tuple[object, ...]:
         numbers = layouts.flatten(layout, value, member.name)
         return tuple(numbers[i] for i in order)
 
-    if isinstance(layout, Scalar) and layout.points_to_readonly is not None:
-        kind = _READER if layout.points_to_readonly else _WRITER
+    buffer = None
+    if isinstance(layout, Scalar) and layout.target is not None:
+        kind = _READER if types.is_readonly(layout.target) else _WRITER
+        block = types.layout(layout.target)
+        element = Element.of(block) if isinstance(block, Struct) else Element(block, 0)
+        buffer = _buffer_plan(member.name, [element])
     else:
         is_flat = isinstance(layout.item if isinstance(layout, Repeat) else layout, Scalar)
         kind = _FLAT if is_flat else _NESTED
     slots = tuple((found[i][0], found[i][1].kind, found[i][1].itemsize) for i in order)
-    return member.name, flatten, kind, slots
+    return member.name, flatten, kind, slots, buffer
 
 
 def _push_constant(member: Member) -> PushConstant:
@@ -144,7 +148,7 @@ def _describe(name: str | None, module: dict[str, Any]) -> tuple[Reflection, obj
         if any(binding.name == other.name for other in bindings):
             binding = binding._replace(name=f"{binding.name}_{index}")
         bindings.append(binding)
-        binding_plans.append(_binding_plan(binding, elements))
+        binding_plans.append(_buffer_plan(binding.name, elements))
     block = types.layout(module["push_type"]) if module["push_type"] else None
     members = block.members if isinstance(block, Struct) else ()
     reflection = Reflection(
@@ -155,7 +159,7 @@ def _describe(name: str | None, module: dict[str, Any]) -> tuple[Reflection, obj
         _spec_constants(module["specs"]),
         module["entry_point"],
     )
-    return reflection, tuple(binding_plans), tuple(map(_field_plan, members))
+    return reflection, tuple(binding_plans), tuple(_field_plan(types, m) for m in members)
 
 
 def create_shader(spirv: bytes, entry_point: str | None, name: str | None) -> _core.Shader:
