@@ -75,13 +75,19 @@ static bool stream_one(kc_device *device, kc_queue *queue, const kc_command *com
 
 bool kc_batch_stream(kc_device *device, kc_queue *queue, const kc_commands *commands,
                      const kc_moment *waits) {
-    kc_batch *batch = &device->batch;
+    size_t position = 0, taken = 0;
     bool streamed = true;
-    kc_command command;
-    for (size_t position = 0; streamed && kc_commands_next(commands, &position, &command);)
-        streamed = stream_one(device, queue, &command, waits) &&
-                   (batch->length < LONG_BATCH || kc_batch_submit(device));
-    return streamed && kc_batch_submit(device);
+    for (kc_command command; streamed && kc_commands_next(commands, &position, &command);) {
+        streamed = stream_one(device, queue, &command, waits);
+        taken += streamed;
+        streamed = streamed && (device->batch.length < LONG_BATCH || kc_batch_submit(device));
+    }
+    if (streamed && kc_batch_submit(device))
+        return true;
+    kc_error cause = *kc_last_error();
+    return taken &&
+           kc_fail(cause.kind, "%.1024s; the recording's first %zu commands still take effect",
+                   cause.message, taken);
 }
 
 static bool submit_if_due(kc_device *device, const kc_command *last) {
