@@ -181,6 +181,8 @@ def test_small_sources_that_expand_without_bound(mgr):
     macro, function = "#define A{0} A{1} A{1}\n", "void f{0}() {{ f{1}(); f{1}(); }}"
     for declarations, body, cause in (
         (doubling("\n#define A0 v[0]++;\n", macro, 40), "A40", "macro"),
+        (doubling("\n#define A0\n", macro, 40), "A40", "macro"),
+        ("\n" + "".join(macro.format(n, n - 1) for n in range(40, 0, -1)), "A40", "macro"),
         (doubling("void f0() { v[0]++; }", function, 30), "f30();", "inlin"),
         (
             "struct S { uint x[4000000]; }; layout(binding = 1) buffer B { S a, b; };",

@@ -84,6 +84,17 @@ def test_reading_inside_raises_and_the_capture_goes_on(mgr, step, read):
     same(array, stepped(START[:1], 1, 2))
 
 
+@pytest.mark.parametrize("memory_type", [kc.host, kc.deviceAndHost])
+def test_reading_a_shared_tensor_inside_raises(mgr, step, memory_type):
+    tensor = mgr.tensor_t(START, memory_type)
+    with mgr.capture() as sequence:
+        step(tensor.as_array(), 1)
+        with raises(REFUSAL, "captur"):
+            tensor.data()
+    sequence.eval()
+    same(tensor, stepped(START, 1))
+
+
 def test_an_upload_inside_takes_its_turn_in_every_replay_or_is_refused(mgr, step):
     array, expected = mgr.array(START), stepped(START * 5, 2)
     with mgr.capture() as sequence:

@@ -174,3 +174,5 @@ def test_a_buffer_reference_takes_an_array_or_a_tensor(mgr):
     same(array, [1, 2, 3, 4, 8, 12, 16, 20])
     with raises(TypeError, "source"):
         kernel(source=distinct(4), target=array, over=4)
+    with raises(TypeError, "source", "uint32", "float32"):
+        kernel(source=array.view(np.float32), target=tensor, over=4)
