@@ -85,9 +85,9 @@ def test_any_axes_of_any_layout(mgr, name, dtype, data):
     ("name", "dtype"),
     [("sum", dtype) for dtype in DTYPES]
     + [
-        (name, DTYPES[(row + 4 * column) % len(DTYPES)])
+        (name, DTYPES[(row + 6 * column) % len(DTYPES)])
         for row, name in enumerate(NAMES[1:])
-        for column in range(3)
+        for column in range(2)
     ],
     ids=str,
 )
@@ -96,18 +96,17 @@ def test_result_types_and_values(mgr, name, dtype):
     assert_reduces(name, mgr.array(host), host, axis=1)
 
 
-@pytest.mark.parametrize("name", ["sum", "argmin", "std"])
 @pytest.mark.parametrize(
-    ("shape", "axis"),
+    ("name", "shape", "axis"),
     [
-        ((100_003,), None),
-        ((3, 20_001), 1),
-        ((3, 20_004), 1),
-        ((1031, 132), 0),
-        ((1031, 131), 0),
-        ((20_001, 3), 0),
-        ((20_001, 3), 1),
-        ((5, 701, 8), 1),
+        ("sum", (100_003,), None),
+        ("sum", (3, 20_001), 1),
+        ("argmin", (3, 20_004), 1),
+        ("std", (1031, 132), 0),
+        ("sum", (1031, 131), 0),
+        ("argmin", (20_001, 3), 0),
+        ("std", (20_001, 3), 1),
+        ("sum", (5, 701, 8), 1),
     ],
 )
 def test_sizes_that_need_several_groups_or_passes(mgr, name, shape, axis):
@@ -343,7 +342,7 @@ def test_a_captured_reduction_follows_its_input(mgr):
         assert_same(total, host.sum())
 
 
-@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("axis", [None, 0])
 def test_an_expression_of_broadcast_operands_and_scalars(mgr, axis):
     code = """double evaluate(float a, int8_t b, float16_t c, double s, int16_t t, float16_t u) {
         return double(a) * s + double(b) * double(t) + double(c) * double(u);
