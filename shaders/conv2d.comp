@@ -26,9 +26,10 @@ uvec3 pixel_at(uint column) {
 }
 
 T4 fetch_a(uint row, uint depth, bool edge) {
-    int count = !edge ? 4 : first_filter + row < p.filters ? int(terms - depth) : 0;
-    uint64_t line = uint64_t(p.weight) + (uint64_t(first_filter + row) * p.k + first_term) * T_BYTES;
-    return load_quad(line + depth * T_BYTES, count, A_ALIGNED != 0);
+    // Rows past the last filter repeat it and are not stored, so every tile counts as inside.
+    uint64_t first = uint64_t(min(first_filter + row, p.filters - 1)) * p.k + first_term;
+    uint64_t address = uint64_t(p.weight) + first * T_BYTES + depth * T_BYTES;
+    return load_quad(address, edge ? int(terms - depth) : 4, A_ALIGNED != 0);
 }
 
 T4 fetch_b(uint column, uint depth, bool edge) {
@@ -73,5 +74,5 @@ void main() {
     patch_image = uint64_t(p.image) + uint64_t(pixel.z) * image_size * T_BYTES;
     patch_corner = pixel.xy * uvec2(STRIDE_X, p.stride_y) - p.padding;
     patch_exists = pixel.z < p.images;
-    multiply_tile(terms, first_filter + BM <= p.filters);
+    multiply_tile(terms, true);
 }

@@ -35,7 +35,8 @@ void main() {
     uint id = gl_LocalInvocationID.x, per_group = THREADS / p.lanes;
     uint outputs = p.batches * p.m * p.n, groups = (outputs + per_group - 1) / per_group;
     uint lane = id / p.lane_gap % p.lanes, split = GROUP_INDEX / groups;
-    uint index = GROUP_INDEX % groups * per_group + (p.lane_gap == 1 ? id / p.lanes : id % per_group);
+    uint within = p.lane_gap == 1 ? id / p.lanes : id % per_group;
+    uint index = GROUP_INDEX % groups * per_group + within;
     bool live = index < outputs && split < p.splits;
     Part part = part_at(split, index / p.n / p.m, index / p.n % p.m, index % p.n);
 

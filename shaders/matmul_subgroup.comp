@@ -4,24 +4,21 @@
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#include "matmul_problem.glsl"
+#include "cooperative_store.glsl"
 
-#define SUBGROUPS (BM / TM * (BN / TN))
 #define THREADS (SUBGROUPS * SUBGROUP_SIZE)
 layout(local_size_x = THREADS) in;
 
 READER(Octets, uvec4, 16);
-WRITER(AlignedTarget, OUT, 16);
-#define Sums(Type) coopmat<Type, gl_ScopeSubgroup, CM, CN, gl_MatrixUseAccumulator>
 
-// Tiles keep their operand's layout, in octets of elements; a spare one a line avoids bank conflicts.
+// Tiles keep their operand's layout, in octets of elements. A spare a line avoids bank conflicts.
 #define RUN(width, along_k) ((along_k != 0 ? BK : width) / 8)
 #define PITCH(width, along_k) (RUN(width, along_k) + 1)
 #define SLOTS(width, along_k) ((along_k != 0 ? width : BK) * PITCH(width, along_k))
 #define SLOT(width, along_k, outer, depth) \
-    (along_k != 0 ? (outer) * PITCH(width, 1) + (depth) / 8 : (depth) * PITCH(width, 0) + (outer) / 8)
-shared uvec4 a_tile[STAGES * SLOTS(BM, A_ALONG_K)], b_tile[STAGES * SLOTS(BN, B_ALONG_K)];
-shared float edge_sums[SUBGROUPS * CM * CN];
+    (along_k != 0 ? (outer) * PITCH(width, 1) + (depth) / 8 \
+                  : (depth) * PITCH(width, 0) + (outer) / 8)
+shared uvec4 a_tile[SLOTS(BM, A_ALONG_K)], b_tile[SLOTS(BN, B_ALONG_K)];
 
 #define TURNS(width) (width * BK / 8 / THREADS)
 #define EACH_OCTET(width, along_k, action) \
@@ -41,34 +38,15 @@ uvec4 fetch(uint64_t origin, int64_t outer_stride, int64_t depth_stride, bool al
                                     : uint64_t(depth_stride) * depth + outer * 2)).at[0];
 }
 
-void store(Sums(float) sums, uint row, uint column) {
-    if (C_ALIGNED != 0 && tile.rows >= BM && tile.columns >= BN) {
-        AlignedTarget corner = AlignedTarget(tile.c + (uint64_t(row) * p.n + column) * OUT_BYTES);
-        coopMatStore(Sums(OUT)(sums), corner.at, 0, p.n, gl_CooperativeMatrixLayoutRowMajor);
-        return;
-    }
-    uint first = gl_SubgroupID * CM * CN;
-    coopMatStore(sums, edge_sums, first, CN, gl_CooperativeMatrixLayoutRowMajor);
-    barrier();
-    for (uint i = gl_SubgroupInvocationID; i < CM * CN; i += SUBGROUP_SIZE) {
-        uint y = row + i / CN, x = column + i % CN;
-        if (y < tile.rows && x < tile.columns)
-            Target(tile.c + (uint64_t(y) * p.n + x) * OUT_BYTES).at[0] = OUT(edge_sums[first + i]);
-    }
-    barrier();
-}
-
 void main() {
     if (!find_tile(tile)) return;
     uint top = gl_SubgroupID / (BN / TN) * TM, left = gl_SubgroupID % (BN / TN) * TN;
     Sums(float) sums[TM / CM][TN / CN];
-    [[unroll]] for (uint i = 0; i < TM / CM; i++)
-        [[unroll]] for (uint j = 0; j < TN / CN; j++) sums[i][j] = Sums(float)(0.0);
+    EACH_SUM sums[i][j] = Sums(float)(0.0);
 
     const int by_rows = gl_CooperativeMatrixLayoutRowMajor;
     const int by_columns = gl_CooperativeMatrixLayoutColumnMajor;
     uvec4 a_next[TURNS(BM)], b_next[TURNS(BN)];
-    uint side = 0;
     [[dont_unroll]] for (uint start = 0; start < tile.terms + BK; start += BK) {
         EACH_OCTET(BM, A_ALONG_K, a_next[turn] =
             fetch(tile.a, p.a_outer, p.a_depth, A_ALONG_K != 0, outer, tile.rows, start + depth))
@@ -78,21 +56,19 @@ void main() {
             coopmat<float16_t, gl_ScopeSubgroup, CM, CK, gl_MatrixUseA> a[TM / CM];
             coopmat<float16_t, gl_ScopeSubgroup, CK, CN, gl_MatrixUseB> b;
             [[unroll]] for (uint i = 0; i < TM / CM; i++)
-                coopMatLoad(a[i], a_tile, side * SLOTS(BM, A_ALONG_K) + SLOT(BM, A_ALONG_K, top + i * CM, depth),
+                coopMatLoad(a[i], a_tile, SLOT(BM, A_ALONG_K, top + i * CM, depth),
                             PITCH(BM, A_ALONG_K), A_ALONG_K != 0 ? by_rows : by_columns);
             [[unroll]] for (uint j = 0; j < TN / CN; j++) {
-                coopMatLoad(b, b_tile, side * SLOTS(BN, B_ALONG_K) + SLOT(BN, B_ALONG_K, left + j * CN, depth),
+                coopMatLoad(b, b_tile, SLOT(BN, B_ALONG_K, left + j * CN, depth),
                             PITCH(BN, B_ALONG_K), B_ALONG_K != 0 ? by_columns : by_rows);
                 [[unroll]] for (uint i = 0; i < TM / CM; i++)
                     sums[i][j] = coopMatMulAdd(a[i], b, sums[i][j]);
             }
         }
-        if (STAGES == 1) barrier(); else side ^= 1;
-        EACH_OCTET(BM, A_ALONG_K, a_tile[side * SLOTS(BM, A_ALONG_K) + SLOT(BM, A_ALONG_K, outer, depth)] = a_next[turn])
-        EACH_OCTET(BN, B_ALONG_K, b_tile[side * SLOTS(BN, B_ALONG_K) + SLOT(BN, B_ALONG_K, outer, depth)] = b_next[turn])
+        barrier();
+        EACH_OCTET(BM, A_ALONG_K, a_tile[SLOT(BM, A_ALONG_K, outer, depth)] = a_next[turn])
+        EACH_OCTET(BN, B_ALONG_K, b_tile[SLOT(BN, B_ALONG_K, outer, depth)] = b_next[turn])
         barrier();
     }
-
-    [[unroll]] for (uint i = 0; i < TM / CM; i++)
-        [[unroll]] for (uint j = 0; j < TN / CN; j++) store(sums[i][j], top + i * CM, left + j * CN);
+    store_sums(tile, sums, top, left);
 }

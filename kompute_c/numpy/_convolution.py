@@ -173,6 +173,7 @@ def _plan(
         "conv2d.comp",
         generated=None,
         subgroup_size=0,
+        followed=splits > 1,
         KH=window_height,
         KW=window_width,
         STRIDE_X=f"{steps[1]}u",

@@ -42,12 +42,11 @@ def matmul(a: Operand, b: Operand, /, out: Array | tuple[Array] | None = None) -
 
     result = target if in_place and target is not None else manager.empty(shape, dtype)
     parts = parts_for(result, plan.splits)
-    plan.kernel(
-        a=_pack(a, plan.a, dtype) if plan.a.packed else a,
-        b=_pack(b, plan.b, dtype) if plan.b.packed else b,
-        c=parts,
-        **plan.constants,
-    )
+    a = _pack(a, plan.a, dtype) if plan.a.packed else a
+    b = _pack(b, plan.b, dtype) if plan.b.packed else b
+    if plan.packers is not None:
+        a, b = plan.packers[0].pack(a), plan.packers[1].pack(b)
+    plan.kernel(a=a, b=b, c=parts, **plan.constants)
     add_parts(result, parts)
     return deliver(result, out)
 
@@ -106,7 +105,7 @@ def _pack(array: Array, layout: Layout, dtype: np.dtype[Any]) -> Array:
     spare = -length % (16 // dtype.itemsize)
     buffer = manager.empty((*lines, length + spare), dtype)
     copyto(buffer._view(layout.shape, layout.strides), array)
-    # Only the cooperative kernels read whole lines.
+    # Only the subgroup kernel reads whole lines.
     if spare and dtype == np.float16:
         ends = buffer._view((*lines, spare), layout.strides, length * dtype.itemsize)
         copyto(ends, manager.zeros((2,), dtype)._view(()))

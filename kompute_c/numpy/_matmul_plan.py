@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ._kernels import library_kernel
+from ._matmul_fragments import (
+    FRAGMENT_TILES,
+    Packer,
+    has_fragments,
+    plan_packer,
+)
 from ._matmul_problem import Factor, Layout, Problem, describe, packed_layout
 from ._product_tiles import (
     INDEX_LIMIT,
-    LONGEST_CHUNK,
     Tile,
     Tiling,
     ceil_div,
@@ -41,22 +46,14 @@ _DIRECT_RESIDENTS = 16
 
 # Below these, cooperative matrices do not repay their large tiles and their copies.
 _COOPERATIVE_SIDE, _COOPERATIVE_WORK = 32, 2**21
-_NVIDIA = 0x10DE
-_WORKGROUP_FEATURES = {
-    "cooperativeMatrixWorkgroupScope",
-    "cooperativeMatrixTensorAddressing",
-    "cooperativeMatrixFlexibleDimensions",
-}
-WORKGROUP_TILES = (
-    Tile(128, 128, 64, 8.0, 2, {"THREADS": 128, "STEPS": 1, "MODE": 2}),
-    Tile(64, 64, 64, 4.0, 4, {"THREADS": 128, "STEPS": 1, "MODE": 2}),
-)
+# From this many rows and columns, packing fragments costs less than it saves.
+_FRAGMENTS_SIDE = 1536
 SUBGROUP_TILES = (
-    Tile(128, 128, 32, 6.0, 2, {"TM": 64, "TN": 64, "STAGES": 1}),
-    Tile(64, 64, 32, 3.0, 4, {"TM": 32, "TN": 32, "STAGES": 1}),
+    Tile(128, 128, 32, 6.0, 2, {"TM": 64, "TN": 64}),
+    Tile(64, 64, 32, 3.0, 4, {"TM": 32, "TN": 32}),
 )
 # A CPU device unrolls each matrix operation into many instructions, and compiles them slowly.
-_CPU_SUBGROUP_TILE = Tile(32, 32, 16, 1.0, 1, {"TM": 16, "TN": 16, "STAGES": 1})
+_CPU_SUBGROUP_TILE = Tile(32, 32, 16, 1.0, 1, {"TM": 16, "TN": 16})
 
 
 class Plan(NamedTuple):
@@ -67,17 +64,15 @@ class Plan(NamedTuple):
     splits: int
     a: Layout
     b: Layout
+    # If given, the kernel reads each operand's fragments instead.
+    packers: tuple[Packer, Packer] | None = None
 
 
 def plan_product(
     manager: Manager, dtype: np.dtype[Any], a: Layout, b: Layout, result_offset: int
 ) -> Plan:
     """The plan for operands that are not empty."""
-    problem = describe(a, b)
-    if len(problem.batch) > 2:
-        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        a, b = (packed_layout((*batch, *one.shape[-2:]), dtype.itemsize) for one in (a, b))
-        problem = describe(a, b)
+    problem = describe(a, b, dtype.itemsize)
     m, n, batches = problem.a.extent, problem.b.extent, problem.batches
     if max(m, n, batches) > INDEX_LIMIT:
         raise ValueError(
@@ -118,7 +113,15 @@ def _direct(manager: Manager, dtype: np.dtype[Any], problem: Problem) -> Plan:
     parts = min(threads // (results * lanes), k // (lanes * _LANE_FEWEST * 4))
     chunk, splits = cut(k, parts, lanes * _LANE_MOST)
     types = type_defines(manager, dtype, splits)
-    kernel = library_kernel(manager, "matmul_direct.comp", THREADS=_DIRECT_THREADS, **types)
+    kernel = library_kernel(
+        manager,
+        "matmul_direct.comp",
+        generated=None,
+        subgroup_size=0,
+        followed=splits > 1,
+        THREADS=_DIRECT_THREADS,
+        **types,
+    )
     per_group = _DIRECT_THREADS // lanes
     plan = _finish(kernel, problem, chunk, splits, ceil_div(results, per_group) * splits)
     plan.constants.update(lanes=lanes, lane_gap=1 if along_k else per_group)
@@ -130,13 +133,17 @@ def _pack_unless(suits: Callable[[Factor], bool], problem: Problem, itemsize: in
         factor.layout if suits(factor) else packed_layout(factor.layout.shape, itemsize)
         for factor in (problem.a, problem.b)
     )
-    return describe(a, b)
+    if (a, b) == (problem.a.layout, problem.b.layout):
+        return problem
+    # A copy can change which axes merge, and with that whether the other operand suits.
+    return _pack_unless(suits, describe(a, b, itemsize), itemsize)
 
 
-def _line_starts(factor: Factor, itemsize: int) -> tuple[int, ...]:
-    """The distances whose multiples add up to the start of each contiguous line."""
-    pitch = factor.outer if factor.depth == itemsize else factor.depth
-    return pitch, factor.layout.offset, *factor.batch
+def _with_lines(problem: Problem, itemsize: int) -> Problem:
+    """The problem on operands that are contiguous along one axis."""
+    return _pack_unless(
+        lambda f: itemsize in (f.depth, f.outer) or f.extent == 1, problem, itemsize
+    )
 
 
 def _tile_plan(
@@ -153,6 +160,7 @@ def _tile_plan(
         file,
         generated=None,
         subgroup_size=subgroup_size,
+        followed=tiling.splits > 1,
         BAND=BAND,
         A_ALONG_K=int(problem.a.depth == dtype.itemsize),
         B_ALONG_K=int(problem.b.depth == dtype.itemsize),
@@ -170,17 +178,27 @@ def _tiling(manager: Manager, tiles: list[Tile], problem: Problem) -> Tiling:
 
 def _tiled(manager: Manager, dtype: np.dtype[Any], problem: Problem, result_offset: int) -> Plan:
     size = dtype.itemsize
-    problem = _pack_unless(lambda f: size in (f.depth, f.outer) or f.extent == 1, problem, size)
+    problem = _with_lines(problem, size)
     return _tile_plan(
         manager,
         "matmul_tiled.comp",
         dtype,
         problem,
         _tiling(manager, register_tiles(manager, dtype), problem),
-        A_ALIGNED=quads_aligned(size, *_line_starts(problem.a, size)),
-        B_ALIGNED=quads_aligned(size, *_line_starts(problem.b, size)),
+        A_ALIGNED=quads_aligned(size, *problem.a.line_starts(size)),
+        B_ALIGNED=quads_aligned(size, *problem.b.line_starts(size)),
         C_ALIGNED=int(problem.b.extent % 4 == 0) & quads_aligned(size, result_offset),
     )
+
+
+def _on_fragments(manager: Manager, dtype: np.dtype[Any], problem: Problem, aligned: int) -> Plan:
+    problem = _with_lines(problem, 2)
+    (a_packer, a), (b_packer, b) = (plan_packer(manager, problem, use) for use in "AB")
+    problem = problem._replace(a=a, b=b)
+    tiling = _tiling(manager, list(FRAGMENT_TILES), problem)
+    file = "matmul_fragments.comp"
+    plan = _tile_plan(manager, file, dtype, problem, tiling, 32, C_ALIGNED=aligned)
+    return plan._replace(packers=(a_packer, b_packer))
 
 
 def _cooperative(
@@ -193,7 +211,7 @@ def _cooperative(
         return None
 
     def suits(factor: Factor) -> bool:
-        starts = _line_starts(factor, 2)
+        starts = factor.line_starts(2)
         length = problem.k if factor.depth == 2 else factor.extent
         return (
             2 in (factor.depth, factor.outer)
@@ -201,20 +219,13 @@ def _cooperative(
             and not any(distance % 16 for distance in (2 * length, *starts))
         )
 
-    problem = _pack_unless(suits, problem, 2)
-    aligned = int(problem.b.extent % 8 == 0 and result_offset % 16 == 0)
-    pitch = max(2 * problem.b.extent, *(_line_starts(f, 2)[0] for f in (problem.a, problem.b)))
-    # The core does not list flexible dimensions, so only the vendor known to have these gets them.
-    # Tensor layouts address a tile's lines in 32 bits.
-    if (
-        properties["vendor_id"] == _NVIDIA
-        and features >= _WORKGROUP_FEATURES
-        and pitch * max(min(problem.k, LONGEST_CHUNK), 256) < 2**31
-    ):
-        tiling = _tiling(manager, list(WORKGROUP_TILES), problem)
-        file = "matmul_workgroup.comp"
-        return _tile_plan(manager, file, dtype, problem, tiling, C_ALIGNED=aligned)
+    a, b, _, _ = problem
+    aligned = int(b.extent % 8 == 0 and result_offset % 16 == 0)
+    ready = all(factor.layout.packed or suits(factor) for factor in (a, b))
+    if has_fragments(manager) and (min(a.extent, b.extent) >= _FRAGMENTS_SIDE or not ready):
+        return _on_fragments(manager, dtype, problem, aligned)
 
+    problem = _pack_unless(suits, problem, 2)
     # Of the shapes that divide the tiles, the largest; lines of 16 bytes keep every load aligned.
     shapes = [s for s in properties["cooperative_matrix_shapes"] if set(s) <= {8, 16}]
     width = min(max(32, properties["min_subgroup_size"]), properties["max_subgroup_size"])

@@ -36,6 +36,11 @@ class Factor(NamedTuple):
     batch: tuple[int, ...]
     layout: Layout
 
+    def line_starts(self, itemsize: int) -> tuple[int, ...]:
+        """Distances whose multiples add up to where each contiguous line starts; pitch first."""
+        pitch = self.outer if self.depth == itemsize else self.depth
+        return pitch, self.layout.offset, *self.batch
+
 
 class Problem(NamedTuple):
     a: Factor
@@ -89,9 +94,9 @@ def _batch_strides(layout: Layout, rank: int) -> tuple[int, ...]:
     return (0,) * (rank - len(strides)) + tuple(strides)
 
 
-def describe(a: Layout, b: Layout) -> Problem:
+def describe(a: Layout, b: Layout, itemsize: int) -> Problem:
     """The product of two operands that are not empty, in as few and as large matrices as can be."""
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    whole = batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     m, a_outer = (a.shape[-2], a.strides[-2]) if len(a.shape) > 1 else (1, 0)
     n, b_outer = (b.shape[-1], b.strides[-1]) if len(b.shape) > 1 else (1, 0)
     # Rows are one more axis along which b stays the same, so batch axes can merge with them.
@@ -101,6 +106,10 @@ def describe(a: Layout, b: Layout) -> Problem:
     if batch and b_batch[-1] == 0:
         m, a_outer = batch[-1], a_batch[-1]
         batch, a_batch, b_batch = batch[:-1], a_batch[:-1], b_batch[:-1]
+    if len(batch) > 2:
+        # Copies with the whole batch shape have only one batch axis between them.
+        a, b = (packed_layout((*whole, *one.shape[-2:]), itemsize) for one in (a, b))
+        return describe(a, b, itemsize)
     return Problem(
         Factor(m, a_outer, a.strides[-1], a_batch, a),
         Factor(n, b_outer, b.strides[-2:][0], b_batch, b),

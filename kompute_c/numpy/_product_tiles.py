@@ -21,9 +21,10 @@ INDEX_LIMIT = 2**31 - 1024
 LONGEST_CHUNK = 16384
 # Parts begin on a multiple of every tile's depth, which also keeps their loads aligned.
 _CHUNK_STEP = 64
-# Costs, counted in terms of one tile: starting and storing it, and summing the parts afterwards.
+# Costs, in multiplications of one compute unit: starting and storing each result of a tile; and
+# summing parts afterwards, once and for each value.
 _TILE_COST = 24
-_PARTS_COST = 500_000
+_PARTS_COST, _PART_VALUE_COST = 2_000_000, 0.5
 _ASSUMED_COMPUTE_UNITS = 32
 
 _VECTORS = {"f2": "f16vec4", "f4": "vec4", "f8": "dvec4"} | {
@@ -50,20 +51,22 @@ class Tile(NamedTuple):
 def _register_tile(
     rows: int, columns: int, depth: int, own: tuple[int, int], speed: float, residents: int
 ) -> Tile:
-    options = {"TM": own[0], "TN": own[1], "SPAN": 8, "UNROLL": 1, "PEEL": 0}
+    options = {"TM": own[0], "TN": own[1], "LEAN": 0}
     return Tile(rows, columns, depth, speed, residents, options)
 
 
 GPU_TILES = (
-    _register_tile(128, 128, 8, (8, 8), 1.0, 2),
-    _register_tile(64, 128, 8, (8, 8), 0.9, 3),
-    _register_tile(64, 64, 16, (4, 4), 0.6, 3),
-    _register_tile(32, 32, 16, (4, 4), 0.45, 8),
-    _register_tile(16, 128, 16, (4, 4), 0.45, 4),
+    _register_tile(128, 128, 8, (16, 8), 1.0, 2),
+    _register_tile(64, 128, 8, (8, 8), 0.93, 3),
+    _register_tile(32, 256, 8, (8, 8), 0.82, 3),
+    _register_tile(64, 64, 16, (4, 4), 0.72, 3),
+    _register_tile(32, 32, 16, (4, 4), 0.62, 8),
     _register_tile(128, 16, 16, (4, 4), 0.45, 4),
+    _register_tile(16, 128, 16, (4, 4), 0.45, 4),
+    _register_tile(4, 256, 4, (4, 4), 0.2, 8),
 )
 # A CPU device compiles slowly, and gains nothing from unrolling or from a choice of shapes.
-CPU_TILE = Tile(32, 32, 8, 1.0, 1, {"TM": 4, "TN": 4, "SPAN": 8, "UNROLL": 0, "PEEL": 0})
+CPU_TILE = Tile(32, 32, 8, 1.0, 1, {"TM": 4, "TN": 4, "LEAN": 1})
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -150,11 +153,15 @@ def choose_tiling(
             choices.append(Tiling(tile, chunk, splits, count * splits))
 
     def cost(tiling: Tiling) -> float:
-        tile = tiling.tile
-        # A group that has its unit to itself cannot hide its waits.
-        load = max(ceil_div(tiling.groups, units), (1 + tile.residents) / 2)
-        work = tile.rows * tile.columns * (min(tiling.chunk, k) / tile.speed + _TILE_COST)
-        return load * work + (_PARTS_COST if tiling.splits > 1 else 0)
+        tile, chunk, splits, groups = tiling
+        area, wave = tile.rows * tile.columns, units * tile.residents
+        if groups > wave:
+            load: float = ceil_div(groups, wave) * tile.residents
+        else:
+            # A group that has its unit to itself cannot hide its waits.
+            load = max(ceil_div(groups, units), (1 + tile.residents) / 2)
+        parts = _PARTS_COST + _PART_VALUE_COST * groups * area if splits > 1 else 0
+        return load * area * (min(chunk, k) / tile.speed + _TILE_COST) + parts
 
     return min(choices, key=cost)
 

@@ -67,7 +67,7 @@ def test_promotion(mgr):
 
 
 @pytest.mark.parametrize(
-    "tile", _product_tiles.GPU_TILES[1::2], ids=lambda t: f"{t.rows}x{t.columns}"
+    "tile", _product_tiles.GPU_TILES[1::3], ids=lambda t: f"{t.rows}x{t.columns}"
 )
 def test_tiles_that_are_not_square(mgr, monkeypatch, tile):
     with use_tile(mgr, monkeypatch, _convolution, tile):

@@ -90,6 +90,16 @@ def test_broadcast_views_are_read_in_place_or_copied(mgr):
     check(mgr, np.broadcast_to(a, (15, 20)), np.broadcast_to(b, (20, 17)), x, y)
 
 
+def test_a_copy_that_splits_the_batch_axes(mgr):
+    a, b = operands((4, 12, 28), (4, 14, 13))
+    shape = (2, 1, 4, 12, 14)
+    x, y = (
+        knp.broadcast_to(mgr.array(a)[..., ::2], shape),
+        knp.broadcast_to(mgr.array(b), (3, *b.shape)),
+    )
+    check(mgr, np.broadcast_to(a[..., ::2], shape), np.broadcast_to(b, y.shape), x, y)
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f2", "i1", "?"])
 def test_long_sums_are_cut_into_parts(mgr, dtype):
     check(mgr, *operands((9, 70_001), (70_001, 9), dtype))
@@ -153,6 +163,7 @@ def test_both_cooperative_kernels(gpu_mgr, monkeypatch, packed, a_transposed, b_
         ((2049, 331), (331, 2307)),
         ((2, 1, 200, 72), (3, 72, 136)),
         ((300, 17), (5, 17, 130)),
+        ((2100, 4500), (4500, 2050)),
     ]:
         gpu_mgr._library.clear()
         a, b = operands(*shapes, "f2")
