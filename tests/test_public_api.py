@@ -87,7 +87,8 @@ def describe_class(path, kind):
 def describe_module(name):
     module = importlib.import_module(name)
     lines = []
-    for member in module.__all__:
+    # pytest rewrites a package that has a plugin, and adds globals such as @py_builtins.
+    for member in filter(str.isidentifier, module.__all__):
         path, value = f"{name}:{member}", getattr(module, member)
         if not inspect.isclass(value):
             lines.append(path + signature(value))
