@@ -45,6 +45,9 @@ _ENOUGH_WALKERS = 2**17
 # Shaders number their invocations and tiles in 32 bits.
 _MAX_WALKERS = 2**32 - 2**24
 
+# A pass over more than this is worth starting while the passes after it are recorded.
+_BRIEF_BYTES = 2**22
+
 _VECTOR_PREFIXES = {"f": "f", "i": "i", "u": "u", "b": "u"}
 
 
@@ -61,6 +64,11 @@ def scan(source: Array, result: Array, length: int, columns: int) -> None:
         _scan_rows(source, result, length)
     else:
         _scan_short_rows(source, result, length)
+
+
+def is_brief(source: Array) -> bool:
+    """Whether a pass over `source` had better wait to share a submit with the next one."""
+    return source.nbytes <= _BRIEF_BYTES
 
 
 def _scan_short_rows(source: Array, result: Array, length: int) -> None:
@@ -107,9 +115,12 @@ def _scan_rows(source: Array, result: Array, length: int) -> None:
     }
     work = {"source": source, "result": result, "row_length": length, "tiles": tiles, **tree}
     patience = _CPU_PATIENCE if is_cpu(manager) else _GPU_PATIENCE
-    kernel("scan_rows.comp", followed=levels > 0, CHAINED=min(levels, 1), RESUMING=0)(
-        **work, levels=levels, patience=patience, groups=grid(tiles)
-    )
+    kernel(
+        "scan_rows.comp",
+        followed=levels > 0 and is_brief(source),
+        CHAINED=min(levels, 1),
+        RESUMING=0,
+    )(**work, levels=levels, patience=patience, groups=grid(tiles))
     if not levels:
         return
     for level in range(1, levels):
@@ -143,7 +154,7 @@ def scan_columns(source: Array, result: Array, length: int, columns: int, follow
 
     def walk(target: Array, carries: Array | None, summing: int) -> None:
         file, dtypes = "scan_columns.comp", (source.dtype, target.dtype)
-        more = followed or summing == 1
+        more = (followed or summing == 1) and is_brief(source)
         _kernel(manager, file, 1, *dtypes, more, THREADS=_COLUMN_THREADS, SUMMING=summing)(
             source=source,
             result=target,

@@ -10,7 +10,7 @@ import numpy as np
 from .._shader.scalars import GLSL_NAMES
 from ._kernels import grid, library_kernel
 from ._lanes import is_cpu, lanes_kernel, lanes_of
-from ._scan_passes import scan_columns
+from ._scan_passes import is_brief, scan_columns
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -77,7 +77,7 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
         if row_tiles > 1:
             tallies = manager.empty((tiles, _DIGITS), np.uint32)
             counts = manager.empty((tiles, _DIGITS), np.uint32)
-            count = library_kernel(manager, "sort_count.comp", followed=True, **defines)
+            count = library_kernel(manager, "sort_count.comp", followed=is_brief(rows), **defines)
             count(source=source, counts=tallies, shift=8 * digit, **layout)
             scan_columns(tallies, counts, row_tiles, _DIGITS, followed=True)
         remaining = passes - 1 - digit
@@ -88,7 +88,7 @@ def _radix_sort(rows: Array, result: Array, indexed: bool) -> None:
         elif remaining:
             target = manager.empty(rows.shape, rows.dtype)
             new_origins = manager.empty(rows.shape, np.uint32)
-        file, followed = "sort_scatter.comp", remaining > 0
+        file, followed = "sort_scatter.comp", remaining > 0 and is_brief(rows)
         lanes_kernel(manager, file, lanes, followed, INDEXED=int(indexed), **defines)(
             source=source,
             result=target,
