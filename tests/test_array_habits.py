@@ -1,8 +1,11 @@
-"""Comparisons, membership and views that must give numpy's answer or raise."""
+"""Array operations that must give numpy's answer or raise."""
 
+import threading
+
+import glsl
 import numpy as np
 import pytest
-from support import distinct, identical, raises
+from support import MIB, distinct, identical, raises
 
 import kompute_c as kc
 
@@ -49,3 +52,24 @@ def test_memory_that_kernels_use_cannot_be_viewed_in_a_capture(mgr, memory_type)
     with mgr.capture(), raises(kc.Error, "capture"):
         tensor.data()
     assert tensor.data().tolist() == [1, 2]
+
+
+def test_a_read_does_not_wait_for_work_that_came_after_it(mgr):
+    """The writer stops only once the read has returned."""
+    array, step, read = mgr.array(distinct(MIB)), mgr.kernel(glsl.STEP), threading.Event()
+
+    def write():
+        while not read.wait(0.001):
+            step(array, k=1, over=MIB)
+            earlier.append(mgr.flush())
+            earlier[-3].wait()
+
+    earlier = [mgr.flush()] * 2
+    step(array, k=1, over=MIB)
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        assert [array.numpy().shape for _ in range(3)] == [(MIB,)] * 3
+    finally:
+        read.set()
+        writer.join()

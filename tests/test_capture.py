@@ -141,8 +141,9 @@ def test_only_this_thread_and_this_manager_are_captured(mgr, fresh_mgr, step):
     with mgr.capture() as sequence, ThreadPoolExecutor(1) as pool:
         step(mine, 1)
         same(pool.submit(eager).result(), stepped(START, 2))
-        fresh_mgr.kernel(glsl.INCREMENT)(foreign, over=9)
-        same(foreign, START + 1)
+        with raises(ValueError, "another Manager"):
+            fresh_mgr.kernel(glsl.INCREMENT)(foreign, over=9)
+        same(foreign, START)
     sequence.eval()
     same(mine, stepped(START, 1))
     same(theirs, stepped(START, 2))

@@ -36,15 +36,28 @@ static uint64_t chunk_size(const kc_transfer *transfer) {
     return kc_align(kc_max(wanted, KC_SMALL_TRANSFER), KC_ALIGNMENT);
 }
 
-static kc_progress wait_for(kc_transfer *transfer, kc_memory *memory, uint64_t timeout) {
-    kc_moment moment = {0};
-    if (!kc_host_access(memory, transfer->upload, &moment))
-        return KC_FAILED;
-    if (!timeout)
-        return kc_device_passed(memory->device, &moment) ? KC_DONE : KC_PENDING;
-    kc_progress progress = kc_device_wait(memory->device, &moment, timeout, !transfer->has_waited);
+static kc_progress wait_until(kc_transfer *transfer, const kc_moment *moment) {
+    kc_progress progress =
+        kc_device_wait(transfer->memory->device, moment, KC_WAIT_SLICE, !transfer->has_waited);
     transfer->has_waited = progress == KC_PENDING;
     return progress;
+}
+
+static kc_progress wait_for_staging(kc_transfer *transfer, kc_memory *staging) {
+    kc_moment moment = {0};
+    return kc_host_access(staging, transfer->upload, &moment) ? wait_until(transfer, &moment)
+                                                              : KC_FAILED;
+}
+
+// The turn is fixed once, or a thread that keeps using the memory would hold this one up for ever.
+static kc_progress wait_for_turn(kc_transfer *transfer, bool may_wait) {
+    if (!transfer->knows_turn &&
+        !kc_host_access(transfer->memory, transfer->upload, &transfer->turn))
+        return KC_FAILED;
+    transfer->knows_turn = true;
+    if (may_wait)
+        return wait_until(transfer, &transfer->turn);
+    return kc_device_passed(transfer->memory->device, &transfer->turn) ? KC_DONE : KC_PENDING;
 }
 
 static void copy_on_host(const kc_transfer *transfer, char *mapped, uint64_t at, uint64_t size) {
@@ -88,7 +101,7 @@ static bool issue_chunk(kc_transfer *transfer, uint64_t chunk) {
     if (!*staging)
         *staging = kc_memory_create(transfer->memory->device,
                                     &(kc_memory_request){.pool = KC_POOL_HOST, .size = size});
-    kc_progress vacant = *staging ? wait_for(transfer, *staging, KC_WAIT_SLICE) : KC_FAILED;
+    kc_progress vacant = *staging ? wait_for_staging(transfer, *staging) : KC_FAILED;
     if (vacant != KC_DONE)
         return vacant != KC_FAILED;
     if (transfer->upload)
@@ -103,7 +116,7 @@ static bool issue_chunk(kc_transfer *transfer, uint64_t chunk) {
 
 static bool collect_chunk(kc_transfer *transfer, uint64_t chunk) {
     kc_memory *staging = transfer->staging[transfer->finished / chunk % KC_STAGING_SLOTS];
-    kc_progress arrived = wait_for(transfer, staging, KC_WAIT_SLICE);
+    kc_progress arrived = wait_for_staging(transfer, staging);
     if (arrived == KC_DONE) {
         uint64_t size = kc_min(transfer->size - transfer->finished, chunk);
         copy_on_host(transfer, staging->host, transfer->finished, size);
@@ -118,7 +131,7 @@ static bool step(kc_transfer *transfer) {
         return false;
     if (host_reaches(transfer)) {
         bool may_wait = !transfer->upload || transfer->size > KC_SMALL_TRANSFER;
-        kc_progress idle = wait_for(transfer, memory, may_wait ? KC_WAIT_SLICE : 0);
+        kc_progress idle = wait_for_turn(transfer, may_wait);
         if (idle == KC_DONE)
             copy_directly(transfer);
         if (idle != KC_PENDING || may_wait)

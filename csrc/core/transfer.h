@@ -18,6 +18,8 @@ typedef struct {
     // Start as zeros.
     uint64_t issued, finished; // bytes
     bool has_waited;
+    bool knows_turn;
+    kc_moment turn; // when the work that came before this transfer has finished
     kc_memory *staging[KC_STAGING_SLOTS];
 } kc_transfer;
 

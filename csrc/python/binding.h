@@ -42,6 +42,7 @@ typedef struct {
     PyObject *glue, *Array, *Kernel, *known_shaders;
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned
+    struct Sequence *captures;      // in progress, one a thread; not counted
 } State;
 
 extern State state;
@@ -53,8 +54,7 @@ typedef struct {
     kc_device *device; // NULL before __init__ and after destroy()
     bool initialized;
     Child *children;
-    uint64_t destructions;     // lets a Sequence skip checking what it uses
-    struct Sequence *captures; // in progress, one a thread; not counted
+    uint64_t destructions; // lets a Sequence skip checking what it uses
 } Manager;
 
 // Something that Manager.destroy() destroys.

@@ -3,15 +3,23 @@
 #include "core/replay.h"
 #include "python/blocking.h"
 
-Sequence *capture_of(const Manager *manager) {
-    for (Sequence *capture = manager->captures; capture; capture = capture->next_capture)
+static Sequence *capture_of_thread(void) {
+    for (Sequence *capture = state.captures; capture; capture = capture->next_capture)
         if (capture->capturing_thread == PyThread_get_thread_ident())
             return capture;
     return NULL;
 }
 
+Sequence *capture_of(const Manager *manager) {
+    Sequence *capture = capture_of_thread();
+    return capture && capture->child.manager == manager ? capture : NULL;
+}
+
 bool run_command(Manager *manager, const kc_command *command) {
-    Sequence *capture = capture_of(manager);
+    Sequence *capture = capture_of_thread();
+    if (capture && capture->child.manager != manager)
+        return FAIL(raise_value(
+            "this call belongs to another Manager than the capture(), so it cannot be recorded"));
     if (!capture)
         return core(kc_batch_add(manager->device, command)) && keep_pace(manager);
     const char *label = command->kind == KC_DISPATCH ? command->label
@@ -31,7 +39,7 @@ bool capture_watch(Manager *manager, PyObject *tensor) {
 }
 
 PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
-    if (capture_of(self))
+    if (capture_of_thread())
         return raise_error("this thread is already inside capture(); captures do not nest");
     PyObject *watched = PyList_New(0);
     Sequence *capture = watched ? sequence_new(self, -1, 0) : NULL;
@@ -48,15 +56,15 @@ PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
     }
     capture->is_recording = true;
     capture->capturing_thread = PyThread_get_thread_ident();
-    capture->next_capture = self->captures;
-    self->captures = capture;
+    capture->next_capture = state.captures;
+    state.captures = capture;
     return (PyObject *)capture;
 }
 
 void capture_end(Sequence *capture) {
     if (!capture->capturing_thread)
         return;
-    Sequence **link = &capture->child.manager->captures;
+    Sequence **link = &state.captures;
     while (*link != capture)
         link = &(*link)->next_capture;
     *link = capture->next_capture;

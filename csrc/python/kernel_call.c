@@ -268,7 +268,7 @@ static bool dispatch(Call *call, const uint32_t groups[3]) {
             continue;
         if (!(operand->field ? refer_to(call, operand, object, &accesses[count++])
                              : bind_object(manager, call->shader, i, object, &accesses[count++])) ||
-            (manager->captures && IS(object, Memory) && !capture_watch(manager, object)))
+            (state.captures && IS(object, Memory) && !capture_watch(manager, object)))
             return false;
     }
     const Array *counts =

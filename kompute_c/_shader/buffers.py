@@ -64,16 +64,41 @@ class Element(NamedTuple):
             return layout.dtype
         return None
 
+    def tail(self) -> tuple[int, Element] | None:
+        """Where a runtime array starts that follows other members, and what it holds."""
+        for _, offset, last in self.layout.members[-1:] if isinstance(self.layout, Struct) else ():
+            if isinstance(last, Repeat) and last.length is None:
+                return offset, Element(last.item, last.stride)
+        return None
+
     def cells(self) -> list[_Cell]:
-        cells = list(islice(scalars(self.layout), _SCALARS_COMPARED))
-        last = self.layout.members[-1:] if isinstance(self.layout, Struct) else ()
-        # A block that ends in a runtime array is judged with one item of it.
-        for _, offset, tail in last:
-            if isinstance(tail, Repeat) and tail.length is None:
-                cells += islice(scalars(tail.item, offset), _SCALARS_COMPARED)
-        return sorted(cells, key=lambda cell: cell[0])
+        return sorted(islice(scalars(self.layout), _SCALARS_COMPARED), key=lambda cell: cell[0])
+
+    def _check_with_tail(self, name: str, dtype: np.dtype[Any], offset: int, tail: Element) -> None:
+        """No dtype describes such a block, so the array may be of its tail's, or one record."""
+        head, first = self.cells(), [(offset + at, kind) for at, kind in tail.cells()]
+        found = set(islice(_cells(dtype), 2 * _SCALARS_COMPARED))
+        like_tail = {kind for _, kind in first} == {kind for _, kind in found}
+        if not like_tail and not (dtype.names and set(head + first) <= found):
+            raise ArgumentTypeError(
+                f"buffer {name!r} ends in {tail.layout.glsl}[] and needs that dtype, or a "
+                f"structured one for the whole block, but got {dtype}; reinterpret with view()"
+            )
+
+    def _check_order(self, name: str, dtype: np.dtype[Any]) -> None:
+        members = self.layout.members if isinstance(self.layout, Struct) else ()
+        fields = dtype.fields or {}
+        for member in members if all(member.name in fields for member in members) else ():
+            if fields[member.name][1] != member.offset:
+                raise _LayoutError(
+                    f"buffer {name!r} has {member.name} at offset {member.offset}, but the array "
+                    f"has it at {fields[member.name][1]}"
+                )
 
     def check(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+        if tail := self.tail():
+            self._check_with_tail(name, dtype, *tail)
+            return
         cells = self.cells()
         glsl = self.layout.glsl + ("[]" if self.stride else "")
         kinds = list(dict.fromkeys(kind for _, kind in cells))
@@ -100,6 +125,7 @@ class Element(NamedTuple):
                 f"shape {shape}{fields} has {_describe(found, row.itemsize)}; pad the array to "
                 "match, or declare the buffer with layout(scalar)"
             )
+        self._check_order(name, dtype)
 
     def _fits_rows(self, cells: list[_Cell], itemsize: int, shape: tuple[int, ...]) -> bool:
         if not self.stride or self.plain_dtype() is not None:

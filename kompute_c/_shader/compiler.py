@@ -122,6 +122,9 @@ def _define(name: object, value: object) -> str:
     if value is not None and not isinstance(value, (str, int, float, np.integer, np.floating)):
         raise ArgumentTypeError(f"define {name} must be a str or a number, not {value!r}")
     text = "" if value is None else str(value)
+    if isinstance(value, (int, np.integer)) and not -(2**31) <= value < 2**31:
+        # With no suffix the literal would be an int, and wrap.
+        text += "u" if 0 < value < 2**32 else "l" if value < 2**63 else "ul"
     if re.search(r"[\n\r\0]|\\$", text):
         raise ArgumentValueError(f"define {name} must be one line, but is {text!r}")
     return f"#define {name} {text}\n"

@@ -21,6 +21,7 @@ _COMMENT_OR_STRING = re.compile(
     r'"(?:[^"\\\n]|\\.)*"|//(?:(?<!\ufffd)\\\n|[^\n])*+|/\*.*?(?:\*/|\Z)', re.DOTALL
 )
 _DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*?)\s*$")
+_CONTINUABLE = re.compile(r"[ \t]*#[ \t]*(?:define|if|elif)\b")
 _INCLUDED_NAME = re.compile(r'"([^"]+)"|<([^>]+)>')
 _GUARD = re.compile(
     r"^[ \t]*#\s*pragma\s+once\b"
@@ -42,7 +43,10 @@ def _blank_comment(match: re.Match[str]) -> str:
         return found
     if found[1] == "*" and (len(found) < 4 or not found.endswith("*/")):
         return "\n#error a comment is never closed\n"
-    return " " + "\n" * found.count("\n")
+    # A comment's line breaks are kept for the line numbers, but must not end a macro.
+    text, start = match.string, match.string.rfind("\n", 0, match.start()) + 1
+    in_macro = text.endswith("\\\n", 0, start) or _CONTINUABLE.match(text, start)
+    return " " + ("\\\n" if in_macro else "\n") * found.count("\n")
 
 
 class Expansion:
