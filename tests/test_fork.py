@@ -7,6 +7,7 @@ import threading
 import traceback
 import warnings
 
+import pytest
 from isolation import isolated, output_of
 from scene import DEVICE_CALLS, VALUES, Scene, touch_everything
 from support import REFUSAL, Gate, assert_usable, raises, same, stepped
@@ -66,14 +67,18 @@ def test_a_fork_before_first_use_leaves_both_sides_free():
     assert_usable(kc.Manager())
 
 
-def test_a_child_may_exit_normally():
+@pytest.mark.parametrize("validation", ["0", "1"])
+def test_a_child_may_exit_normally(monkeypatch, validation):
+    monkeypatch.setenv("KOMPUTE_C_VALIDATION", validation)
     code = """
-import os, warnings, kompute_c as kc, scene, support
+import os, signal, warnings, kompute_c as kc, scene, support
 warnings.simplefilter("ignore", DeprecationWarning)
 s = scene.Scene(kc.default_manager())
 s.kernel(s.array, k=1, over=12)
 if child := os.fork():
     print(os.waitpid(child, 0)[1])
     support.same(s.array, support.stepped(scene.VALUES, 1))
+else:
+    signal.alarm(20)
 """
     assert output_of(code) == "0\n"

@@ -36,6 +36,8 @@ def heap_bytes():
 
 
 def usage():
+    # The interpreter's method cache keeps the names that the extension looks up, to a bound.
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     gc.collect()
     return {
         "core allocations": _core.host_allocations(),

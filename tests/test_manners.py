@@ -47,4 +47,4 @@ kc._core.inject_fault("barriers", 1)
 s.mgr.sequence().record(kc.OpSyncDevice([s.tensor])).record(s.op).eval()
 s.mgr.synchronize()
 """
-    assert "HAZARD" in run_python(code).stderr
+    assert "hazard" in run_python(code).stderr.lower()
