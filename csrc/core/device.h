@@ -16,6 +16,7 @@ struct kc_device {
     VkDevice handle;
     kc_device_functions vk;
     atomic_bool lost, closed;
+    bool prints; // the layer passes on debugPrintfEXT
     uint64_t buffer_alignment;
 
     uint32_t family_count, families[KC_MAX_FAMILIES];

@@ -103,7 +103,7 @@ static bool create_handle(kc_instance *instance, unsigned layers) {
         extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
     }
     if (layers) {
-        kc_configure_validation_layer();
+        kc_prepare_validation_layer();
         info.pNext = &validation;
         info.enabledLayerCount = 1;
         extensions[info.enabledExtensionCount++] = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;

@@ -21,6 +21,7 @@
 #define DEEP_STACK_BYTES (256 * KC_MIB)
 
 bool kc_in_forked_child;
+static atomic_bool layer_is_loaded;
 
 void kc_mutex_init(kc_mutex *mutex) {
     pthread_mutex_init(mutex, NULL);
@@ -99,8 +100,21 @@ const char *kc_environment(const char *name) {
     return getenv(name);
 }
 
+#ifdef __GLIBC__
+static void exit_at_once(int status, void *unused) {
+    (void)unused;
+    (void)fflush(NULL);
+    _exit(status);
+}
+#endif
+
 static void note_fork(void) {
     kc_in_forked_child = true;
+#ifdef __GLIBC__
+    // The layer's destructors would wait for ever for threads that the child does not have.
+    if (atomic_load(&layer_is_loaded))
+        on_exit(exit_at_once, NULL);
+#endif
 }
 
 static void register_fork_handler(void) {
@@ -128,7 +142,8 @@ void kc_close_descriptor(int descriptor) {
     close(descriptor);
 }
 
-void kc_configure_validation_layer(void) {
+void kc_prepare_validation_layer(void) {
+    atomic_store(&layer_is_loaded, true);
     setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
     // The default of 1 KiB holds about 20 lines a dispatch.
     setenv("VK_LAYER_PRINTF_BUFFER_SIZE", "65536", 0);

@@ -44,8 +44,8 @@ void *kc_open_vulkan_loader(void);
 void *kc_open_cuda_driver(void);
 void *kc_library_symbol(void *library, const char *name);
 void kc_close_descriptor(int descriptor);
-// Asks the validation layer for checks that it can only be given through the environment.
-void kc_configure_validation_layer(void);
+// Call before loading the validation layer: some of its settings exist only in the environment.
+void kc_prepare_validation_layer(void);
 
 // The whole file, for kc_free, marked as just used. NULL if unreadable or above `limit`.
 void *kc_file_read(const char *path, size_t limit, size_t *size);

@@ -93,6 +93,10 @@ void kc_queues_retire(kc_device *device) {
             queue->oldest = recording->next;
             recording->in_flight = false;
             retired = true;
+            // The layer reports from a thread of its own, which only this waits for. The queue is
+            // idle by now, so the device is not waited for.
+            if (device->prints && !queue->oldest)
+                device->vk.QueueWaitIdle(queue->handle);
             if (recording->profiled)
                 kc_profile_collect(recording);
             if (!recording->owned)

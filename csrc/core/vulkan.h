@@ -31,7 +31,7 @@
     X(FreeCommandBuffers) X(FreeMemory) X(GetBufferDeviceAddress) X(GetBufferMemoryRequirements) \
     X(GetDeviceQueue) X(GetImageMemoryRequirements) X(GetMemoryFdKHR) X(GetPipelineCacheData) \
     X(GetQueryPoolResults) X(GetSemaphoreCounterValue) X(MapMemory) X(QueueSubmit) \
-    X(ResetQueryPool) X(UpdateDescriptorSets) X(WaitSemaphores)
+    X(QueueWaitIdle) X(ResetQueryPool) X(UpdateDescriptorSets) X(WaitSemaphores)
 // clang-format on
 
 #define KC_DECLARE_FUNCTION(name) PFN_vk##name name;

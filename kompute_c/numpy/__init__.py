@@ -35,4 +35,4 @@ from ._sorting import *
 
 bool_ = bool
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [name for name in dir() if name[0].isalpha()]
