@@ -43,7 +43,7 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL receive(VkDebugUtilsMessageSeverityFlagBit
     if (severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT) {
         if (strstr(id, "DEBUG-PRINTF"))
             kc_message_post(KC_MESSAGE_PRINTF, text);
-    } else if (!is_no_fault(id)) {
+    } else if (!is_no_fault(id) || strstr(text, "message was truncated")) {
         bool error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
         kc_message_post(error ? KC_MESSAGE_ERROR : KC_MESSAGE_WARNING, text);
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -87,7 +87,7 @@ class Element(NamedTuple):
 
     def _check_order(self, name: str, dtype: np.dtype[Any]) -> None:
         members = self.layout.members if isinstance(self.layout, Struct) else ()
-        fields = dtype.fields or {}
+        fields: Mapping[str, tuple[Any, ...]] = dtype.fields or {}
         for member in members if all(member.name in fields for member in members) else ():
             if fields[member.name][1] != member.offset:
                 raise _LayoutError(

@@ -27,11 +27,13 @@ from ._copying import *
 from ._counting import *
 from ._creation import *
 from ._functions import *
-from ._manipulation import *
+from ._gathering import *
+from ._joining import *
 from ._matmul import *
 from ._reductions import *
 from ._scan import *
 from ._sorting import *
+from ._views import *
 
 bool_ = bool
 

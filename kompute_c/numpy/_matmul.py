@@ -12,10 +12,10 @@ from . import _functions
 from ._arguments import Operand, as_arrays, deliver
 from ._copying import copyto
 from ._kernels import glsl_type, remember
-from ._manipulation import moveaxis, reshape
 from ._matmul_plan import Plan, plan_product
 from ._matmul_problem import Layout, packed_layout, result_shape
 from ._product_tiles import add_parts, parts_for
+from ._views import moveaxis, reshape
 
 if TYPE_CHECKING:
     from typing import TypeAlias

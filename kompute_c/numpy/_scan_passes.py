@@ -74,9 +74,10 @@ def is_brief(source: Array) -> bool:
 def _scan_short_rows(source: Array, result: Array, length: int) -> None:
     items = _SHORT_BYTES // max(result.itemsize, 4)
     group_length = _SHORT_THREADS * items // length * length
-    dtypes = source.dtype, result.dtype
     shape = {"THREADS": _SHORT_THREADS, "ITEMS": items}
-    _kernel(source.device, "scan_short.comp", 1, *dtypes, followed=False, **shape)(
+    _kernel(
+        source.device, "scan_short.comp", 1, source.dtype, result.dtype, followed=False, **shape
+    )(
         source=source,
         result=result,
         size=source.size,
