@@ -4,6 +4,8 @@
 
 // A submit costs about as much as recording ten commands, so at this length it hardly shows.
 #define LONG_BATCH 64
+// A streamed batch may be this share of what came before it, which the device is still running.
+#define STREAM_SHARE 4
 // An idle device is given a short batch only this long after the last submit. Without the pause,
 // a loop of tiny kernels would find the device idle every time and pay a submit for each call.
 #define SUBMIT_PAUSE (40 * KC_MICROSECOND)
@@ -80,7 +82,9 @@ bool kc_batch_stream(kc_device *device, kc_queue *queue, const kc_commands *comm
     for (kc_command command; streamed && kc_commands_next(commands, &position, &command);) {
         streamed = stream_one(device, queue, &command, waits);
         taken += streamed;
-        streamed = streamed && (device->batch.length < LONG_BATCH || kc_batch_submit(device));
+        // Batches grow with the device's lead, since each one in flight takes a command buffer.
+        bool is_full = device->batch.length >= kc_max(LONG_BATCH, taken / STREAM_SHARE);
+        streamed = streamed && (!is_full || kc_batch_submit(device));
     }
     if (streamed && kc_batch_submit(device))
         return true;

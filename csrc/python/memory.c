@@ -157,6 +157,11 @@ static PyObject *to_ndarray(Memory *self, ARGUMENTS) {
                  : NULL;
 }
 
+// From 3.12 on the buffer slot provides this, and takes its place.
+static PyObject *to_memoryview(PyObject *self, PyObject *Py_UNUSED(flags)) {
+    return PyMemoryView_FromObject(self);
+}
+
 static Py_ssize_t length(Memory *self) {
     return self->size;
 }
@@ -195,6 +200,7 @@ static PyMethodDef methods[] = {
     METHOD_0("is_init", child_is_init, "False once destroyed."),
     METHOD_0("destroy", destroy,
              "Lets go of the memory. Views stay valid, and running work finishes."),
+    METHOD_1("__buffer__", to_memoryview, "($self, flags, /)\n--\n\n"),
     METHOD("__array__", to_ndarray, "($self, /, dtype=None, copy=None)\n--\n\n"),
     METHOD("__dlpack__", memory_dlpack, DLPACK_SIGNATURE "Exports the host copy."),
     METHOD_0("__dlpack_device__", memory_dlpack_device, ""),
