@@ -58,9 +58,10 @@ def test_the_default_grid_is_checked_too(mgr):
 
 
 def test_a_binding_over_the_range_limit(fresh_mgr):
-    limit = fresh_mgr.get_device_properties()["max_binding_range"]
+    # A shader that takes .length() has a limit of its own, which on a GPU is the lower one.
+    limit = min(fresh_mgr.get_device_properties()["max_binding_range"], 2**31 - 2**16)
     array, length = fresh_mgr.empty(limit // 4 + 1, np.uint32), fresh_mgr.zeros(1, np.uint32)
-    with raises(ValueError, limit, array.nbytes):
+    with raises(ValueError, limit, array.nbytes, r"\.length\(\)"):
         fresh_mgr.kernel(glsl.LENGTH)(array, length, over=1)
     with raises(ValueError, limit, array.nbytes):
         fresh_mgr.algorithm([array, length], glsl.LENGTH, (1, 1, 1))

@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-// NVIDIA reports 4 GiB less a byte, but a shader finds a binding that near to 4 GiB empty.
-#define MAX_BINDING_RANGE (4 * KC_GIB - 64 * KC_KIB)
-
 bool kc_adapter_offers(const kc_adapter *adapter, const char *extension) {
     for (uint32_t i = 0; i < adapter->extension_count; i++)
         if (strcmp(adapter->extensions[i].extensionName, extension) == 0)
@@ -95,8 +92,6 @@ bool kc_adapter_query(kc_adapter *adapter, const kc_instance *instance, uint32_t
     instance->vk.GetPhysicalDeviceMemoryProperties(handle, &adapter->memory);
     instance->vk.GetPhysicalDeviceQueueFamilyProperties(handle, &adapter->family_count,
                                                         adapter->families);
-    uint32_t *range = &adapter->properties.limits.maxStorageBufferRange;
-    *range = (uint32_t)kc_min(*range, MAX_BINDING_RANGE);
     adapter->api_version = (uint32_t)kc_min(adapter->properties.apiVersion, instance->api_version);
     if (!query_extensions(adapter))
         return false;

@@ -81,8 +81,10 @@ static kc_binding describe_binding(const kc_shader *shader, const uint32_t *vari
     const kc_spirv *spirv = &shader->spirv;
     const kc_spirv_id *id = &spirv->ids[variable[2]];
     const uint32_t *op = kc_spirv_definition(spirv, type);
-    kc_binding binding = {
-        .index = id->binding, .used = id->used, .writable = id->written && !id->non_writable};
+    kc_binding binding = {.index = id->binding,
+                          .used = id->used,
+                          .measured = id->measured,
+                          .writable = id->written && !id->non_writable};
     if (kc_opcode(op) == SpvOpTypeImage) {
         binding.kind = KC_STORAGE_IMAGE;
         binding.image_format = op[8];
@@ -112,6 +114,7 @@ static bool add_binding(kc_shader *shader, kc_binding added) {
                            "resource",
                            added.index);
         binding->used |= added.used;
+        binding->measured |= added.measured;
         binding->writable |= added.writable;
         binding->fixed_bytes = kc_max(binding->fixed_bytes, added.fixed_bytes);
         return true;

@@ -5,6 +5,8 @@
 
 #define KC_MAX_BINDINGS 64
 #define KC_DIGEST_BYTES 16
+// On NVIDIA .length() is wrong for a binding of 2 GiB or more. The margin allows for rounding.
+#define KC_MAX_MEASURED_BYTES (2 * KC_GIB - 64 * KC_KIB)
 
 typedef enum { KC_STORAGE_BUFFER, KC_UNIFORM_BUFFER, KC_STORAGE_IMAGE } kc_binding_kind;
 
@@ -18,6 +20,7 @@ typedef struct {
     uint32_t index;
     kc_binding_kind kind;
     bool used, writable;
+    bool measured;         // the shader takes its .length()
     uint64_t fixed_bytes;  // of a block, before any runtime array
     uint32_t image_format; // a SpvImageFormat
     char image_kind;       // of a texel's components

@@ -104,6 +104,7 @@ static bool trace_operands(loader *load, const spv_parsed_instruction_t *parsed)
         uint32_t root = parsed->operands[i].type == SPV_OPERAND_TYPE_ID ? spirv->ids[id].root : 0;
         if (!root)
             continue;
+        spirv->ids[root].measured |= parsed->opcode == SpvOpArrayLength;
         bool loads_image = parsed->opcode == SpvOpLoad &&
                            kc_opcode(kc_spirv_definition(spirv, parsed->type_id)) == SpvOpTypeImage;
         if (passes_pointer_on(parsed->opcode) || loads_image)

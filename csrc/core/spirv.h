@@ -14,6 +14,7 @@ typedef struct {
     uint32_t root;          // the global variable that this pointer or image comes from
     uint32_t inlined_words; // of a function, with its calls once it is reached; saturates
     bool has_spec_id, non_writable, buffer_block, is_workgroup_size;
+    bool measured;      // by OpArrayLength, in any function
     bool used, written; // by the chosen entry point; `used` covers functions too
 } kc_spirv_id;
 

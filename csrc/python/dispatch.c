@@ -59,15 +59,18 @@ static bool check_range(const Shader *shader, uint32_t number, Py_ssize_t itemsi
         return FAIL(raise_value(
             BINDING " declares %llu bytes, but got only %llu", BINDING_OF(shader, number),
             (unsigned long long)binding->fixed_bytes, (unsigned long long)access->size));
-    if (binding->kind == KC_UNIFORM_BUFFER)
+    if (binding->kind == KC_UNIFORM_BUFFER) {
         access->size = kc_min(access->size, limits->maxUniformBufferRange);
-    else if (access->size > limits->maxStorageBufferRange)
-        return FAIL(raise_value(BINDING
-                                " got %llu bytes, past this device's limit of %u for one binding; "
-                                "bind it in slices, or pass it as a buffer reference",
-                                BINDING_OF(shader, number), (unsigned long long)access->size,
-                                limits->maxStorageBufferRange));
-    return true;
+        return true;
+    }
+    uint64_t limit = kc_min(limits->maxStorageBufferRange,
+                            binding->measured ? KC_MAX_MEASURED_BYTES : UINT64_MAX);
+    return access->size <= limit ||
+           FAIL(raise_value(BINDING " got %llu bytes, past the limit of %llu for one binding%s; "
+                                    "bind it in slices, or pass it as a buffer reference",
+                            BINDING_OF(shader, number), (unsigned long long)access->size,
+                            (unsigned long long)limit,
+                            binding->measured ? " whose .length() is used" : ""));
 }
 
 bool bind_object(Manager *manager, const Shader *shader, uint32_t number, PyObject *object,
