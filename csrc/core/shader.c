@@ -19,9 +19,10 @@ kc_scalar kc_shader_scalar(const kc_shader *shader, uint32_t type) {
     return (kc_scalar){0};
 }
 
-uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *specialized) {
+uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *values,
+                          bool final) {
     const kc_spirv *spirv = &shader->spirv;
-    const uint64_t *values = specialized ? specialized : shader->defaults.values;
+
     kc_spirv_member member = {0};
     for (uint64_t start = 0; start <= UINT32_MAX;) {
         const uint32_t *op = kc_spirv_definition(spirv, type);
@@ -34,7 +35,7 @@ uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t
             start += member.offset;
             type = op[2 + last];
         } else if (kc_opcode(op) == SpvOpTypeArray) {
-            if (!specialized && kc_opcode(kc_spirv_definition(spirv, op[3])) != SpvOpConstant)
+            if (!final && kc_opcode(kc_spirv_definition(spirv, op[3])) != SpvOpConstant)
                 return start;
             start += kc_min(values[op[3]] - 1, UINT32_MAX) * spirv->ids[type].array_stride;
             type = op[2];
@@ -97,7 +98,7 @@ static kc_binding describe_binding(const kc_shader *shader, const uint32_t *vari
         any_writable |= !spirv->members[spirv->ids[type].first_member + i].non_writable;
     binding.kind = storage ? KC_STORAGE_BUFFER : KC_UNIFORM_BUFFER;
     binding.writable = binding.writable && storage && any_writable;
-    binding.fixed_bytes = kc_shader_extent(shader, type, NULL);
+    binding.fixed_bytes = kc_shader_extent(shader, type, shader->defaults.values, false);
     return binding;
 }
 
@@ -139,7 +140,7 @@ static bool add_variable(kc_shader *shader, const uint32_t *variable) {
     if (storage != SpvStorageClassPushConstant ||
         !(used || (spirv->entry_count == 1 && !shader->push_type)))
         return true;
-    uint64_t bytes = kc_align(kc_shader_extent(shader, type, shader->defaults.values), 4);
+    uint64_t bytes = kc_align(kc_shader_extent(shader, type, shader->defaults.values, true), 4);
     if (bytes > MAX_PUSH_BYTES || kc_opcode(kc_spirv_definition(spirv, type)) != SpvOpTypeStruct)
         return kc_fail(KC_ERROR_SHADER,
                        "the push constants take %" PRIu64 " bytes, past any "

@@ -49,8 +49,9 @@ kc_shader *kc_shader_create(const void *bytes, size_t size, const char *entry_po
 void kc_shader_destroy(kc_shader *shader);
 
 kc_scalar kc_shader_scalar(const kc_shader *shader, uint32_t type);
-// Where a block's last fixed byte ends, given kc_specialized.values. With NULL, an array whose
-// length can be specialized counts as a runtime array.
-uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *specialized);
+// Where a block's last fixed byte ends, given kc_specialized.values. Unless they are `final`, an
+// array whose length can be specialized counts as a runtime array.
+uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *values,
+                          bool final);
 // Whether the OpVariable `variable` is one of the shader's bindings, and of which type.
 bool kc_shader_binds(const kc_shader *shader, const uint32_t *variable, uint32_t *type);

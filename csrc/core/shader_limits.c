@@ -128,8 +128,8 @@ bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *reques
         !kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
         return false;
     bool resized = shader->push_type &&
-                   kc_shader_extent(shader, shader->push_type, sizes.values) !=
-                       kc_shader_extent(shader, shader->push_type, shader->defaults.values);
+                   kc_shader_extent(shader, shader->push_type, sizes.values, true) !=
+                       kc_shader_extent(shader, shader->push_type, shader->defaults.values, true);
     kc_free(sizes.values);
     if (resized)
         return kc_fail(KC_ERROR_SHADER, "a specialization constant changes the size of the push "
