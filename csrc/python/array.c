@@ -138,9 +138,7 @@ static PyObject *view(Array *self, ARGUMENTS) {
 static PyObject *overlaps(Array *self, PyObject *object) {
     if (!IS(object, ArrayBase))
         return raise_expected("other", "an Array", object);
-    const Array *other = (Array *)object;
-    return PyBool_FromLong(self->memory == other->memory && self->span.start < other->span.end &&
-                           other->span.start < self->span.end);
+    return PyBool_FromLong(array_overlaps(self, (Array *)object));
 }
 
 PyObject *device_address(kc_memory *memory, uint64_t offset) {

@@ -46,6 +46,10 @@ PyObject *array_upload(Array *self, PyObject *host);
 PyObject *array_copy_from(Array *self, PyObject *object);
 PyObject *array_fill(Array *self, PyObject *word);
 
+static inline bool array_overlaps(const Array *a, const Array *b) {
+    return a->memory == b->memory && a->span.start < b->span.end && b->span.start < a->span.end;
+}
+
 static inline uint64_t array_bytes(const Array *array) {
     return (uint64_t)(array->size * array->itemsize);
 }

@@ -168,9 +168,8 @@ PyObject *array_copy_from(Array *self, PyObject *object) {
     if (!check_target(self) || !child_check(&self->child) ||
         !child_check_in(&source->child, self->child.manager))
         return NULL;
-    bool overlap = source->memory == self->memory && source->span.start < self->span.end &&
-                   self->span.start < source->span.end;
-    if (!source->contiguous || overlap || array_bytes(source) != array_bytes(self))
+    if (!source->contiguous || array_overlaps(self, source) ||
+        array_bytes(source) != array_bytes(self))
         return raise_value("a plain copy needs contiguous, disjoint Arrays of equal size");
     return NONE_IF(copy_bytes(self->child.manager, source->memory, source->offset, self->memory,
                               self->offset, array_bytes(self)));
