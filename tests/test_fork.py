@@ -15,7 +15,6 @@ from support import REFUSAL, Gate, assert_usable, raises, same, stepped
 import kompute_c as kc
 from kompute_c import _core
 
-
 pytestmark = pytest.mark.skipif(
     SANITIZED, reason="ASan's allocator deadlocks in a child forked while a driver thread holds it"
 )
