@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
 	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
-BUILD_INPUTS := setup.py pyproject.toml $(wildcard csrc/*/*.[ch])
+BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -name '*.[ch]')
 
 .PHONY: demo test bench wheel clean system
 .PRECIOUS: .venv/%.installed

@@ -114,7 +114,7 @@ class BuildCore(build_ext):
 
 core = Extension(
     "kompute_c._core",
-    sources=sorted(map(str, Path("csrc").glob("*/*.c"))),
+    sources=sorted(map(str, Path("csrc").rglob("*.c"))),
     include_dirs=["csrc"],
     define_macros=[
         ("_GNU_SOURCE", ""),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _glue
 from ._array import Array
 from ._core import (
     Algorithm,
@@ -35,8 +34,6 @@ from ._shader import compile, reflect
 
 __version__ = "0.1.0"
 
-_core.install(_glue)
-
 # kp 0.9's names.
 OpTensorSyncDevice = OpSyncDevice
 OpTensorSyncLocal = OpSyncLocal
@@ -61,7 +58,7 @@ uchar = DataTypes.uchar
 
 if TYPE_CHECKING:
     from ._exchange import from_dlpack
-    from ._magic import load_ipython_extension as load_ipython_extension
+    from ._notebook.magic import load_ipython_extension as load_ipython_extension
     from .numpy._convolution import conv2d
     from .numpy._custom import elementwise
     from .numpy._fusion import fuse
@@ -71,7 +68,7 @@ else:
         "elementwise": ".numpy._custom",
         "from_dlpack": "._exchange",
         "fuse": ".numpy._fusion",
-        "load_ipython_extension": "._magic",
+        "load_ipython_extension": "._notebook.magic",
     }
 
     def __getattr__(name: str) -> Any:

@@ -18,11 +18,10 @@ if TYPE_CHECKING:
 
     from numpy.typing import DTypeLike, NDArray
 
-    from . import _display, _manager
+    from . import _manager
     from . import numpy as _library
     from .numpy import _indexing
 else:
-    _display = LazyModule("._display")
     _indexing = LazyModule(".numpy._indexing")
     _library = LazyModule(".numpy")
     _manager = LazyModule("._manager")
@@ -159,12 +158,6 @@ class Array(Operators, _core.ArrayBase):
 
     def __deepcopy__(self, memo: object) -> Array:
         return self.copy()
-
-    def __repr__(self) -> str:
-        return _display.text(self)
-
-    def _repr_html_(self) -> str:
-        return _display.html(self)
 
 
 def _unpickle(values: NDArray[Any]) -> Array:

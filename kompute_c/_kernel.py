@@ -7,16 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from . import _core
 from ._errors import ArgumentTypeError, ArgumentValueError
-from ._lazy import LazyModule
 
 if TYPE_CHECKING:
     import inspect
 
-    from . import _display, _manager
     from ._shader.reflection import Reflection
-else:
-    _display = LazyModule("._display")
-    _manager = LazyModule("._manager")
 
 _CALL_OPTIONS = ("over", "groups", "push")
 
@@ -53,15 +48,9 @@ class Kernel(_core.KernelBase):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __repr__(self) -> str:
-        return _display.text(self)
-
-    def _repr_html_(self) -> str:
-        return _display.html(self)
-
 
 def _unpickle(spirv: bytes, entry_point: str, name: str, spec: dict[int, object]) -> Kernel:
-    return _manager.default_manager().kernel(spirv, entry_point=entry_point, name=name, spec=spec)
+    return _core.default_manager().kernel(spirv, entry_point=entry_point, name=name, spec=spec)
 
 
 def _signature(reflection: Reflection) -> inspect.Signature:

@@ -11,22 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 from . import _core, _shader
 from ._errors import ArgumentTypeError
 from ._kernel import spec_by_id
-from ._lazy import LazyModule
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
 
-    from numpy.typing import ArrayLike, DTypeLike
-
-    from . import _display, _profile
-    from . import numpy as _library
-    from ._array import Array
     from ._kernel import Kernel
     from ._shader import Defines, Directory, Source
-else:
-    _display = LazyModule("._display")
-    _library = LazyModule(".numpy")
-    _profile = LazyModule("._profile")
 
 
 class Manager(_core.ManagerBase):
@@ -68,12 +58,6 @@ class Manager(_core.ManagerBase):
         )
         return self._kernel(loaded, spec_by_id(loaded.reflection, spec))
 
-    def full(
-        self, shape: int | Iterable[int], fill_value: ArrayLike, dtype: DTypeLike | None = None
-    ) -> Array:
-        """An Array filled with one value."""
-        return _library.full(shape, fill_value, dtype, device=self)
-
     @contextmanager
     def capture(self) -> Iterator[_core.Sequence]:
         """Records this thread's kernel and library calls into a Sequence, without running them."""
@@ -86,10 +70,6 @@ class Manager(_core.ManagerBase):
             raise
         finally:
             self._end_capture(sequence)
-
-    def profile(self) -> _profile.Profile:
-        """A context manager that times each kernel and transfer on the device."""
-        return _profile.Profile(self)
 
     def list_devices(self) -> list[dict[str, Any]]:
         """Each Vulkan device's properties, in Vulkan's order."""
@@ -114,12 +94,6 @@ class Manager(_core.ManagerBase):
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Manager cannot be copied or pickled: make one in each process")
-
-    def __repr__(self) -> str:
-        return _display.text(self)
-
-    def _repr_html_(self) -> str:
-        return _display.html(self)
 
 
 _default: Manager | None = None

@@ -10,18 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from .._errors import ArgumentTypeError
-from .._lazy import LazyModule
 from .scalars import GLSL_NAMES
 
 if TYPE_CHECKING:
     import numpy as np
     from typing_extensions import Buffer
 
-    from . import compiler, reflection
     from .reflection import Reflection
-else:
-    compiler = LazyModule("._shader.compiler")
-    reflection = LazyModule("._shader.reflection")
 
 Source: TypeAlias = "str | Buffer | os.PathLike[str]"
 Directory: TypeAlias = "str | os.PathLike[str]"
@@ -35,7 +30,7 @@ LIBRARY_DIR = (_PACKAGE if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent)
 _SHADERS_KEPT = 512
 
 # By SPIR-V, or by GLSL that includes nothing, with no options. The extension looks here first.
-known_shaders: dict[object, _core.Shader] = {}
+known_shaders = _core.known_shaders
 
 
 def _remember(key: object, shader: _core.Shader) -> None:
@@ -65,6 +60,8 @@ def load(
     plain = entry_point is None and name is None and not defines
     if plain and isinstance(source, (str, bytes)) and (shader := known_shaders.get(source)):
         return shader
+    from . import compiler, reflection  # slow to import
+
     program = compiler.prepare(source, defines, include_dirs, name, virtual_files or {})
     key = (program.key, entry_point, program.name)
     shader = known_shaders.get(key)
@@ -74,6 +71,11 @@ def load(
     if plain and isinstance(source, (str, bytes)) and program.is_self_contained:
         _remember(source, shader)
     return shader
+
+
+def load_shader(source: object, entry_point: str | None) -> _core.Shader:
+    """`load`, for an Algorithm."""
+    return load(source, entry_point=entry_point)
 
 
 def compile(

@@ -20,7 +20,7 @@ from .includes import Expansion, SourceFile
 if TYPE_CHECKING:
     from . import Defines, Directory
 
-# Raise this when csrc/core/glsl.c changes what it makes of the same source.
+# Raise this when csrc/core/shader/glsl.c changes what it makes of the same source.
 _OPTIONS_VERSION = 1
 _COMPILER = f"{_core.build_info()['glslang']} {_OPTIONS_VERSION}".encode()
 _ERRORS_SHOWN = 5

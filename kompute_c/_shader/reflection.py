@@ -14,7 +14,7 @@ from . import layouts
 from .buffers import Element, check_buffer
 from .layouts import Layout, Member, Repeat, Scalar, Struct, Types
 
-# kc_binding_kind in csrc/core/shader.h, and FieldKind in csrc/python/shader.h.
+# kc_binding_kind in csrc/core/shader/shader.h, and FieldKind in csrc/python/runtime/shader.h.
 _BINDING_KINDS = ("storage_buffer", "uniform_buffer", "storage_image")
 _FLAT, _NESTED, _READER, _WRITER = range(4)
 

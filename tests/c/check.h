@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/base.h"
+#include "core/base/base.h"
 
 #define CHECK(condition) check((condition), #condition, __FILE__, __LINE__)
 

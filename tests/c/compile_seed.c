@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/glsl.h"
-#include "core/os.h"
+#include "core/shader/glsl.h"
+#include "core/base/os.h"
 
 int main(int argc, char **argv) {
     static char source[64 * KC_KIB];

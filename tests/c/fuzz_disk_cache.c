@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/disk_cache.h"
-#include "core/os.h"
+#include "core/base/disk_cache.h"
+#include "core/base/os.h"
 
 #define DIRECTORY "cache"
 #define PATH DIRECTORY "/entry.kcc"

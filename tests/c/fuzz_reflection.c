@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/shader.h"
+#include "core/shader/shader.h"
 
 #define MAX_WORDS 4096
 

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/device.h"
-#include "core/glsl.h"
-#include "core/replay.h"
-#include "core/transfer.h"
+#include "core/submit/device.h"
+#include "core/shader/glsl.h"
+#include "core/submit/replay.h"
+#include "core/submit/transfer.h"
 
 #define WORKERS 6
 #define GROUP_SIZE 64

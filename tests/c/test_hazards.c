@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/hazards.h"
+#include "core/submit/hazards.h"
 
 #define BYTES 512
 #define MAX_TOUCHES 4

@@ -1,6 +1,6 @@
 // Ordering between queues: conflicting submissions are ordered, and no wait is needless.
 #include "check.h"
-#include "core/ordering.h"
+#include "core/memory/ordering.h"
 
 #define SUBMISSIONS 64
 #define ALLOCATIONS 6

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "core/faults.h"
-#include "core/ranges.h"
+#include "core/base/faults.h"
+#include "core/base/ranges.h"
 
 #define BLOCK 1024
 

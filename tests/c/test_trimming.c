@@ -3,7 +3,7 @@
 #include <utime.h>
 
 #include "check.h"
-#include "core/os.h"
+#include "core/base/os.h"
 
 #define FILE_BYTES 100
 

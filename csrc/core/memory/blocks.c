@@ -1,0 +1,290 @@
+#include "core/memory/blocks.h"
+
+#include <inttypes.h>
+
+#include "core/submit/device.h"
+
+// Blocks double from here, so small programs stay small and large ones need few allocations.
+#define FIRST_BLOCK_BYTES (4 * KC_MIB)
+#define LARGEST_BLOCK_BYTES (256 * KC_MIB)
+// Larger ranges get a block of their own, which goes back to the driver whole.
+#define LARGEST_SHARED_RANGE (16 * KC_MIB)
+// Empty blocks are kept, because allocating takes up to 0.5 ms per MiB. These bound a pool's.
+#define IDLE_DEVICE_BYTES (8 * KC_GIB)
+#define IDLE_HOST_BYTES KC_GIB
+#define IDLE_SHARE_OF_HEAP 4
+// Without a resizable BAR the host sees only this much device memory, too little to rely on.
+#define SMALL_BAR_BYTES (256 * KC_MIB)
+
+#define DEVICE_LOCAL VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+#define MAPPABLE (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+#define CACHED (MAPPABLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+
+// Vulkan lists plainer and faster types first, so the first match is the best.
+static int find_type(const kc_device *device, uint32_t allowed, VkMemoryPropertyFlags flags) {
+    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter.memory;
+    for (uint32_t type = 0; type < memory->memoryTypeCount; type++)
+        if ((allowed >> type & 1) && (memory->memoryTypes[type].propertyFlags & flags) == flags)
+            return (int)type;
+    return -1;
+}
+
+static int choose_type(const kc_device *device, kc_pool_kind pool, uint32_t allowed) {
+    static const VkMemoryPropertyFlags WISHES[KC_POOL_COUNT][3] = {
+        [KC_POOL_DEVICE] = {DEVICE_LOCAL},
+        [KC_POOL_HOST] = {CACHED, MAPPABLE, MAPPABLE},
+        [KC_POOL_SHARED] = {DEVICE_LOCAL | CACHED, DEVICE_LOCAL | MAPPABLE, MAPPABLE},
+        [KC_POOL_WRITABLE] = {DEVICE_LOCAL | MAPPABLE, MAPPABLE, MAPPABLE},
+        [KC_POOL_IMAGE] = {DEVICE_LOCAL},
+        [KC_POOL_EXPORTED] = {DEVICE_LOCAL},
+    };
+    if (pool == KC_POOL_DEVICE && device->blocks.unified)
+        pool = KC_POOL_SHARED;
+    int type = -1;
+    for (int wish = 0; wish < 3 && type < 0; wish++)
+        type = find_type(device, allowed, WISHES[pool][wish]);
+    return type;
+}
+
+static uint64_t heap_size(const kc_device *device, uint32_t type) {
+    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter.memory;
+    return memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
+}
+
+static bool is_in_host_ram(const kc_device *device, kc_pool_kind pool) {
+    return pool == KC_POOL_HOST ||
+           device->adapter.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+}
+
+bool kc_buffer_create(kc_device *device, kc_pool_kind pool, uint64_t size, VkBuffer *buffer) {
+    VkExternalMemoryBufferCreateInfo external = {
+        .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+        .handleTypes = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .pNext = pool == KC_POOL_EXPORTED ? &external : NULL,
+        .size = size,
+        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                 VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
+        .sharingMode = kc_device_sharing(device),
+        .queueFamilyIndexCount = device->family_count,
+        .pQueueFamilyIndices = device->families,
+    };
+    if (device->adapter.features.v12.bufferDeviceAddress)
+        info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    return KC_CREATE(device, CreateBuffer, &info, buffer);
+}
+
+static void destroy_block(kc_device *device, kc_block *block) {
+    device->vk.DestroyBuffer(device->handle, block->buffer, NULL);
+    if (block->memory) {
+        device->vk.FreeMemory(device->handle, block->memory, NULL);
+        atomic_fetch_sub(&device->blocks.count, 1);
+    }
+    atomic_fetch_sub(&device->blocks.reserved, block->size);
+    kc_ranges_destroy(&block->ranges);
+    kc_free(block);
+}
+
+static bool too_large(uint64_t size, uint64_t limit, const char *what) {
+    return kc_fail(KC_ERROR_OUT_OF_MEMORY,
+                   "out of memory: cannot allocate %" PRIu64 " bytes; %s is %" PRIu64 " bytes",
+                   size, what, limit);
+}
+
+static bool allocate(kc_device *device, kc_block *block, VkMemoryRequirements needs) {
+    int type = choose_type(device, block->pool, needs.memoryTypeBits);
+    if (type < 0)
+        return kc_fail(KC_ERROR_OTHER, "the device has no memory type that suits this use");
+    block->type = (uint32_t)type;
+    if (needs.size > heap_size(device, block->type))
+        return too_large(needs.size, heap_size(device, block->type), "the device's heap");
+    VkExportMemoryAllocateInfo exported = {.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+                                           .handleTypes =
+                                               VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    bool addressed = block->buffer && device->adapter.features.v12.bufferDeviceAddress;
+    VkMemoryAllocateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .pNext =
+            &(VkMemoryAllocateFlagsInfo){
+                .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                .pNext = block->pool == KC_POOL_EXPORTED ? &exported : NULL,
+                .flags = addressed ? VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT : 0},
+        .allocationSize = needs.size,
+        .memoryTypeIndex = block->type,
+    };
+    if (!KC_CREATE(device, AllocateMemory, &info, &block->memory)) {
+        if (kc_last_error()->kind == KC_ERROR_OUT_OF_MEMORY)
+            too_large(needs.size, atomic_load(&device->blocks.reserved) - block->size,
+                      "the driver refused, and what this Manager holds");
+        return false;
+    }
+    block->allocated = needs.size;
+    atomic_fetch_add(&device->blocks.count, 1);
+    return true;
+}
+
+static bool back_block(kc_device *device, kc_block *block, uint32_t allowed_types) {
+    VkMemoryRequirements needs = {.size = block->size, .memoryTypeBits = allowed_types};
+    if (block->pool == KC_POOL_EXPORTED && !device->adapter.features.other.externalMemoryFd)
+        return kc_fail(KC_ERROR_OTHER,
+                       "shareable memory needs VK_KHR_external_memory_fd, which this device lacks");
+    if (block->pool == KC_POOL_IMAGE)
+        return allocate(device, block, needs);
+    if (!kc_buffer_create(device, block->pool, block->size, &block->buffer))
+        return false;
+    device->vk.GetBufferMemoryRequirements(device->handle, block->buffer, &needs);
+    if (!allocate(device, block, needs) ||
+        !KC_CALL(device, BindBufferMemory, device->handle, block->buffer, block->memory, 0))
+        return false;
+    if (device->adapter.features.v12.bufferDeviceAddress)
+        block->address = device->vk.GetBufferDeviceAddress(
+            device->handle,
+            &(VkBufferDeviceAddressInfo){.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = block->buffer});
+    bool mapped = block->pool == KC_POOL_HOST || block->pool == KC_POOL_SHARED ||
+                  block->pool == KC_POOL_WRITABLE ||
+                  (block->pool == KC_POOL_DEVICE && device->blocks.unified);
+    return !mapped || KC_CALL(device, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
+                              (void **)&block->mapped);
+}
+
+// maxMemoryAllocationSize only says where an allocation may start to fail. NVIDIA gives 4 GiB and
+// allocates far more, so the driver is left to answer.
+static kc_block *create_block(kc_device *device, kc_pool_kind pool, uint64_t size, uint32_t types) {
+    kc_blocks *blocks = &device->blocks;
+    uint64_t largest = device->adapter.v13.maxBufferSize;
+    if (size > largest) {
+        too_large(size, largest, "the device's limit for one allocation");
+        return NULL;
+    }
+    kc_block *block = kc_alloc(1, sizeof *block);
+    if (!block)
+        return NULL;
+    *block = (kc_block){.pool = pool, .size = size};
+    bool allowed = atomic_fetch_add(&blocks->reserved, size) + size <= blocks->limit ||
+                   too_large(size, blocks->limit, "the memory limit of this Manager");
+    if (allowed && kc_ranges_init(&block->ranges, size) && back_block(device, block, types))
+        return block;
+    destroy_block(device, block);
+    return NULL;
+}
+
+static bool wants_own_block(kc_pool_kind pool, uint64_t size) {
+    return size > LARGEST_SHARED_RANGE || pool == KC_POOL_EXPORTED;
+}
+
+static bool take_from_pool(kc_blocks *blocks, kc_pool_kind pool, VkMemoryRequirements needs,
+                           kc_range *range) {
+    bool own = wants_own_block(pool, needs.size);
+    for (kc_block *block = blocks->pools[pool]; block; block = block->next) {
+        bool was_idle = !block->ranges.taken;
+        bool fits = !own || (was_idle && block->size <= needs.size + needs.size / 4);
+        if (block->dedicated != own || !fits || !(needs.memoryTypeBits >> block->type & 1))
+            continue;
+        if (!kc_ranges_prepare(&block->ranges))
+            return false;
+        if (kc_ranges_take(&block->ranges, needs.size, needs.alignment, &range->offset)) {
+            blocks->idle_bytes[pool] -= was_idle ? block->size : 0;
+            range->block = block;
+            break;
+        }
+    }
+    return true;
+}
+
+static uint64_t next_block_size(const kc_blocks *blocks, kc_pool_kind pool, uint64_t needed) {
+    if (wants_own_block(pool, needed))
+        return needed;
+    uint64_t size = FIRST_BLOCK_BYTES;
+    for (const kc_block *block = blocks->pools[pool]; block; block = block->next)
+        if (!block->dedicated)
+            size = kc_max(size, block->size * 2);
+    size = kc_min(size, kc_min(LARGEST_BLOCK_BYTES, kc_align(blocks->limit / 8, KC_ALIGNMENT)));
+    return kc_max(size, needed);
+}
+
+bool kc_range_take(kc_device *device, kc_pool_kind pool, VkMemoryRequirements needs, bool grow,
+                   kc_range *range) {
+    kc_blocks *blocks = &device->blocks;
+    *range = (kc_range){.size = needs.size};
+    kc_lock(&blocks->lock);
+    bool searched = take_from_pool(blocks, pool, needs, range);
+    uint64_t size = range->block ? 0 : next_block_size(blocks, pool, needs.size);
+    kc_unlock(&blocks->lock);
+    if (!searched || range->block || !grow)
+        return searched;
+
+    kc_block *block = create_block(device, pool, size, needs.memoryTypeBits);
+    if (!block && size > needs.size && atomic_load(&blocks->reserved) + size > blocks->limit)
+        block = create_block(device, pool, needs.size, needs.memoryTypeBits);
+    if (!block)
+        return false;
+    block->dedicated = wants_own_block(pool, needs.size);
+    kc_ranges_take(&block->ranges, needs.size, needs.alignment, &range->offset);
+    range->block = block;
+    kc_lock(&blocks->lock);
+    block->place = blocks->next_place;
+    blocks->next_place += block->size;
+    block->next = blocks->pools[pool];
+    blocks->pools[pool] = block;
+    kc_unlock(&blocks->lock);
+    return true;
+}
+
+// Frees empty blocks, oldest first, until they total at most `kept`.
+static void trim(kc_device *device, kc_pool_kind pool, uint64_t kept) {
+    kc_blocks *blocks = &device->blocks;
+    while (blocks->idle_bytes[pool] > kept) {
+        kc_block **oldest = NULL;
+        for (kc_block **link = &blocks->pools[pool]; *link; link = &(*link)->next)
+            oldest = (*link)->ranges.taken ? oldest : link;
+        if (!oldest)
+            return;
+        kc_block *block = *oldest;
+        *oldest = block->next;
+        blocks->idle_bytes[pool] -= block->size;
+        destroy_block(device, block);
+    }
+}
+
+void kc_range_give(kc_device *device, kc_range range) {
+    kc_blocks *blocks = &device->blocks;
+    kc_block *block = range.block;
+    kc_lock(&blocks->lock);
+    kc_ranges_give(&block->ranges, range.offset, range.size);
+    if (!block->ranges.taken) {
+        uint64_t kept =
+            kc_min(is_in_host_ram(device, block->pool) ? IDLE_HOST_BYTES : IDLE_DEVICE_BYTES,
+                   heap_size(device, block->type) / IDLE_SHARE_OF_HEAP);
+        blocks->idle_bytes[block->pool] += block->size;
+        trim(device, block->pool, block->pool == KC_POOL_EXPORTED ? 0 : kept);
+    }
+    kc_unlock(&blocks->lock);
+}
+
+void kc_blocks_purge(kc_device *device) {
+    kc_lock(&device->blocks.lock);
+    for (int pool = 0; pool < KC_POOL_COUNT; pool++)
+        trim(device, (kc_pool_kind)pool, 0);
+    kc_unlock(&device->blocks.lock);
+}
+
+void kc_blocks_init(kc_device *device, uint64_t limit, bool allow_unified) {
+    kc_blocks *blocks = &device->blocks;
+    bool in_ram = is_in_host_ram(device, KC_POOL_DEVICE);
+    blocks->unified =
+        allow_unified && in_ram && find_type(device, UINT32_MAX, DEVICE_LOCAL | CACHED) >= 0;
+    int mappable = find_type(device, UINT32_MAX, DEVICE_LOCAL | MAPPABLE);
+    blocks->writable = allow_unified && !blocks->unified && mappable >= 0 &&
+                       heap_size(device, (uint32_t)mappable) > SMALL_BAR_BYTES;
+    // A CPU driver never refuses memory, and the kernel would kill the process instead.
+    bool on_cpu = device->adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    blocks->limit = limit ? limit : on_cpu ? kc_physical_memory() / 4 * 3 : UINT64_MAX;
+}
+
+void kc_blocks_destroy(kc_device *device) {
+    kc_blocks_purge(device);
+    kc_mutex_destroy(&device->blocks.lock);
+}

@@ -1,0 +1,17 @@
+// Shows exported memory to CUDA. The CUDA driver is loaded on first use. Thread-safe.
+#pragma once
+
+#include "core/memory/memory.h"
+
+typedef struct {
+    int ordinal;
+    uint64_t address; // of the memory's first byte
+    void *imported;
+} kc_cuda_view;
+
+// CUDA's number for this device, found by its UUID.
+bool kc_cuda_ordinal(const kc_device *device, int *ordinal);
+// `memory` is from KC_POOL_EXPORTED, and must outlive the view.
+bool kc_cuda_import(const kc_memory *memory, kc_cuda_view *view);
+// Waits for CUDA's work first, since that may still use the view.
+void kc_cuda_release(kc_cuda_view *view);

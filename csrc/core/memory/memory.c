@@ -1,0 +1,216 @@
+#include "core/memory/memory.h"
+
+#include <inttypes.h>
+
+#include "core/submit/device.h"
+
+// Larger than any device, and small enough that no sum of sizes overflows.
+#define MAX_BYTES ((uint64_t)1 << 48)
+// A loop's temporaries are among the latest dropped, so the search need not go far.
+#define LINGERING_PROBES 32
+
+static bool has_own_buffer(const kc_memory *memory) {
+    return memory->buffer && memory->buffer != memory->range.block->buffer;
+}
+
+static void destroy(kc_memory *memory) {
+    kc_device *device = memory->device;
+    if (memory->image) {
+        device->vk.DestroyImageView(device->handle, memory->view, NULL);
+        device->vk.DestroyImage(device->handle, memory->image, NULL);
+    }
+    if (memory->range.block) {
+        if (has_own_buffer(memory))
+            device->vk.DestroyBuffer(device->handle, memory->buffer, NULL);
+        kc_range_give(device, memory->range);
+    }
+    kc_free(memory);
+}
+
+static uint64_t padded(uint64_t size) {
+    return kc_align(kc_max(size, 1), 4);
+}
+
+static kc_memory *take_over_lingering(kc_device *device, const kc_memory_request *request) {
+    kc_memories *memories = &device->memories;
+    uint64_t wanted = kc_align(padded(request->size), KC_ALIGNMENT);
+    kc_lock(&memories->lock);
+    kc_memory **link = &memories->lingering, *found = NULL;
+    for (int probe = 0; *link && probe < LINGERING_PROBES;
+         probe++, link = &(*link)->next_lingering) {
+        kc_memory *memory = *link;
+        bool fits = has_own_buffer(memory)
+                        ? padded(memory->size) == padded(request->size)
+                        : memory->range.size >= wanted && memory->range.size <= wanted + wanted / 4;
+        if (fits && memory->range.block->pool == request->pool) {
+            found = memory;
+            *link = memory->next_lingering;
+            atomic_fetch_sub(&memories->lingering_bytes, memory->range.size);
+            break;
+        }
+    }
+    kc_unlock(&memories->lock);
+    return found;
+}
+
+static bool place_buffer(kc_memory *memory, const kc_memory_request *request, bool grow) {
+    kc_device *device = memory->device;
+    // Only robustBufferAccess2 confines a shader to its binding; otherwise the buffer's end does.
+    bool own_buffer = !device->adapter.features.robustness2.robustBufferAccess2;
+    uint64_t alignment = kc_max(KC_ALIGNMENT, own_buffer ? device->buffer_alignment : 0);
+    VkMemoryRequirements needs = {.size = kc_align(padded(request->size), alignment),
+                                  .alignment = alignment,
+                                  .memoryTypeBits = UINT32_MAX};
+    if (!kc_range_take(device, request->pool, needs, grow, &memory->range))
+        return false;
+    const kc_block *block = memory->range.block;
+    uint64_t offset = memory->range.offset;
+    if (!block)
+        return true;
+    memory->address = block->address ? block->address + offset : 0;
+    memory->host = block->mapped ? block->mapped + offset : NULL;
+    if (own_buffer)
+        return kc_buffer_create(device, request->pool, padded(request->size), &memory->buffer) &&
+               KC_CALL(device, BindBufferMemory, device->handle, memory->buffer, block->memory,
+                       offset);
+    memory->buffer = block->buffer;
+    memory->buffer_offset = offset;
+    return true;
+}
+
+static bool check_image(const kc_device *device, const kc_memory_request *request) {
+    uint32_t limit = device->adapter.properties.limits.maxImageDimension2D;
+    if (request->width > limit || request->height > limit)
+        return kc_fail(KC_ERROR_VALUE,
+                       "an image of %u x %u is past this device's limit of %u on "
+                       "width and height",
+                       request->width, request->height, limit);
+    VkFormatProperties format;
+    device->adapter.instance->vk.GetPhysicalDeviceFormatProperties(device->adapter.handle,
+                                                                   request->format, &format);
+    return (format.optimalTilingFeatures & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT) ||
+           kc_fail(KC_ERROR_VALUE, "this device has no storage images of this dtype and number of "
+                                   "channels");
+}
+
+static bool place_image(kc_memory *memory, const kc_memory_request *request) {
+    kc_device *device = memory->device;
+    VkImageCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+        .imageType = VK_IMAGE_TYPE_2D,
+        .format = request->format,
+        .extent = {request->width, request->height, 1},
+        .mipLevels = 1,
+        .arrayLayers = 1,
+        .samples = VK_SAMPLE_COUNT_1_BIT,
+        .tiling = VK_IMAGE_TILING_OPTIMAL,
+        .usage = VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+                 VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+        .sharingMode = kc_device_sharing(device),
+        .queueFamilyIndexCount = device->family_count,
+        .pQueueFamilyIndices = device->families,
+    };
+    if (!check_image(device, request) || !KC_CREATE(device, CreateImage, &info, &memory->image))
+        return false;
+    memory->width = request->width;
+    memory->height = request->height;
+    VkMemoryRequirements needs;
+    device->vk.GetImageMemoryRequirements(device->handle, memory->image, &needs);
+    // Hazards are tracked over the packed size, which must lie within the range.
+    needs.size = kc_max(needs.size, request->size);
+    VkImageViewCreateInfo view = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                                  .image = memory->image,
+                                  .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                                  .format = request->format,
+                                  .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    return kc_range_take(device, KC_POOL_IMAGE, needs, true, &memory->range) &&
+           KC_CALL(device, BindImageMemory, device->handle, memory->image,
+                   memory->range.block->memory, memory->range.offset) &&
+           KC_CREATE(device, CreateImageView, &view, &memory->view);
+}
+
+static bool obtain(kc_device *device, const kc_memory_request *request, bool grow,
+                   kc_memory **result) {
+    *result = NULL;
+    if (!kc_device_usable(device))
+        return false;
+    if (request->size > MAX_BYTES)
+        return kc_fail(KC_ERROR_OUT_OF_MEMORY,
+                       "out of memory: %" PRIu64 " bytes is more than any "
+                       "device has",
+                       request->size);
+    kc_memory *memory = request->device_only ? take_over_lingering(device, request) : NULL;
+    if (!memory) {
+        memory = kc_alloc(1, sizeof *memory);
+        if (!memory)
+            return false;
+        memory->device = device;
+        bool placed = request->pool == KC_POOL_IMAGE ? !grow || place_image(memory, request)
+                                                     : place_buffer(memory, request, grow);
+        if (!placed || !memory->range.block) {
+            destroy(memory);
+            return placed;
+        }
+        memory->place = memory->range.block->place + memory->range.offset;
+    }
+    atomic_store_explicit(&memory->refs, 1, memory_order_relaxed);
+    memory->size = request->size;
+    memory->needs_clear = request->pool == KC_POOL_IMAGE;
+    atomic_fetch_add_explicit(&device->memories.bytes_in_use, memory->range.size,
+                              memory_order_relaxed);
+    kc_device_retain(device);
+    *result = memory;
+    return true;
+}
+
+bool kc_memory_try(kc_device *device, const kc_memory_request *request, kc_memory **memory) {
+    return obtain(device, request, false, memory);
+}
+
+kc_memory *kc_memory_create(kc_device *device, const kc_memory_request *request) {
+    kc_memory *memory;
+    obtain(device, request, true, &memory);
+    return memory;
+}
+
+static void release_one(kc_memory *memory) {
+    kc_device *device = memory->device;
+    kc_memories *memories = &device->memories;
+    atomic_fetch_sub_explicit(&memories->bytes_in_use, memory->range.size, memory_order_relaxed);
+    // The check is under the lock, or a reclaim could pass between it and the insertion.
+    kc_lock(&memories->lock);
+    bool idle = kc_device_passed(device, &memory->usage.accessed);
+    if (!idle) {
+        memory->next_lingering = memories->lingering;
+        memories->lingering = memory;
+        atomic_fetch_add(&memories->lingering_bytes, memory->range.size);
+    }
+    kc_unlock(&memories->lock);
+    if (idle)
+        destroy(memory);
+    kc_device_release(device);
+}
+
+void kc_memory_release(kc_memory *memory) {
+    while (memory && !kc_forked() && kc_refs_drop(&memory->refs)) {
+        kc_memory *mirror = memory->mirror;
+        release_one(memory);
+        memory = mirror;
+    }
+}
+
+void kc_memories_reclaim(kc_device *device) {
+    kc_memories *memories = &device->memories;
+    kc_lock(&memories->lock);
+    for (kc_memory **link = &memories->lingering; *link;) {
+        kc_memory *memory = *link;
+        if (kc_device_passed(device, &memory->usage.accessed)) {
+            *link = memory->next_lingering;
+            atomic_fetch_sub(&memories->lingering_bytes, memory->range.size);
+            destroy(memory);
+        } else {
+            link = &memory->next_lingering;
+        }
+    }
+    kc_unlock(&memories->lock);
+}

@@ -1,0 +1,141 @@
+#include "core/shader/shader_limits.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Vulkan states no limit. CPU drivers put local arrays on a thread's stack, once for every lane.
+#define MAX_PRIVATE_BYTES (128 * KC_KIB)
+// Drivers size tables by the highest binding number.
+#define MAX_BINDING_INDEX 65535
+
+// Those that Vulkan 1.2 has, and those whose every use needs a capability that is checked.
+static const char *const KNOWN_EXTENSIONS[] = {
+    "SPV_EXT_descriptor_indexing",
+    "SPV_EXT_physical_storage_buffer",
+    "SPV_EXT_shader_atomic_float16_add",
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_KHR_16bit_storage",
+    "SPV_KHR_8bit_storage",
+    "SPV_KHR_bfloat16",
+    "SPV_KHR_cooperative_matrix",
+    "SPV_KHR_device_group",
+    "SPV_KHR_float_controls",
+    "SPV_KHR_integer_dot_product",
+    "SPV_KHR_non_semantic_info",
+    "SPV_KHR_physical_storage_buffer",
+    "SPV_KHR_shader_clock",
+    "SPV_KHR_storage_buffer_storage_class",
+    "SPV_KHR_variable_pointers",
+    "SPV_KHR_vulkan_memory_model",
+    "SPV_KHR_workgroup_memory_explicit_layout",
+    "SPV_NV_cooperative_matrix2",
+    "SPV_NV_shader_subgroup_partitioned",
+    "SPV_NV_tensor_addressing",
+    // These only annotate; HLSL compilers add them.
+    "SPV_GOOGLE_decorate_string",
+    "SPV_GOOGLE_hlsl_functionality1",
+    "SPV_GOOGLE_user_type",
+};
+
+static bool check_extension(const char *name) {
+    for (size_t i = 0; i < KC_COUNT(KNOWN_EXTENSIONS); i++)
+        if (strcmp(name, KNOWN_EXTENSIONS[i]) == 0)
+            return true;
+    return kc_fail(KC_ERROR_SHADER, "the shader needs the extension %.80s, which is not supported",
+                   name);
+}
+
+static bool within(uint64_t wanted, uint64_t limit, const char *what) {
+    return wanted <= limit ||
+           kc_fail(KC_ERROR_SHADER,
+                   "the shader needs %" PRIu64 " %s; the limit on this device is %" PRIu64, wanted,
+                   what, limit);
+}
+
+static bool check_declarations(const kc_adapter *adapter, const kc_spirv *spirv) {
+    if (spirv->words[1] > 0x00010500 && adapter->api_version < VK_API_VERSION_1_3)
+        return kc_fail(KC_ERROR_SHADER, "SPIR-V 1.6 needs Vulkan 1.3, which this device lacks");
+    KC_FOR_DECLARATIONS(spirv, op) {
+        if (kc_opcode(op) == SpvOpCapability && !kc_features_allow(&adapter->features, op[1]))
+            return false;
+        if (kc_opcode(op) == SpvOpExtension && !check_extension((const char *)(op + 1)))
+            return false;
+    }
+    return true;
+}
+
+static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader *shader) {
+    uint32_t counts[3] = {0};
+    for (uint32_t i = 0; i < shader->binding_count; i++) {
+        const kc_binding *binding = &shader->bindings[i];
+        counts[binding->kind] += binding->used;
+        if (!within(binding->index, MAX_BINDING_INDEX, "as a binding number") ||
+            (binding->used && binding->kind == KC_UNIFORM_BUFFER &&
+             !within(binding->fixed_bytes, limits->maxUniformBufferRange,
+                     "bytes in a uniform block")))
+            return false;
+    }
+    return within(counts[KC_STORAGE_BUFFER], limits->maxPerStageDescriptorStorageBuffers,
+                  "storage buffers") &&
+           within(counts[KC_UNIFORM_BUFFER], limits->maxPerStageDescriptorUniformBuffers,
+                  "uniform buffers") &&
+           within(counts[KC_STORAGE_IMAGE], limits->maxPerStageDescriptorStorageImages,
+                  "storage images") &&
+           within(shader->push_bytes, kc_min(limits->maxPushConstantsSize, KC_MAX_PUSH_BYTES),
+                  "bytes of push constants");
+}
+
+static bool check_sizes(const kc_adapter *adapter, const kc_specialized *sizes) {
+    static const char *const AXES[] = {"as its work group's local_size_x",
+                                       "as its work group's local_size_y",
+                                       "as its work group's local_size_z"};
+    const VkPhysicalDeviceLimits *limits = &adapter->properties.limits;
+    uint64_t invocations = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!sizes->local_size[axis])
+            return kc_fail(KC_ERROR_SHADER, "the shader has 0 %s", AXES[axis]);
+        if (!within(sizes->local_size[axis], limits->maxComputeWorkGroupSize[axis], AXES[axis]))
+            return false;
+        invocations *= sizes->local_size[axis];
+    }
+    if (sizes->uses_local_size_id && !adapter->features.v13.maintenance4)
+        return kc_fail(KC_ERROR_SHADER, "the shader's LocalSizeId needs the feature maintenance4, "
+                                        "which this device lacks");
+    return within(invocations, limits->maxComputeWorkGroupInvocations,
+                  "invocations in a work group") &&
+           within(sizes->shared_bytes, limits->maxComputeSharedMemorySize,
+                  "bytes of shared memory") &&
+           within(sizes->private_bytes, MAX_PRIVATE_BYTES, "bytes of local variables");
+}
+
+static bool check_subgroup_size(const kc_adapter *adapter, uint32_t size, uint32_t local_size_x) {
+    const VkPhysicalDeviceVulkan13Properties *v13 = &adapter->v13;
+    if (!size || (size >= v13->minSubgroupSize && size <= v13->maxSubgroupSize &&
+                  !(size & (size - 1)) && local_size_x % size == 0))
+        return true;
+    return kc_fail(KC_ERROR_SHADER,
+                   "this device cannot split local_size_x = %u into subgroups of %u", local_size_x,
+                   size);
+}
+
+bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *request,
+                    uint32_t local_size[3]) {
+    const kc_shader *shader = request->shader;
+    kc_specialized sizes;
+    if (!check_declarations(adapter, &shader->spirv) ||
+        !check_bindings(&adapter->properties.limits, shader) ||
+        !kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
+        return false;
+    bool resized = shader->push_type &&
+                   kc_shader_extent(shader, shader->push_type, sizes.values, true) !=
+                       kc_shader_extent(shader, shader->push_type, shader->defaults.values, true);
+    kc_free(sizes.values);
+    if (resized)
+        return kc_fail(KC_ERROR_SHADER, "a specialization constant changes the size of the push "
+                                        "constants; set that length with a define instead");
+    for (int axis = 0; axis < 3; axis++)
+        local_size[axis] = (uint32_t)sizes.local_size[axis];
+    return check_sizes(adapter, &sizes) &&
+           check_subgroup_size(adapter, request->subgroup_size, local_size[0]);
+}

@@ -1,9 +1,0 @@
-// Whether a device can run a shader. Drivers need not check any of this, and may crash instead.
-#pragma once
-
-#include "core/adapter.h"
-#include "core/pipeline.h"
-
-// Fails with the first need that the adapter does not meet; otherwise gives the group's size.
-bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *request,
-                    uint32_t local_size[3]);

@@ -1,0 +1,93 @@
+#include "core/submit/descriptors.h"
+
+#include "core/submit/device.h"
+
+// Small, since every recording that needs any has a pool of its own.
+#define SETS_PER_DESCRIPTOR_POOL 64
+
+void kc_descriptors_release(kc_recording *recording) {
+    kc_device *device = recording->device;
+    while (recording->descriptor_pool_count)
+        device->vk.DestroyDescriptorPool(
+            device->handle, recording->descriptor_pools[--recording->descriptor_pool_count], NULL);
+    recording->free_sets = 0;
+}
+
+static bool add_descriptor_pool(kc_recording *recording) {
+    uint32_t descriptors = SETS_PER_DESCRIPTOR_POOL * KC_MAX_BINDINGS;
+    VkDescriptorPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+        .maxSets = SETS_PER_DESCRIPTOR_POOL,
+        .poolSizeCount = 3,
+        .pPoolSizes = (VkDescriptorPoolSize[]){{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, descriptors},
+                                               {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, descriptors},
+                                               {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, descriptors}},
+    };
+    size_t count = recording->descriptor_pool_count;
+    if (!KC_RESERVE(recording->descriptor_pools, recording->descriptor_pool_capacity, count + 1) ||
+        !KC_CREATE(recording->device, CreateDescriptorPool, &info,
+                   &recording->descriptor_pools[count]))
+        return false;
+    recording->descriptor_pool_count++;
+    recording->free_sets = SETS_PER_DESCRIPTOR_POOL;
+    return true;
+}
+
+static bool allocate_set(kc_recording *recording, const kc_layout *layout, VkDescriptorSet *set) {
+    kc_device *device = recording->device;
+    if (!recording->free_sets && !add_descriptor_pool(recording))
+        return false;
+    recording->free_sets--;
+    VkDescriptorSetAllocateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+        .descriptorPool = recording->descriptor_pools[recording->descriptor_pool_count - 1],
+        .descriptorSetCount = 1,
+        .pSetLayouts = &layout->set_layout};
+    return KC_CALL(device, AllocateDescriptorSets, device->handle, &info, set);
+}
+
+static VkDescriptorBufferInfo describe_buffer(const kc_device *device, const kc_access *access) {
+    const kc_memory *memory = access->memory;
+    if (access->size)
+        return (VkDescriptorBufferInfo){memory->buffer, memory->buffer_offset + access->offset,
+                                        access->size};
+    if (device->adapter.features.robustness2.nullDescriptor)
+        return (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+    // A range cannot be empty; one byte holds no element but an 8-bit one.
+    return (VkDescriptorBufferInfo){memory->buffer, memory->buffer_offset, 1};
+}
+
+bool kc_descriptors_bind(kc_recording *recording, const kc_layout *layout,
+                         const kc_access *accesses) {
+    kc_device *device = recording->device;
+    VkDescriptorSet set = VK_NULL_HANDLE;
+    if (!layout->pushes_descriptors && !allocate_set(recording, layout, &set))
+        return false;
+    VkWriteDescriptorSet writes[KC_MAX_BINDINGS];
+    VkDescriptorBufferInfo buffers[KC_MAX_BINDINGS];
+    VkDescriptorImageInfo images[KC_MAX_BINDINGS];
+    for (uint32_t i = 0; i < layout->binding_count; i++) {
+        writes[i] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                           .dstSet = set,
+                                           .dstBinding = layout->bindings[i].index,
+                                           .descriptorCount = 1,
+                                           .descriptorType = layout->bindings[i].type};
+        if (accesses[i].memory->image) {
+            images[i] = (VkDescriptorImageInfo){.imageView = accesses[i].memory->view,
+                                                .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+            writes[i].pImageInfo = &images[i];
+        } else {
+            buffers[i] = describe_buffer(device, &accesses[i]);
+            writes[i].pBufferInfo = &buffers[i];
+        }
+    }
+    if (layout->pushes_descriptors) {
+        device->vk.CmdPushDescriptorSetKHR(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                           layout->handle, 0, layout->binding_count, writes);
+    } else {
+        device->vk.UpdateDescriptorSets(device->handle, layout->binding_count, writes, 0, NULL);
+        device->vk.CmdBindDescriptorSets(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                         layout->handle, 0, 1, &set, 0, NULL);
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+// The recorder's descriptors: pushed where the device can, else from the recording's own pools.
+// Needs the device's lock.
+#pragma once
+
+#include "core/submit/recorder.h"
+
+// Binds the first layout->binding_count of `accesses`.
+bool kc_descriptors_bind(kc_recording *recording, const kc_layout *layout,
+                         const kc_access *accesses);
+void kc_descriptors_release(kc_recording *recording);

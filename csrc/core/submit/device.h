@@ -1,0 +1,110 @@
+// A logical device and all that belongs to it. Counted; thread-safe.
+//
+// Locks are taken in this order: the list of devices, `lock`, memories.lock, blocks.lock. None is
+// held across a wait for the device.
+#pragma once
+
+#include "core/vulkan/adapter.h"
+#include "core/submit/batch.h"
+#include "core/submit/hazards.h"
+#include "core/submit/profile.h"
+
+struct kc_device {
+    kc_refs refs;
+    kc_device *next; // among the devices that may still have work
+    kc_adapter adapter;
+    VkDevice handle;
+    kc_device_functions vk;
+    atomic_bool lost, closed;
+    bool prints; // the layer passes on debugPrintfEXT
+    uint64_t buffer_alignment;
+
+    uint32_t family_count, families[KC_MAX_FAMILIES];
+    uint32_t queue_count;
+    kc_queue queues[KC_MAX_QUEUES];
+    kc_queue *primary;  // runs eager commands
+    kc_queue *transfer; // runs large uploads and downloads; may be the primary
+    size_t requested_count;
+    kc_queue **requested; // by queue_index
+
+    kc_blocks blocks;
+    kc_memories memories;
+    kc_pipelines pipelines;
+
+    kc_mutex lock; // over the queues, recordings, every memory's usage, and what follows
+    kc_batch batch;
+    kc_profile profile;
+    kc_tally tally;
+    uint64_t submits;
+    kc_hazards hazards;
+};
+
+typedef struct {
+    int64_t index;    // negative to choose by name
+    const char *name; // empty for the best
+    unsigned layers;
+    const int64_t *families;
+    size_t family_count;
+    const char *const *extensions; // those that the device lacks are left out, with a warning
+    size_t extension_count;
+    uint64_t memory_limit;       // 0 for none
+    const char *cache_directory; // empty for none
+} kc_device_options;
+
+typedef struct {
+    uint64_t shader_modules, layouts, pipelines, device_allocations, bytes_in_use, bytes_reserved,
+        submits;
+    kc_tally tally;
+} kc_stats;
+
+kc_device *kc_device_open(const kc_device_options *options);
+// Refuses further work and drops the opener's reference. It never waits: a device that is still
+// busy is freed by a later open or close, or at exit.
+void kc_device_close(kc_device *device);
+// For the end of the process: closes every device and waits for its work.
+void kc_devices_finish(void);
+
+void kc_device_release(kc_device *device);
+// Frees idle memory blocks and, with `shaders`, cached objects that nothing uses.
+void kc_device_purge(kc_device *device, bool shaders);
+kc_stats kc_device_stats(kc_device *device);
+
+bool kc_device_failed(kc_device *device, VkResult result, const char *name);
+bool kc_device_refuse(const kc_device *device);
+
+static inline kc_device *kc_device_retain(kc_device *device) {
+    kc_refs_add(&device->refs);
+    return device;
+}
+
+static inline bool kc_device_check(kc_device *device, VkResult result, const char *name) {
+    return result >= VK_SUCCESS || kc_device_failed(device, result, name);
+}
+
+#define KC_CALL(device, name, ...)                                                                 \
+    kc_device_check(device, KC_FALLIBLE((device)->vk.name(__VA_ARGS__)), #name)
+#define KC_CREATE(device, name, info, result)                                                      \
+    KC_CALL(device, name, (device)->handle, info, NULL, result)
+
+// Fails after device loss and in a forked child, where not even a lock may be taken.
+static inline bool kc_device_responds(const kc_device *device) {
+    return !(kc_forked() || atomic_load(&device->lost)) || kc_device_refuse(device);
+}
+
+// Also fails once the device is closed.
+static inline bool kc_device_usable(const kc_device *device) {
+    return kc_device_responds(device) &&
+           (!atomic_load(&device->closed) || kc_device_refuse(device));
+}
+
+// Whether `moment` is known to have passed; the device is not asked.
+static inline bool kc_device_passed(const kc_device *device, const kc_moment *moment) {
+    for (uint32_t i = 0; i < device->queue_count; i++)
+        if (moment->at[i] > atomic_load(&device->queues[i].completed))
+            return false;
+    return true;
+}
+
+static inline VkSharingMode kc_device_sharing(const kc_device *device) {
+    return device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
+}

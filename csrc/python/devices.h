@@ -1,7 +1,0 @@
-// Devices as dicts.
-#pragma once
-
-#include "python/binding.h"
-
-PyObject *list_devices(PyObject *module, PyObject *unused);
-PyObject *manager_properties(Manager *self, PyObject *unused);

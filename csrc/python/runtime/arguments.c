@@ -1,0 +1,162 @@
+#include "python/runtime/arguments.h"
+
+bool parse_arguments(const Signature *signature, ARGUMENTS, PyObject **out) {
+    const char *function = signature->function;
+    const char *const *names = signature->names;
+    if (nargs > signature->positional)
+        return FAIL(raise_type("%s() takes at most %d positional arguments, but got %zd", function,
+                               signature->positional, nargs));
+    for (Py_ssize_t i = 0; i < (Py_ssize_t)KC_COUNT(signature->names); i++)
+        out[i] = i < nargs ? args[i] : NULL;
+    for (Py_ssize_t k = 0; kwnames && k < PyTuple_Size(kwnames); k++) {
+        PyObject *name = PyTuple_GetItem(kwnames, k);
+        int i = 0;
+        while (names[i] && PyUnicode_CompareWithASCIIString(name, names[i]) != 0)
+            i++;
+        if (!names[i])
+            return FAIL(raise_type("%s() got an unexpected keyword argument %R", function, name));
+        if (out[i])
+            return FAIL(raise_type("%s() got multiple values for argument %R", function, name));
+        out[i] = args[nargs + k];
+    }
+    for (int i = 0; i < signature->required; i++)
+        if (!out[i])
+            return FAIL(raise_type("%s() is missing the argument '%s'", function, names[i]));
+    return true;
+}
+
+bool to_int64(PyObject *object, const char *what, int64_t *value) {
+    int overflow = 0;
+    *value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow)
+        return FAIL(raise_value("%s is out of range: it must fit a signed 64-bit integer", what));
+    if (*value != -1 || !PyErr_Occurred())
+        return true;
+    return PyErr_ExceptionMatches(PyExc_TypeError) &&
+           FAIL(raise_expected(what, "an integer", object));
+}
+
+bool to_count(PyObject *object, const char *what, int64_t *value) {
+    return to_int64(object, what, value) &&
+           (*value >= 0 ||
+            FAIL(raise_value("%s must not be negative, but is %lld", what, (long long)*value)));
+}
+
+PyObject *to_tuple(PyObject *object, const char *what) {
+    if (PyTuple_CheckExact(object) || PyList_CheckExact(object))
+        return PySequence_Tuple(object);
+    // These iterate, but over something that the caller cannot have meant.
+    bool is_single = PyUnicode_Check(object) || IS(object, Array);
+    PyObject *iterator = is_single ? NULL : PyObject_GetIter(object);
+    if (!iterator)
+        return is_single || PyErr_ExceptionMatches(PyExc_TypeError)
+                   ? raise_expected(what, "a list", object)
+                   : NULL;
+    PyObject *items = PySequence_Tuple(iterator);
+    DROP(iterator);
+    return items;
+}
+
+bool to_shape(PyObject *object, const char *what, Shape *shape) {
+    int64_t dim = 0;
+    bool is_vector = PyArray_Check(object) && PyArray_NDIM((PyArrayObject *)object) > 0;
+    if (!PyTuple_Check(object) && !is_vector && PyNumber_Check(object)) {
+        shape->ndim = 1;
+        bool converted = to_int64(object, what, &dim);
+        shape->dims[0] = dim;
+        return converted;
+    }
+    PyObject *items = to_tuple(object, what);
+    Py_ssize_t ndim = items ? PyTuple_Size(items) : 0;
+    bool converted =
+        items && (ndim <= MAX_DIMS || FAIL(raise_value("%s has %zd dimensions; the limit is %d",
+                                                       what, ndim, MAX_DIMS)));
+    for (shape->ndim = 0; converted && shape->ndim < ndim; shape->ndim++) {
+        converted = to_int64(PyTuple_GetItem(items, shape->ndim), what, &dim);
+        shape->dims[shape->ndim] = dim;
+    }
+    DROP(items);
+    return converted;
+}
+
+bool count_items(const Shape *shape, Py_ssize_t itemsize, Py_ssize_t *count) {
+    // Empty dimensions are left out of the bytes, so that strides cannot overflow either.
+    Py_ssize_t bytes = itemsize;
+    *count = 1;
+    for (int axis = 0; axis < shape->ndim; axis++) {
+        Py_ssize_t dim = shape->dims[axis];
+        if (dim < 0)
+            return FAIL(raise_value("a size must not be negative, but is %zd", dim));
+        if (dim && __builtin_mul_overflow(bytes, dim, &bytes))
+            return FAIL(raise_value("the size is too large: its bytes do not fit 63 bits"));
+        *count *= dim;
+    }
+    return true;
+}
+
+PyObject *from_dims(const Py_ssize_t *dims, int ndim) {
+    PyObject *tuple = PyTuple_New(ndim);
+    for (int axis = 0; tuple && axis < ndim; axis++) {
+        PyObject *dim = PyLong_FromSsize_t(dims[axis]);
+        if (!dim || PyTuple_SetItem(tuple, axis, dim) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+PyArray_Descr *to_device_dtype(PyObject *dtype) {
+    PyArray_Descr *descr = NULL;
+    if (!PyArray_DescrConverter(dtype ? dtype : Py_None, &descr))
+        return NULL;
+    if (PyDataType_ISNUMBER(descr) && PyDataType_ISNOTSWAPPED(descr))
+        return descr;
+    PyObject *native = call_up(UP_HOST, "device_dtype", "(N)", descr);
+    if (!native || PyArray_DescrCheck(native))
+        return (PyArray_Descr *)native;
+    DROP(native);
+    return raise_type("the dtype has no native form");
+}
+
+static bool check_cast(PyArray_Descr *from, PyArray_Descr *to) {
+    if (PyDataType_ISCOMPLEX(from) && !PyDataType_ISCOMPLEX(to))
+        return FAIL(raise_type("casting %S to %S would discard the imaginary part", from, to));
+    if (PyDataType_ISNUMBER(from) != PyDataType_ISNUMBER(to))
+        return FAIL(raise_type("cannot cast data of dtype %S to %S", from, to));
+    return true;
+}
+
+PyArrayObject *to_host_array(PyObject *data, PyObject *wanted, PyArray_Descr **dtype) {
+    PyArray_Descr *target = is_given(wanted) ? to_device_dtype(wanted) : NULL;
+    if (is_given(wanted) && !target)
+        return NULL;
+    // Lists get numpy's range checks and can fill structures. Floats need neither, and this way
+    // None and strings are refused instead of being parsed.
+    bool guided = target && !PyArray_Check(data) && !PyDataType_ISFLOAT(target) &&
+                  (PyList_Check(data) || PyTuple_Check(data) || PyLong_Check(data));
+    PyArrayObject *array = (PyArrayObject *)PyArray_FromAny(
+        data, guided ? (PyArray_Descr *)NEW_REF(target) : NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
+    PyArray_Descr *own = array ? to_device_dtype((PyObject *)PyArray_DESCR(array)) : NULL;
+    bool usable =
+        own && (!target || check_cast(own, target)) &&
+        (PyArray_NDIM(array) <= MAX_DIMS ||
+         FAIL(raise_value("the data has more than the limit of %d dimensions", MAX_DIMS)));
+    *dtype = usable ? (PyArray_Descr *)NEW_REF(target ? target : own) : NULL;
+    DROP(own);
+    DROP(target);
+    if (!usable)
+        Py_CLEAR(array);
+    return array;
+}
+
+bool is_packed(PyArrayObject *array, PyArray_Descr *dtype) {
+    return PyArray_IS_C_CONTIGUOUS(array) && PyArray_EquivTypes(PyArray_DESCR(array), dtype);
+}
+
+PyObject *wrap_host_memory(void *data, PyArray_Descr *dtype, int ndim, const Py_ssize_t *dims,
+                           PyObject *base) {
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)NEW_REF(dtype), ndim,
+                                           dims, NULL, data, NPY_ARRAY_CARRAY, NULL);
+    if (array && base && PyArray_SetBaseObject((PyArrayObject *)array, NEW_REF(base)) < 0)
+        Py_CLEAR(array);
+    return array;
+}

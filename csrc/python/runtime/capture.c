@@ -1,0 +1,85 @@
+#include "python/runtime/capture.h"
+
+#include "core/submit/replay.h"
+#include "python/runtime/blocking.h"
+#include "python/runtime/spill.h"
+
+static Sequence *capture_of_thread(void) {
+    for (Sequence *capture = state.captures; capture; capture = capture->next_capture)
+        if (capture->capturing_thread == PyThread_get_thread_ident())
+            return capture;
+    return NULL;
+}
+
+Sequence *capture_of(const Manager *manager) {
+    Sequence *capture = capture_of_thread();
+    return capture && capture->child.manager == manager ? capture : NULL;
+}
+
+bool run_command(Manager *manager, const kc_command *command) {
+    Sequence *capture = capture_of_thread();
+    if (capture && capture->child.manager != manager)
+        return FAIL(raise_value(
+            "this call belongs to another Manager than the capture(), so it cannot be recorded"));
+    if (!capture)
+        return core(kc_batch_add(manager->device, command)) && keep_pace(manager);
+    const char *label = command->kind == KC_DISPATCH ? command->label
+                        : command->kind == KC_COPY   ? "copy"
+                                                     : "fill";
+    PyObject *name = PyUnicode_DecodeUTF8(label, (Py_ssize_t)strlen(label), "ignore");
+    bool added = name && child_check(&capture->child) &&
+                 core(kc_replay_add(capture->recording, command)) &&
+                 PyList_Append(capture->entries, name) == 0;
+    DROP(name);
+    return added;
+}
+
+bool capture_watch(Manager *manager, PyObject *tensor) {
+    Sequence *capture = capture_of(manager);
+    return !capture || PyList_Append(capture->watched, tensor) == 0;
+}
+
+PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
+    if (capture_of_thread())
+        return raise_error("this thread is already inside capture(); captures do not nest");
+    PyObject *watched = PyList_New(0);
+    Sequence *capture = watched ? sequence_new(self, -1, 0) : NULL;
+    if (!capture) {
+        DROP(watched);
+        return NULL;
+    }
+    capture->watched = watched;
+    capture->recording = kc_replay_create(self->device, capture->queue);
+    if (!capture->recording) {
+        raise_core();
+        DROP(capture);
+        return NULL;
+    }
+    capture->is_recording = true;
+    capture->capturing_thread = PyThread_get_thread_ident();
+    capture->next_capture = state.captures;
+    state.captures = capture;
+    return (PyObject *)capture;
+}
+
+void capture_end(Sequence *capture) {
+    if (!capture->capturing_thread)
+        return;
+    Sequence **link = &state.captures;
+    while (*link != capture)
+        link = &(*link)->next_capture;
+    *link = capture->next_capture;
+    capture->capturing_thread = 0;
+    spill_release(&capture->spill);
+}
+
+PyObject *manager_end_capture(Manager *Py_UNUSED(self), PyObject *sequence) {
+    if (!IS(sequence, Sequence))
+        return raise_expected("sequence", "a Sequence", sequence);
+    capture_end((Sequence *)sequence);
+    return NONE;
+}
+
+PyObject *manager_is_capturing(Manager *self, PyObject *Py_UNUSED(unused)) {
+    return PyBool_FromLong(capture_of(self) != NULL);
+}

@@ -1,0 +1,17 @@
+// Where an eager command goes: into the open batch, or into the Sequence this thread is capturing.
+#pragma once
+
+#include "python/runtime/sequence.h"
+
+// Borrowed, or NULL.
+Sequence *capture_of(const Manager *manager);
+// The caller has just checked that the Manager is usable. This can wait for earlier work.
+bool run_command(Manager *manager, const kc_command *command);
+// Makes a capture in progress fail to replay once `tensor` is destroyed.
+bool capture_watch(Manager *manager, PyObject *tensor);
+
+void capture_end(Sequence *capture);
+
+PyObject *manager_begin_capture(Manager *self, PyObject *unused);
+PyObject *manager_end_capture(Manager *self, PyObject *sequence);
+PyObject *manager_is_capturing(Manager *self, PyObject *unused);

@@ -1,0 +1,20 @@
+// Kernel: a pipeline that is called like a function.
+#pragma once
+
+#include "python/runtime/shader.h"
+
+typedef struct {
+    Child child;
+    Shader *shader;
+    kc_pipeline *pipeline;
+    PyObject *spec; // as given, for pickling
+    PyObject *local_size;
+    bool library;  // its buffer references take any view and dtype, since it is told of both
+    bool followed; // always by another pass of the same function
+} Kernel;
+
+extern PyType_Spec kernel_spec;
+
+PyObject *manager_kernel(Manager *manager, ARGUMENTS);
+// kernel_call.c
+PyObject *kernel_call(Kernel *self, PyObject *args, PyObject *kwargs);

@@ -1,0 +1,321 @@
+// One call of a Kernel. First everything that can run Python code: matching, converting and making
+// temporaries. Then, with nothing able to intervene, the objects become one dispatch command.
+#include "python/runtime/capture.h"
+#include "python/runtime/constants.h"
+#include "python/runtime/dispatch.h"
+#include "python/runtime/kernel.h"
+
+#define MAX_REFERENCES KC_MAX_BINDINGS
+
+// A Tensor, Image or Array that the call uses, and what stands in for it if it is an awkward view.
+typedef struct {
+    PyObject *object, *stand_in;
+    Field *field; // for a buffer reference
+    bool writes;
+} Operand;
+
+typedef struct {
+    Kernel *kernel;
+    Shader *shader;
+    PyObject *over, *groups;
+    uint32_t operand_count; // the bindings, then the buffer references
+    Operand operands[KC_MAX_BINDINGS + MAX_REFERENCES];
+    Py_ssize_t fields_given;
+    bool field_given[KC_MAX_PUSH_BYTES];
+    char push[KC_MAX_PUSH_BYTES];
+} Call;
+
+static Py_ssize_t number_of(PyObject *numbers, PyObject *name) {
+    PyObject *number = PyUnicode_Check(name) ? PyDict_GetItem(numbers, name) : NULL;
+    return number ? PyLong_AsSsize_t(number) : -1;
+}
+
+static bool raise_about_arguments(const Call *call, const char *problem, PyObject *name) {
+    PyObject *usage = call_up(UP_KERNEL, "usage", "(O)", call->kernel);
+    if (usage)
+        raise_type("%s %R; the kernel is %S", problem, name, usage);
+    DROP(usage);
+    return false;
+}
+
+static bool take_field(Call *call, Py_ssize_t number, PyObject *value) {
+    Field *field = &call->shader->fields[number];
+    if (call->field_given[number])
+        return raise_about_arguments(call, "got multiple values for push constant", field->name);
+    call->field_given[number] = true;
+    call->fields_given++;
+    if (field->kind < FIELD_READER || PyLong_Check(value))
+        return pack_field(field, value, call->push);
+    if (value == Py_None)
+        return true;
+    if (!IS(value, Array) && !IS(value, Tensor))
+        return FAIL(raise_type(
+            "push constant %R is a buffer reference and needs an Array or Tensor, not %R",
+            field->name, Py_TYPE(value)));
+    if (call->operand_count == call->shader->core->binding_count + MAX_REFERENCES)
+        return FAIL(
+            raise_value("the call is past the limit of %d buffer references", MAX_REFERENCES));
+    call->operands[call->operand_count++] =
+        (Operand){.object = NEW_REF(value), .field = field, .writes = field->kind == FIELD_WRITER};
+    return true;
+}
+
+static bool take_push_dict(Call *call, PyObject *push) {
+    if (!PyDict_Check(push))
+        return FAIL(raise_expected("push", "a dict", push));
+    PyObject *name, *value;
+    bool taken = true;
+    for (Py_ssize_t position = 0; taken && PyDict_Next(push, &position, &name, &value);) {
+        // The dict is the caller's, and converting a value could change it.
+        Py_INCREF(name);
+        Py_INCREF(value);
+        Py_ssize_t number = number_of(call->shader->field_numbers, name);
+        taken = number >= 0 ? take_field(call, number, value)
+                            : raise_about_arguments(call, "unknown push constant", name);
+        DROP(name);
+        DROP(value);
+    }
+    return taken;
+}
+
+static bool is_named(PyObject *name, PyObject *interned) {
+    return name == interned || (PyUnicode_GetLength(name) == PyUnicode_GetLength(interned) &&
+                                !PyUnicode_Compare(name, interned));
+}
+
+static bool take_keyword(Call *call, PyObject *name, PyObject *value) {
+    if (!PyUnicode_Check(name))
+        return FAIL(raise_expected("a keyword", "a str", name));
+    PyObject **grid = is_named(name, state.over)     ? &call->over
+                      : is_named(name, state.groups) ? &call->groups
+                                                     : NULL;
+    if (grid) {
+        if (value != Py_None && !*grid)
+            *grid = NEW_REF(value);
+        return true;
+    }
+    if (is_named(name, state.push))
+        return value == Py_None || take_push_dict(call, value);
+    Py_ssize_t number = number_of(call->shader->binding_numbers, name);
+    if (number >= 0) {
+        if (call->operands[number].object)
+            return raise_about_arguments(call, "got multiple values for buffer", name);
+        call->operands[number].object = NEW_REF(value);
+        return true;
+    }
+    number = number_of(call->shader->field_numbers, name);
+    return number >= 0 ? take_field(call, number, value)
+                       : raise_about_arguments(call, "unexpected argument", name);
+}
+
+static bool take_arguments(Call *call, PyObject *args, PyObject *kwargs) {
+    const Shader *shader = call->shader;
+    Py_ssize_t count = PyTuple_Size(args), position = 0;
+    if (count > shader->core->binding_count) {
+        PyObject *given = PyLong_FromSsize_t(count);
+        if (given)
+            raise_about_arguments(call, "too many buffers: got", given);
+        DROP(given);
+        return false;
+    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        call->operands[i].object = NEW_REF(PyTuple_GetItem(args, i));
+    for (PyObject *name, *value; kwargs && PyDict_Next(kwargs, &position, &name, &value);)
+        if (!take_keyword(call, name, value))
+            return false;
+    for (uint32_t i = 0; i < shader->core->binding_count; i++)
+        if (!call->operands[i].object)
+            return raise_about_arguments(call, "missing buffer", shader->parameters[i].name);
+    for (Py_ssize_t i = 0; call->fields_given < shader->field_count; i++)
+        if (!call->field_given[i])
+            return raise_about_arguments(call, "missing push constant", shader->fields[i].name);
+    return !call->over != !call->groups ||
+           FAIL(raise_type("give exactly one of over= (invocations) and groups= (work groups)"));
+}
+
+static bool check_dtype(Parameter *parameter, PyObject *object) {
+    bool is_tensor = Py_TYPE(object) == state.Tensor;
+    const Array *array = (Array *)object;
+    PyArray_Descr *dtype = is_tensor ? ((Memory *)object)->dtype : array->dtype;
+    if (dtype->kind == parameter->scalar.kind && PyDataType_ELSIZE(dtype) == parameter->scalar.size)
+        return true;
+    // Negative for flat data, whose whole length matters instead.
+    Py_ssize_t row = is_tensor         ? -((Memory *)object)->size
+                     : array->ndim > 1 ? array->shape[array->ndim - 1]
+                                       : -array->size;
+    if (parameter->accepted_dtype == (PyObject *)dtype && parameter->accepted_row == row)
+        return true;
+    PyObject *shape =
+        is_tensor ? from_dims(&((Memory *)object)->size, 1) : from_dims(array->shape, array->ndim);
+    if (!shape || !discard(PyObject_CallFunction(parameter->check, "ON", dtype, shape)))
+        return false;
+    PyObject *old = parameter->accepted_dtype;
+    parameter->accepted_dtype = NEW_REF(dtype);
+    parameter->accepted_row = row;
+    DROP(old);
+    return true;
+}
+
+static bool check_operands(Call *call) {
+    const kc_shader *module = call->shader->core;
+    for (uint32_t i = 0; i < call->operand_count; i++) {
+        Operand *operand = &call->operands[i];
+        if (i < module->binding_count) {
+            operand->writes = module->bindings[i].writable;
+            if (!check_binding_kind(call->shader, i, operand->object) ||
+                (module->bindings[i].kind != KC_STORAGE_IMAGE &&
+                 !check_dtype(&call->shader->parameters[i], operand->object)))
+                return false;
+        }
+        if (operand->field && !call->kernel->library &&
+            !check_dtype(&operand->field->buffer, operand->object))
+            return false;
+        if (!child_check_in((Child *)operand->object, call->kernel->child.manager))
+            return false;
+        if (operand->writes && IS(operand->object, Array) && !((Array *)operand->object)->writable)
+            return FAIL(raise_value("the shader writes to %R, but the Array is read-only",
+                                    operand->field ? operand->field->name
+                                                   : call->shader->parameters[i].name));
+    }
+    return true;
+}
+
+static bool find_groups(const Call *call, uint32_t groups[3]) {
+    const Kernel *kernel = call->kernel;
+    if (call->groups && (IS(call->groups, Array) || IS(call->groups, Tensor))) {
+        const Array *counts = (Array *)call->groups;
+        groups[0] = groups[1] = groups[2] = 1;
+        if (!IS(counts, Array))
+            return FAIL(raise_type("indirect groups must be an Array: pass tensor.as_array()"));
+        if (counts->dtype->kind != 'u' || counts->itemsize != 4)
+            return FAIL(
+                raise_type("indirect groups must have dtype uint32, not %S", counts->dtype));
+        return (counts->size == 3 && counts->contiguous && counts->offset % 4 == 0) ||
+               FAIL(
+                   raise_value("indirect groups must be 3 contiguous uint32, but the Array has %zd",
+                               counts->size));
+    }
+    uint64_t grid[3];
+    if (!to_grid(call->over ? call->over : call->groups, call->over ? "over" : "groups", grid) ||
+        !child_check(&kernel->child))
+        return false;
+    for (int axis = 0; call->over && axis < 3; axis++)
+        grid[axis] = kc_ceil_divide(grid[axis], kernel->pipeline->local_size[axis]);
+    return check_grid(kernel->child.manager->device, grid, groups);
+}
+
+static bool make_stand_ins(Call *call) {
+    for (uint32_t i = 0; i < call->operand_count; i++) {
+        Operand *operand = &call->operands[i];
+        Array *array = (Array *)operand->object;
+        if (!IS(array, Array) || (operand->field && call->kernel->library))
+            continue;
+        if (!child_check(&array->child))
+            return false;
+        // A reference may assume 16-byte alignment, which is GLSL's default.
+        const kc_binding *binding = &call->shader->core->bindings[operand->field ? 0 : i];
+        if (operand->field ? array->contiguous && array->offset % 16 == 0
+                           : !binding->used || is_directly_bindable(array, binding))
+            continue;
+        operand->stand_in = (PyObject *)array_empty_like(array, FOR_DEVICE);
+        if (!operand->stand_in || !array_assign((Array *)operand->stand_in, array))
+            return false;
+    }
+    return true;
+}
+
+// Writing a stand-in back would undo what the shader wrote to the same elements another way.
+static bool check_write_backs(const Call *call) {
+    const Operand *end = call->operands + call->operand_count;
+    for (const Operand *copied = call->operands; copied < end; copied++)
+        for (const Operand *other = call->operands;
+             copied->stand_in && copied->writes && other < end; other++)
+            if (other != copied && other->writes && !IS(other->object, Image) &&
+                !discard(call_up(UP_HOST, "check_disjoint", "(OO)", copied->object, other->object)))
+                return false;
+    return true;
+}
+
+static bool refer_to(Call *call, const Operand *operand, PyObject *object, kc_access *access) {
+    if (!child_check((Child *)object))
+        return false;
+    uint64_t offset = 0;
+    if (Py_TYPE(object) == state.Tensor) {
+        *access = (kc_access){((Memory *)object)->device_copy, 0, memory_bytes((Memory *)object),
+                              operand->writes};
+    } else {
+        const Array *array = (Array *)object;
+        *access = (kc_access){array->memory, array->span.start, array->span.end - array->span.start,
+                              operand->writes};
+        offset = array->offset;
+    }
+    uint64_t address = access->memory->address + offset;
+    memcpy(call->push + operand->field->slots->offset, &address, sizeof address);
+    return true;
+}
+
+static bool dispatch(Call *call, const uint32_t groups[3]) {
+    Manager *manager = call->kernel->child.manager;
+    kc_access accesses[KC_MAX_ACCESSES];
+    uint32_t count = 0;
+    if (!child_check(&call->kernel->child))
+        return false;
+    for (uint32_t i = 0; i < call->operand_count; i++) {
+        const Operand *operand = &call->operands[i];
+        PyObject *object = operand->stand_in ? operand->stand_in : operand->object;
+        if (!operand->field && !call->shader->core->bindings[i].used)
+            continue;
+        if (!(operand->field ? refer_to(call, operand, object, &accesses[count++])
+                             : bind_object(manager, call->shader, i, object, &accesses[count++])) ||
+            (state.captures && IS(object, Memory) && !capture_watch(manager, object)))
+            return false;
+    }
+    const Array *counts = call->groups && IS(call->groups, Array) ? (Array *)call->groups : NULL;
+    if (counts && !child_check_in(&counts->child, manager))
+        return false;
+    if (counts)
+        accesses[count++] = (kc_access){counts->memory, counts->offset, array_bytes(counts), false};
+    kc_command command =
+        dispatch_command(call->shader, call->kernel->pipeline, accesses, count, call->push);
+    command.followed = call->kernel->followed;
+    command.indirect = counts != NULL;
+    memcpy(command.groups, groups, sizeof command.groups);
+    return run_command(manager, &command);
+}
+
+static bool run(Call *call, PyObject *args, PyObject *kwargs) {
+    uint32_t groups[3];
+    if (!take_arguments(call, args, kwargs) || !check_operands(call) || !find_groups(call, groups))
+        return false;
+    if (!groups[0] || !groups[1] || !groups[2])
+        return true;
+    if (!make_stand_ins(call) || !check_write_backs(call) || !dispatch(call, groups))
+        return false;
+    for (const Operand *operand = call->operands; operand < call->operands + call->operand_count;
+         operand++)
+        if (operand->stand_in && operand->writes &&
+            !array_assign((Array *)operand->object, (Array *)operand->stand_in))
+            return false;
+    return true;
+}
+
+PyObject *kernel_call(Kernel *self, PyObject *args, PyObject *kwargs) {
+    // Only the parts in use are cleared: the whole is several pages.
+    Call call;
+    Shader *shader = call.shader = self->shader;
+    call.kernel = self;
+    call.over = call.groups = NULL;
+    call.fields_given = 0;
+    call.operand_count = shader->core->binding_count;
+    memset(call.operands, 0, call.operand_count * sizeof *call.operands);
+    memset(call.field_given, 0, (size_t)shader->field_count);
+    memset(call.push, 0, shader->core->push_bytes);
+    bool called = run(&call, args, kwargs);
+    for (uint32_t i = 0; i < call.operand_count; i++) {
+        DROP(call.operands[i].object);
+        DROP(call.operands[i].stand_in);
+    }
+    DROP(call.over);
+    DROP(call.groups);
+    return NONE_IF(called);
+}

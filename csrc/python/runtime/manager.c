@@ -1,0 +1,147 @@
+#include "python/runtime/manager.h"
+
+#include "python/kompute/algorithm.h"
+#include "python/array/array.h"
+#include "python/runtime/blocking.h"
+#include "python/runtime/capture.h"
+#include "python/runtime/devices.h"
+#include "python/runtime/event.h"
+#include "python/runtime/kernel.h"
+#include "python/runtime/spill.h"
+
+static void close_device(Manager *self) {
+    kc_device *device = self->device;
+    self->device = NULL;
+    while (self->children)
+        child_destroy(self->children);
+    spill_release(&self->spill);
+    if (device)
+        WITHOUT_GIL(kc_device_close(device));
+}
+
+static PyObject *destroy(Manager *self, PyObject *Py_UNUSED(unused)) {
+    // Views outlive the Manager, so the work that writes to them finishes first. Only a signal
+    // stops the destruction: a failing device must not.
+    if (self->device && kc_device_usable(self->device) && !wait_for_all(self)) {
+        if (!PyErr_ExceptionMatches(state.errors[KC_ERROR_OTHER]))
+            return NULL;
+        PyErr_Clear();
+    }
+    close_device(self);
+    return NONE_IF(log_driver_messages());
+}
+
+static void dealloc(Manager *self) {
+    PyObject_GC_UnTrack(self);
+    close_device(self);
+    free_instance(self);
+}
+
+static int traverse(Manager *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE((PyObject *)self));
+    return 0;
+}
+
+static PyObject *synchronize(Manager *self, PyObject *Py_UNUSED(unused)) {
+    return NONE_IF(wait_for_all(self));
+}
+
+static PyObject *is_init(Manager *self, PyObject *Py_UNUSED(unused)) {
+    return PyBool_FromLong(self->device != NULL);
+}
+
+static PyObject *purge(Manager *self, PyObject *Py_UNUSED(unused)) {
+    if (!wait_for_all(self) || !manager_device(self))
+        return NULL;
+    spill_release(&self->spill);
+    kc_device *device = kc_device_retain(self->device);
+    WITHOUT_GIL(kc_device_purge(device, true));
+    kc_device_release(device);
+    return NONE;
+}
+
+static PyObject *stats(Manager *self, PyObject *Py_UNUSED(unused)) {
+    if (!manager_device(self) || !core(kc_device_catch_up(self->device)))
+        return NULL;
+    kc_stats now = kc_device_stats(self->device);
+#define ENTRY(from, name) #name, (unsigned long long)(from).name
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsK}", ENTRY(now, shader_modules),
+                         ENTRY(now, layouts), ENTRY(now, pipelines), ENTRY(now, device_allocations),
+                         ENTRY(now, bytes_in_use), ENTRY(now, bytes_reserved),
+                         ENTRY(now.tally, bytes_uploaded), ENTRY(now.tally, bytes_downloaded),
+                         ENTRY(now, submits), ENTRY(now.tally, barriers),
+                         ENTRY(now.tally, commands));
+}
+
+static PyObject *full(Manager *self, ARGUMENTS) {
+    PARSE(given, "full", 2, 3, {"shape", "fill_value", "dtype"});
+    return call_up(UP_METHODS, "full", "(OOOO)", self, given[0], given[1],
+                   given[2] ? given[2] : Py_None);
+}
+
+static PyObject *profile(Manager *self, PyObject *Py_UNUSED(unused)) {
+    return call_up(UP_PROFILE, "Profile", "(O)", self);
+}
+
+#define TENSOR_SIGNATURE "($self, /, data, memory_type=0, *, tensor_type=0)\n--\n\n"
+#define IMAGE_SIGNATURE "($self, /, data, width, height, num_channels, memory_type=0)\n--\n\n"
+
+static PyMethodDef methods[] = {
+    METHOD("tensor", manager_tensor,
+           TENSOR_SIGNATURE "A float32 Tensor with `data`, flat, in its host copy."),
+    METHOD("tensor_t", manager_tensor_t, TENSOR_SIGNATURE "As tensor(), but keeps the dtype."),
+    METHOD(
+        "empty_tensor", manager_empty_tensor,
+        "($self, /, size, dtype, memory_type=0)\n--\n\nA Tensor whose host copy is uninitialized."),
+    METHOD("image", manager_image, IMAGE_SIGNATURE "A float32 Image with `data` in its host copy."),
+    METHOD("image_t", manager_image_t, IMAGE_SIGNATURE "As image(), but keeps the dtype."),
+    METHOD("algorithm", manager_algorithm,
+           "($self, /, tensors, spirv, workgroup=(0, 0, 0), spec_consts=(), push_consts=(), *, "
+           "entry_point=None)\n--\n\n"
+           "Binds the i-th tensor to binding i of a shader: SPIR-V, GLSL, or a path to either."),
+    METHOD("sequence", manager_sequence,
+           "($self, /, queue_index=0, total_timestamps=0)\n--\n\nA new, empty Sequence."),
+    METHOD("array", manager_array,
+           "($self, /, data, dtype=None)\n--\n\nUploads `data` as an Array of its shape."),
+    METHOD("empty", manager_empty,
+           "($self, /, shape, dtype=None, *, shareable=False)\n--\n\nAn uninitialized Array."),
+    METHOD("zeros", manager_zeros, "($self, /, shape, dtype=None)\n--\n\nAn Array of zeros."),
+    METHOD("full", full,
+           "($self, /, shape, fill_value, dtype=None)\n--\n\nAn Array filled with one value."),
+    METHOD_0("profile", profile,
+             "A context manager that times each kernel and transfer on the device."),
+    METHOD_0("flush", manager_flush,
+             "Submits batched calls, and returns an Event for all work so far."),
+    METHOD_0("synchronize", synchronize, "Waits for all work."),
+    METHOD_0("get_device_properties", manager_properties,
+             "The device's name, limits and features."),
+    METHOD_0("stats", stats,
+             "Counts of objects built, memory held, bytes moved, submits and barriers."),
+    METHOD_0("is_init", is_init, "False once destroyed."),
+    METHOD_0("_repr_html_", display_repr_html, ""),
+    METHOD_0("_purge", purge, ""),
+    METHOD_0("_destroy", destroy, ""),
+    METHOD("_kernel", manager_kernel,
+           "($self, /, shader, spec, library=False, subgroup_size=0, followed=False)\n--\n\n"),
+    METHOD_0("_begin_capture", manager_begin_capture, ""),
+    METHOD_1("_end_capture", manager_end_capture, "($self, sequence, /)\n--\n\n"),
+    METHOD_0("_is_capturing", manager_is_capturing, ""),
+    METHOD_0("_begin_profile", manager_begin_profile, ""),
+    METHOD_0("_end_profile", manager_end_profile, ""),
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "ManagerBase(device=None, family_queue_indices=(), desired_extensions=(), *, "
+                "validation=None, printf=False, memory_limit=None)\n--\n\n"},
+    {Py_tp_new, PyType_GenericNew},
+    {Py_tp_init, manager_init},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_traverse, traverse},
+    {Py_tp_repr, display_repr},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec manager_spec = {"kompute_c._core.ManagerBase", sizeof(Manager), 0,
+                            SEALED | Py_TPFLAGS_BASETYPE, slots};

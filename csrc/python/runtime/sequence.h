@@ -1,0 +1,35 @@
+// Sequence: a recording of ops or captured calls, which can be evaluated many times.
+#pragma once
+
+#include "python/runtime/binding.h"
+
+typedef struct Sequence {
+    Child child;
+    kc_queue *queue;
+    kc_recording *recording; // NULL while empty
+    PyObject *entries;       // a list of the ops, and of the names of captured calls
+    PyObject *watched;       // a list of the Tensors and Images of captured calls, or NULL
+    int64_t total_timestamps;
+    uint32_t queue_number;
+    uint64_t value;      // of the last submit, on the queue's timeline
+    uint64_t checked_at; // the Manager's destructions when the entries were last all alive
+    bool is_recording;
+    unsigned long capturing_thread; // or 0
+    struct Sequence *next_capture;
+    Spill spill; // while it is capturing
+} Sequence;
+
+extern PyType_Spec sequence_spec;
+
+// A negative `queue_index` means the queue of eager calls.
+Sequence *sequence_new(Manager *manager, int64_t queue_index, int64_t total_timestamps);
+PyObject *manager_sequence(Manager *self, ARGUMENTS);
+// Waits until the sequence is not running, and checks that it can be used.
+bool sequence_settle(Sequence *self);
+
+// timestamps.c
+PyObject *sequence_names(Sequence *self, PyObject *unused);
+PyObject *sequence_timestamps(Sequence *self, PyObject *unused);
+PyObject *sequence_timings(Sequence *self, PyObject *unused);
+PyObject *manager_begin_profile(Manager *self, PyObject *unused);
+PyObject *manager_end_profile(Manager *self, PyObject *unused);

@@ -1,0 +1,86 @@
+"""What the extension asks of Python on the host: logging, and conversions through numpy."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._array import Array
+from ._errors import ArgumentTypeError, ArgumentValueError
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from ._core import Tensor
+
+# kc_message_kind, in csrc/core/base/messages.h.
+_NOTICE, _WARNING, _ERROR, _PRINTF = range(4)
+
+
+def log(kind: int, text: str) -> None:
+    import logging
+
+    if kind == _PRINTF:
+        print(_printed_text(text), file=sys.stdout)
+        return
+    logger = logging.getLogger("kompute_c" if kind == _NOTICE else "kompute_c.validation")
+    logger.log(logging.ERROR if kind == _ERROR else logging.WARNING, "%s", text)
+
+
+def _printed_text(message: str) -> str:
+    """What the shader printed, without the preamble that each version of the layer adds."""
+    import re
+
+    preamble = r"\A.*?(?:DebugPrintf:\n|MessageID = \w+ \| (?:vk\w+\(\): +)?)"
+    return re.sub(preamble, "", message, count=1, flags=re.DOTALL).removesuffix("\n")
+
+
+def device_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The native form of a dtype that is not a plain native number."""
+
+    def is_numeric(part: np.dtype[Any]) -> bool:
+        if part.names is None:
+            return part.kind in "biufc"
+        return all(is_numeric(part[name].base) for name in part.names)
+
+    if not dtype.itemsize or not is_numeric(dtype):
+        raise ArgumentTypeError(
+            f"dtype {dtype} cannot go to a device: it must be numeric, bool or a structure of those"
+        )
+    # Always a copy, because the names of a structured dtype can be changed in place.
+    return dtype.newbyteorder("=")
+
+
+def convert_view(view: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:
+    """Finishes `__array__` for a view of a host copy."""
+    converted = view.astype(view.dtype if dtype is None else dtype, copy=bool(copy))
+    if copy is False and converted is not view:
+        raise ArgumentValueError(f"converting {view.dtype} to {converted.dtype} needs a copy")
+    return converted
+
+
+def export_ndarray(array: NDArray[Any], max_version: tuple[int, int] | None, copy: int) -> object:
+    array = array.copy() if copy else array
+    if max_version is None or np.lib.NumpyVersion(np.__version__) < "2.1.0":
+        return array.__dlpack__()
+    return array.__dlpack__(max_version=max_version)
+
+
+def check_disjoint(view: Array, other: Array | Tensor) -> None:
+    """Raises if two arguments that a shader writes have elements in common."""
+    other = other if isinstance(other, Array) else other.as_array()
+    if not view._overlaps(other):
+        return
+    # Stand-ins with the same addresses, which numpy compares without reading.
+    as_strided, origin = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
+    first, second = (
+        as_strided(origin, (2, *a.shape, a.itemsize), (a._offset, *a.strides, 1))[1]
+        for a in (view, other)
+    )
+    if np.shares_memory(first, second):
+        raise ArgumentValueError(
+            "the shader writes two arguments that overlap, and one is a strided or unaligned view "
+            "that must go through a copy; pass disjoint or contiguous arrays"
+        )

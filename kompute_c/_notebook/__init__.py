@@ -1,0 +1,1 @@
+"""What a person sees: reprs, profiles and the %%glsl magic."""

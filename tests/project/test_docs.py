@@ -1,0 +1,60 @@
+"""Runs the manual: a page's ```python blocks in order, in one namespace.
+
+A fence marked ```python notest is left out.
+"""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+FENCE = re.compile(r"^( *)```([^\n`]*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\((?![a-z]+:)([^)#\s]+)[^)]*\)")
+
+
+def python_blocks(page):
+    """Each block behind blank lines, so that a traceback shows the page's own line numbers."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        "\n" * text.count("\n", 0, fence.start(3)) + textwrap.dedent(fence[3])
+        for fence in FENCE.finditer(text)
+        if fence[2].strip() == "python"
+    ]
+
+
+def run_page(page):
+    namespace = {"__name__": "__main__"}
+    for block in python_blocks(page):
+        exec(compile(block, str(page), "exec"), namespace)
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=name)
+def test_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    run_page(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text(encoding="utf-8")))
+    assert [link for link in LINK.findall(prose) if not (page.parent / link).exists()] == []
+
+
+def test_a_wrong_block_fails_at_its_line_of_the_page(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "```python\nx = 2\n```\n"
+        "```python notest\nx = 3\n```\n"
+        "- In a list:\n  ```python\n  raise KeyError(x)\n  ```\n"
+    )
+    with pytest.raises(KeyError, match="2") as caught:
+        run_page(page)
+    assert caught.traceback[-1].lineno + 1 == 9
