@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._array import Array
 from ._core import (
     Algorithm,
+    Array,
     Event,
     Image,
     Mapping,

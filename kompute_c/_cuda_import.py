@@ -15,7 +15,7 @@ import numpy as np
 from ._errors import Error
 
 if TYPE_CHECKING:
-    from ._array import Array
+    from ._core import Array
     from ._manager import Manager
 
 # Below this size, going through the host is quicker than allocating and sharing memory.

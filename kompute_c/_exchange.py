@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _cuda_import
-from ._array import Array
+from ._core import Array
 from ._manager import Manager, default_manager
 
 # Values of DLDeviceType.

@@ -9,8 +9,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from ._array import Array
-    from ._core import Event
+    from ._core import Array, Event
 
 # Polling needs no thread, so an await can be cancelled and never holds up the loop's shutdown.
 _FIRST_PAUSE = 50e-6

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._array import Array
+from ._core import Array
 from ._errors import ArgumentTypeError, ArgumentValueError
 
 if TYPE_CHECKING:
@@ -51,6 +51,19 @@ def device_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
         )
     # Always a copy, because the names of a structured dtype can be changed in place.
     return dtype.newbyteorder("=")
+
+
+def host_operand(operand: object) -> NDArray[Any]:
+    """Host data that a function was given to compute with."""
+    if (
+        isinstance(operand, np.ndarray)
+        and type(operand) is not np.ndarray
+        and np.ma.is_masked(operand)
+    ):
+        raise ArgumentValueError(
+            "a masked array has masked elements, and Arrays have no mask: pass its filled(value)"
+        )
+    return np.asarray(operand)
 
 
 def convert_view(view: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:

@@ -34,11 +34,6 @@ class Manager(_core.ManagerBase):
     def _properties(self) -> dict[str, Any]:
         return self.get_device_properties()
 
-    @cached_property
-    def _library(self) -> dict[Any, Any]:
-        """The library's kernels and plans."""
-        return {}
-
     def kernel(
         self,
         shader: Source,
@@ -77,14 +72,12 @@ class Manager(_core.ManagerBase):
 
     def purge(self) -> None:
         """Waits for all work, then drops the memory, shaders and pipelines that nothing uses."""
-        self._library.clear()
         _shader.forget()
         self._purge()
 
     def destroy(self) -> None:
         """Waits for all work, then destroys everything this Manager made. Views stay valid."""
         self._destroy()
-        self._library.clear()
 
     def __enter__(self) -> Self:
         return self

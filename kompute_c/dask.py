@@ -17,8 +17,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._array import Array
-from ._core import list_devices
+from ._core import Array, list_devices
 from ._errors import NoDeviceError
 from ._kernel import Kernel
 from ._manager import Manager, set_default_manager

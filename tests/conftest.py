@@ -72,3 +72,15 @@ def gpu_mgr(mgr):
     if mgr.get_device_properties()["device_type"] == "cpu":
         pytest.skip("needs a GPU")
     return mgr
+
+
+@pytest.fixture
+def replan(mgr, monkeypatch):
+    """Sets an attribute of a planner, so that `mgr` takes a path that it would not otherwise."""
+
+    def set_attribute(module, name, value):
+        monkeypatch.setattr(module, name, value)
+        mgr._forget()
+
+    yield set_attribute
+    mgr._forget()

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._array import Array
-from .._core import Image, Sequence, Tensor
+from .._core import Array, Image, Sequence, Tensor
 from .._enums import MemoryTypes
 from .._kernel import Kernel
 from .._manager import Manager

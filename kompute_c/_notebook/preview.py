@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from .._array import Array
+    from .._core import Array
 
 # numpy shortens only long axes, so it would print all of an array with many short ones.
 _MOST_VALUES = 10_000

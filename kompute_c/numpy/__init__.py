@@ -38,3 +38,8 @@ from ._views import *
 bool_ = bool
 
 __all__ = [name for name in dir() if name[0].isalpha()]
+
+# Pickles then name this module, and not one of its files.
+for _function in map(globals().__getitem__, __all__):
+    if callable(_function) and not isinstance(_function, type):
+        _function.__module__ = __name__

@@ -3,36 +3,19 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ._arguments import Ints, Operand, as_arrays, as_ints
-from ._copying import copyto
-from ._kernels import glsl_type, library_kernel, remember
-from ._product_tiles import (
-    INDEX_LIMIT,
-    add_parts,
-    ceil_div,
-    checked_grid,
-    choose_tiling,
-    parts_for,
-    quads_aligned,
-    register_tiles,
-    type_defines,
-)
+from .._core import Array, run_plan
+from .._planners.device import check_supported
+from .._planners.product.convolution import Geometry, plan_convolution, tiling_of
+from .._planners.product.tiles import INDEX_LIMIT, part_dtype
+from . import _reductions
+from ._arguments import Ints, Operand, as_arrays, as_ints, dense
+from ._copying import astype, copyto
 
-if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    from .._array import Array
-    from .._kernel import Kernel
-    from .._manager import Manager
-
-    _Shape: TypeAlias = tuple[int, ...]
-    _Plan: TypeAlias = tuple[Kernel, dict[str, object], int]
-
-__all__: list[str] = []
+_Shape: TypeAlias = tuple[int, ...]
 
 
 def conv2d(
@@ -49,8 +32,7 @@ def conv2d(
     arrays = as_arrays(x, weight) if bias is None else as_arrays(x, weight, bias)
     x, weight = arrays[:2]
     manager = x.device
-    for array in arrays:
-        glsl_type(manager, array.dtype)
+    check_supported(manager, [array.dtype for array in arrays])
     dtype = functools.reduce(np.promote_types, [array.dtype for array in arrays])
     if dtype.kind == "b":
         raise TypeError("conv2d expected numbers, got dtype bool")
@@ -67,18 +49,15 @@ def conv2d(
         copyto(result, offsets._view((offsets.size, 1, 1), (*offsets.strides, 0, 0)))
         return result
 
-    x, weight, *biases = [_dense(array, dtype) for array in arrays]
-    geometry = (x.shape, weight.shape, weight._offset % 16, steps, before, size)
-    key = ("conv2d", dtype, geometry)
-    plan: _Plan | None = manager._library.get(key)
-    if plan is None:
-        plan = _plan(manager, dtype, *geometry)
-        remember(manager, key, plan)
-    kernel, constants, splits = plan
-    parts = parts_for(result, splits)
-    kernel(image=x, weight=weight, bias=biases[0] if biases else None, result=parts, **constants)
-    add_parts(result, parts)
-    return result
+    x, weight, *biases = [dense(astype(array, dtype, copy=False)) for array in arrays]
+    geometry = Geometry((1, *x.shape)[-4:], weight.shape, steps, before, size)
+    splits = tiling_of(manager, dtype, geometry).splits
+    parts = manager.empty((splits, *result.shape), part_dtype(dtype)) if splits > 1 else result
+    run_plan(plan_convolution, (x, weight, biases[0] if biases else None, parts), (geometry,))
+    return _reductions.sum(parts, 0, parts.dtype, result) if splits > 1 else result
+
+
+conv2d.__module__ = "kompute_c"
 
 
 def _check_shapes(x: _Shape, weight: _Shape, bias: _Shape | None = None) -> None:
@@ -132,66 +111,3 @@ def _result_size(size: _Shape, window: _Shape, steps: _Shape, added: _Shape) -> 
             f"conv2d expected padded sides within {INDEX_LIMIT}, got {(height, width)}"
         )
     return (height - window[0]) // steps[0] + 1, (width - window[1]) // steps[1] + 1
-
-
-def _dense(array: Array, dtype: np.dtype[Any]) -> Array:
-    """`array`, or a copy: contiguous, aligned and of `dtype`."""
-    if array._contiguous and array.dtype == dtype and array._offset % dtype.itemsize == 0:
-        return array
-    copy = array.device.empty(array.shape, dtype)
-    copyto(copy, array)
-    return copy
-
-
-def _plan(
-    manager: Manager,
-    dtype: np.dtype[Any],
-    x: _Shape,
-    weight: _Shape,
-    weight_offset: int,
-    steps: _Shape,
-    before: _Shape,
-    size: _Shape,
-) -> _Plan:
-    images, channels, height, width = (1, *x)[-4:]
-    filters, _, window_height, window_width = weight
-    k = channels * window_height * window_width
-    columns = images * size[0] * ceil_div(size[1], 4) * 4
-    counts = {
-        "elements in an image": channels * height * width,
-        "weights in a filter": k,
-        "filters": filters,
-        "output pixels": columns,
-    }
-    for what, count in counts.items():
-        if count > INDEX_LIMIT:
-            raise ValueError(f"conv2d expected at most {INDEX_LIMIT} {what}, got {count}")
-    tiles = register_tiles(manager, dtype)
-    tile, chunk, splits, groups = choose_tiling(manager, tiles, 1, filters, columns, k)
-    kernel = library_kernel(
-        manager,
-        "conv2d.comp",
-        generated=None,
-        subgroup_size=0,
-        followed=splits > 1,
-        KH=window_height,
-        KW=window_width,
-        STRIDE_X=f"{steps[1]}u",
-        A_ALIGNED=quads_aligned(dtype.itemsize, weight_offset, k * dtype.itemsize),
-        C_ALIGNED=int(size[1] % 4 == 0),
-        **type_defines(manager, dtype, splits),
-        **tile.defines(),
-    )
-    constants: dict[str, object] = {
-        "images": images,
-        "filters": filters,
-        "k": k,
-        "chunk": chunk,
-        "splits": splits,
-        "stride_y": steps[0],
-        "size": (width, height),
-        "result_size": size[::-1],
-        "padding": before[::-1],
-        "groups": checked_grid(groups),
-    }
-    return kernel, constants, splits

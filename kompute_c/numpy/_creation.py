@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._array import Array
+from .._core import Array, run_plan
+from .._planners.device import check_supported
+from .._planners.generate import plan_ramp
 from . import _views
 from ._arguments import Ints, Operand, manager_of
-from ._copying import astype, check_c_order, copyto
-from ._kernels import glsl_type, grid, library_kernel
+from ._copying import astype, copyto
+from ._functions import floor
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -36,9 +38,11 @@ __all__ = [
     "zeros_like",
 ]
 
-_GROUP_SIZE = 256
-# Enough for each invocation that starting groups does not limit the rate.
-_ITEMS = 16
+
+def _check_c_order(order: str | None) -> None:
+    """Accepts the orders that leave the layout to the implementation."""
+    if order not in ("C", "K", "A", None):
+        raise TypeError(f"new arrays are in C order, got order={order!r}")
 
 
 def asarray(
@@ -75,7 +79,7 @@ def empty(
     shape: Ints, dtype: DTypeLike | None = None, order: str = "C", *, device: Manager | None = None
 ) -> Array:
     """An array whose values are not set."""
-    check_c_order(order)
+    _check_c_order(order)
     return manager_of(device=device).empty(shape, np.dtype(dtype))
 
 
@@ -83,7 +87,7 @@ def zeros(
     shape: Ints, dtype: DTypeLike | None = None, order: str = "C", *, device: Manager | None = None
 ) -> Array:
     """An array of zeros."""
-    check_c_order(order)
+    _check_c_order(order)
     return manager_of(device=device).zeros(shape, np.dtype(dtype))
 
 
@@ -178,7 +182,13 @@ def eye(
 ) -> Array:
     """N rows of M zeros, with ones on the diagonal `k` above the main one."""
     result = zeros((N, N if M is None else M), dtype, device=device)
-    copyto(_views.writable_diagonal(result, operator.index(k)), 1, "unsafe")
+    diagonal = _views.diagonal(result, k)
+    if diagonal.size:
+        copyto(
+            result._view(diagonal.shape, diagonal.strides, diagonal._offset - result._offset),
+            1,
+            "unsafe",
+        )
     return result
 
 
@@ -254,8 +264,6 @@ def linspace(
         copyto(_views.section(result, 0, count - 1, 1), last)
     wanted = natural if dtype is None else np.dtype(dtype)
     if wanted.kind in "iu":
-        from ._functions import floor  # whose generator is not needed otherwise
-
         result = floor(result)
     result = astype(result, wanted, copy=False)
     return (result, step if intervals > 0 else math.nan) if retstep else result
@@ -270,18 +278,9 @@ def _real_scalar(value: Any) -> Any:
 
 
 def _ramp(manager: Manager, count: int, dtype: np.dtype[Any], start: float, step: float) -> Array:
-    stored = glsl_type(manager, dtype)
+    check_supported(manager, [dtype])
     result = manager.empty(count, dtype)
     if count:
-        kernel = library_kernel(
-            manager,
-            "ramp.comp",
-            T=stored,
-            BYTES=dtype.itemsize,
-            WIDE=stored if dtype.kind == "f" else "uint64_t",
-            GROUP_SIZE=_GROUP_SIZE,
-            ITEMS=_ITEMS,
-        )
-        groups = grid(-(-count // (_ITEMS * _GROUP_SIZE)))
-        kernel(target=result, count=count, start=start, step=step, groups=groups)
+        numbers = np.array([start, step], dtype if dtype.kind == "f" else np.uint64)
+        run_plan(plan_ramp, (result,), None, numbers.tobytes())
     return result

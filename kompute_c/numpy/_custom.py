@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
+import functools
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._codegen.dtypes import BOOL
+from .._codegen.operations import Custom
+from .._codegen.snippets import Snippet, Variables, listed
+from .._core import Ufunc
 from .._shader.scalars import GLSL_NAMES
-from ._elementwise import Recipe, launch
-from ._operations import FLOAT_FUNCTIONS, INTEGER_FUNCTIONS, check_same_kind
-from ._program import BOOL, DType, Term, Value, cast, value_type
 
 _DTYPES = {"bool": BOOL} | {
     name: np.dtype(numpy_name)
@@ -35,7 +35,10 @@ def elementwise(
     return ElementwiseKernel(inputs, outputs, code, name, preamble)
 
 
-class ElementwiseKernel(Recipe):
+elementwise.__module__ = "kompute_c"
+
+
+class ElementwiseKernel:
     """Made by kc.elementwise. It belongs to no Manager, and compiles when it is first called."""
 
     def __init__(self, inputs: str, outputs: str, code: str, name: str, preamble: str) -> None:
@@ -43,73 +46,41 @@ class ElementwiseKernel(Recipe):
         for what, text in (*texts.items(), ("preamble", preamble)):
             if not isinstance(text, str):
                 raise TypeError(f"{what} must be a str, got {type(text).__name__}")
-        self.name = name
-        self._inputs, self._outputs = _declarations(inputs), _declarations(outputs)
-        if not self._outputs:
+        snippet = Snippet(_declarations(inputs), _declarations(outputs), code, preamble)
+        if not snippet.outputs:
             raise ValueError("expected at least one output, got none")
-        names = [variable for variable, _ in self._inputs + self._outputs]
+        names = [variable for variable, _ in snippet.inputs + snippet.outputs]
         for variable in names:
             if names.count(variable) > 1:
                 raise ValueError(f"expected distinct variable names, got {variable!r} twice")
-        self._code, self._preamble = code, preamble
-        # Several snippets may meet in one fused kernel, so each has names of its own.
-        digest = hashlib.sha256(repr((inputs, outputs, code, preamble)).encode()).hexdigest()
-        self._function = f"snippet_{digest[:16]}"
+        self._adopt(name, snippet)
+
+    def _adopt(self, name: str, snippet: Snippet) -> None:
+        self.name, self._snippet = name, snippet
+        self._ufunc = Ufunc(Custom(name, snippet), len(snippet.inputs), len(snippet.outputs))
 
     def __call__(self, *inputs: Any, out: Any = None) -> Any:
         """The output, or a tuple of them. `out` gives Arrays to write them to."""
-        if len(inputs) != len(self._inputs):
-            raise TypeError(f"{self.name} takes {len(self._inputs)} inputs, got {len(inputs)}")
-        outs = () if out is None else tuple(out) if isinstance(out, (tuple, list)) else (out,)
-        if out is not None and len(outs) != len(self._outputs):
-            raise ValueError(f"expected {len(self._outputs)} arrays in out, got {len(outs)}")
-        results = launch(self, inputs, outs)
-        return results[0] if len(results) == 1 else tuple(results)
+        if len(inputs) != self._ufunc.nin:
+            raise TypeError(f"{self.name} takes {self._ufunc.nin} inputs, got {len(inputs)}")
+        return self._ufunc(*inputs, out=tuple(out) if isinstance(out, list) else out)
 
     def __repr__(self) -> str:
-        return f"<{self.name} kernel: ({_listed(self._inputs)}) -> ({_listed(self._outputs)})>"
+        snippet = self._snippet
+        return f"<{self.name} kernel: ({listed(snippet.inputs)}) -> ({listed(snippet.outputs)})>"
 
-    def express(self, terms: Sequence[Term]) -> Sequence[Value]:
-        values = []
-        for term, (variable, dtype) in zip(terms, self._inputs, strict=True):
-            check_same_kind(term, dtype, f"input {variable} of {self.name}")
-            values.append(cast(term, dtype))
-        arguments = ", ".join(f"{{{index}}}" for index in range(len(values)))
-        library = (
-            [FLOAT_FUNCTIONS, INTEGER_FUNCTIONS] if "kc_" in self._code + self._preamble else []
-        )
-        results = Value(
-            self._outputs[0][1],
-            f"{self._function}({arguments})",
-            tuple(values),
-            definitions=(*library, self._preamble, self._definitions()),
-            struct=f"{self._function}_results",
-        )
-        return [Value(dtype, f"{{0}}.{variable}", (results,)) for variable, dtype in self._outputs]
+    def __reduce__(self) -> tuple[Any, ...]:
+        snippet = self._snippet
+        texts = listed(snippet.inputs), listed(snippet.outputs), snippet.code, self.name
+        return functools.partial(elementwise, preamble=snippet.preamble), texts
 
-    def _definitions(self) -> str:
-        function, inputs = self._function, _listed(self._inputs)
-        outputs = [f"{value_type(dtype)} {variable}" for variable, dtype in self._outputs]
-        zeros = ", ".join(f"{value_type(dtype)}(0)" for _, dtype in self._outputs)
-        parameters = [inputs] * bool(inputs) + [f"inout {output}" for output in outputs]
-        arguments = [variable for variable, _ in self._inputs]
-        arguments += [f"kc_results.{variable}" for variable, _ in self._outputs]
-        return "\n".join(
-            [
-                f"void {function}_body({', '.join(parameters)}) {{",
-                self._code,
-                ";}",
-                f"struct {function}_results {{ {'; '.join(outputs)}; }};",
-                f"{function}_results {function}({inputs}) {{",
-                f"    {function}_results kc_results = {function}_results({zeros});",
-                f"    {function}_body({', '.join(arguments)});",
-                "    return kc_results;",
-                "}",
-            ]
-        )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Loads a pickle of release 0.1.0."""
+        variables = tuple(state["_inputs"]), tuple(state["_outputs"])
+        self._adopt(state["name"], Snippet(*variables, state["_code"], state["_preamble"]))
 
 
-def _declarations(text: str) -> list[tuple[str, DType]]:
+def _declarations(text: str) -> Variables:
     declared = []
     for item in text.split(",") if text.strip() else ():
         match = re.fullmatch(r"\s*(\w+)\s+([A-Za-z_]\w*)\s*", item, re.ASCII)
@@ -119,8 +90,4 @@ def _declarations(text: str) -> list[tuple[str, DType]]:
             known = ", ".join(["bool", *GLSL_NAMES.values()])
             raise TypeError(f"expected one of the types {known}, got {match[1]!r}")
         declared.append((match[2], _DTYPES[match[1]]))
-    return declared
-
-
-def _listed(variables: list[tuple[str, DType]]) -> str:
-    return ", ".join(f"{value_type(dtype)} {variable}" for variable, dtype in variables)
+    return tuple(declared)

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._array import Array
-from ._arguments import Operand, as_arrays, broadcast_strides, deliver, manager_of, normalize_axis
+from .._core import Array, deliver, run_plan
+from .._host import host_operand
+from .._planners.gather import MODES, plan_gather
+from ._arguments import Operand, as_arrays, manager_of, normalize_axis
 from ._copying import copy
-from ._kernels import glsl_type
-from ._views import reshape
-from ._walks import WIDEST_UNIT, Launch, in_units, pieces, unit_launch
+from ._views import broadcast_to, reshape
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 __all__ = ["take", "take_along_axis"]
-
-_MODES = ("raise", "wrap", "clip")
-_PUSH_BYTES = 80
 
 
 def take(
@@ -36,8 +31,8 @@ def take(
     With `mode="raise"` and indices on the device, the call waits to check them. A capture cannot
     wait: there, an index out of range gives NaN, -1, the largest unsigned value or True.
     """
-    if mode not in _MODES:
-        raise ValueError(f"expected a mode among {_MODES}, got {mode!r}")
+    if mode not in MODES:
+        raise ValueError(f"expected a mode among {MODES}, got {mode!r}")
     source, chosen, along = _source_and_indices(a, indices, axis)
     before, after = source.shape[:along], source.shape[along + 1 :]
     shape = (*before, *chosen.shape, *after)
@@ -68,7 +63,7 @@ def _source_and_indices(
     manager_of(source, indices)
     if axis is None or source.ndim == 0:
         source = reshape(source, -1)
-    chosen = indices if isinstance(indices, Array) else np.asarray(indices)
+    chosen = indices if isinstance(indices, Array) else host_operand(indices)
     if isinstance(indices, (list, tuple)) and chosen.size == 0:
         chosen = chosen.astype(np.int32)
     if chosen.dtype.kind not in "iu":
@@ -103,46 +98,11 @@ def _gather(
         return result
     if choices == 0:
         raise IndexError(f"cannot take from axis {axis}, which is empty")
-    if math.gcd(indices._offset, *indices.strides) % indices.itemsize:
+    if not indices._aligned:
         indices = copy(indices)
-
-    choice_stride = source.strides[axis]
-    index_strides = broadcast_strides(indices, shape[: len(shape) - trailing]) + (0,) * trailing
-    launches = _plan(
-        shape,
-        source.itemsize,
-        (source._offset | choice_stride) % WIDEST_UNIT,
-        (result.strides, strides, index_strides),
-        (glsl_type(manager, indices.dtype), indices.itemsize, _MODES.index(mode)),
-    )
+    index_strides = broadcast_to(indices, shape[: len(shape) - trailing]).strides + (0,) * trailing
     flag = manager.zeros((), np.uint32) if unchecked and not manager._is_capturing() else None
-    for launch in launches:
-        launch.run(
-            manager,
-            target=result,
-            source=source,
-            indices=indices,
-            out_of_range=flag,
-            choices=choices,
-            choice_stride=choice_stride,
-            marker=0x01010101 if source.dtype.kind == "b" else 0xFFFFFFFF,
-        )
+    run_plan(plan_gather, (source, indices, result, flag), (axis, strides, index_strides, mode))
     if flag is not None and flag.numpy():
         _check_range(indices.numpy(), axis, choices)
     return result
-
-
-@lru_cache(maxsize=1024)
-def _plan(
-    shape: tuple[int, ...],
-    itemsize: int,
-    alignment: int,
-    strides: tuple[tuple[int, ...], ...],
-    variant: tuple[str, int, int],
-) -> tuple[Launch, ...]:
-    unit, axes = in_units(shape, itemsize, alignment, *strides)
-    defines = dict(zip(("INDEX", "INDEX_BYTES", "MODE"), variant, strict=True))
-    return tuple(
-        unit_launch("gather.comp", walk, unit, _PUSH_BYTES, **defines)
-        for walk in pieces(axes, (0, 0, 0))
-    )

@@ -1,118 +1,75 @@
-"""`a[key]` and `a[key] = value`."""
+"""`a[key]` and `a[key] = value` for keys that hold an array. The extension does the others."""
 
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._array import Array
-from ._arguments import Operand, as_arrays, check_writable
-from ._copying import copy, copyto
+from .._codegen.dtypes import check_dtype
+from .._core import Array
+from .._host import host_operand
+from .._planners.map import CAST
+from ._arguments import Operand, as_arrays
+from ._copying import copyto
 from ._gathering import take
 from ._views import moveaxis, ndim, shape, view
 
 
-class _Selection(NamedTuple):
-    """What a key's basic part selects, and the index array that is left to apply, if any."""
-
-    basic: Array
-    indices: Any = None
-    axis: int = 0
-
-
 def getitem(a: Array, key: Any) -> Array:
-    """A view; or, as in numpy, a copy of a single element or of what an index array selects."""
-    basic, indices, axis = _select(a, key)
-    if indices is not None:
-        return take(basic, indices, axis)
-    if basic.ndim == 0 and not any(part is Ellipsis for part in _parts(key)):
-        return copy(basic)
-    return basic
+    """A copy of what one index array selects, with any basic indices beside it."""
+    parts = _parts(key)
+    place, indices = _only_array(parts)
+    basic = _view(a, (*parts[:place], slice(None), *parts[place + 1 :]))
+    before = parts[:place]
+    if any(part is Ellipsis for part in before):
+        axis = basic.ndim - sum(map(_makes_axis, parts[place + 1 :])) - 1
+    else:
+        axis = sum(map(_makes_axis, before))
+    if not _advanced_parts_adjoin(parts):
+        basic, axis = moveaxis(basic, axis, 0), 0
+    result = take(basic, indices, axis)
+    # numpy's argmax gives an integer, and so there the same line gives a view.
+    is_one = isinstance(indices, Array) and indices.ndim == 0
+    return result._mark_selection() if is_one and result.ndim else result
 
 
 def setitem(a: Array, key: Any, value: Operand) -> None:
-    """Assigns through a basic key, or one value to the elements that a boolean mask selects."""
-    check_writable(a, "the destination")
+    """Assigns one value where a mask is true, or through a key whose arrays are single indices."""
     if isinstance(key, (Array, np.ndarray)) and key.dtype.kind == "b":
         _assign_masked(a, key, value)
         return
-    if not isinstance(key, str):
-        key = tuple([operator.index(part) if _is_one_index(part) else part for part in _parts(key)])
-    basic, indices, _ = _select(a, key)
-    if indices is not None:
+    parts = tuple([operator.index(part) if _is_one_index(part) else part for part in _parts(key)])
+    if any(map(_is_array, parts)):
+        _only_array(parts)
         raise TypeError("assignment through an array of indices is not implemented")
-    copyto(basic, value, "unsafe")
+    copyto(_view(a, parts), value, "unsafe")
 
 
 def _assign_masked(a: Array, mask: Operand, value: Operand) -> None:
-    from ._functions import where  # whose generator is not needed for plain indexing
-
-    _, mask = as_arrays(a, mask)
+    (mask,) = as_arrays(mask, beside=a)
     if mask.shape != a.shape[: mask.ndim]:
         raise IndexError(f"a mask of shape {mask.shape} does not match shape {a.shape}")
     if ndim(value) != 0:
         raise TypeError(f"a mask can only be assigned one value, got shape {shape(value)}")
-    scalar = a.device.empty((), a.dtype)
+    scalar = a.device.empty((), check_dtype(a.dtype))
     copyto(scalar, value, "unsafe")
     added = a.ndim - mask.ndim
-    copyto(a, where(view(mask, mask.shape + (1,) * added, mask.strides + (0,) * added), scalar, a))
+    CAST(scalar, out=a, where=view(mask, mask.shape + (1,) * added, mask.strides + (0,) * added))
 
 
 def _parts(key: Any) -> tuple[Any, ...]:
     return key if isinstance(key, tuple) else (key,)
 
 
-def _select(a: Array, key: Any) -> _Selection:
-    if isinstance(key, str):
-        return _Selection(_field(a, key))
-    parts = _parts(key)
-    ellipses = sum([part is Ellipsis for part in parts])
-    indexed = len(parts) - ellipses - sum([part is None for part in parts])
-    if ellipses > 1:
-        raise IndexError(f"expected at most one ellipsis in an index, got {ellipses}")
-    if indexed > a.ndim:
-        raise IndexError(f"too many indices: expected at most {a.ndim}, got {indexed}")
+def _view(a: Array, parts: tuple[Any, ...]) -> Array:
+    """With an ellipsis, even a single element is a view."""
+    return a[parts if any(part is Ellipsis for part in parts) else (*parts, ...)]
 
-    old_lengths, old_strides = a.shape, a.strides
-    lengths: list[int] = []
-    strides: list[int] = []
-    axis = offset = 0
-    indices, indices_axis = None, 0
-    for part in parts if ellipses else (*parts, Ellipsis):
-        if part is None:
-            lengths.append(1)
-            strides.append(0)
-            continue
-        if part is Ellipsis:
-            end = axis + a.ndim - indexed
-            lengths += old_lengths[axis:end]
-            strides += old_strides[axis:end]
-            axis = end
-            continue
-        length, stride = old_lengths[axis], old_strides[axis]
-        if isinstance(part, slice):
-            chosen = range(*part.indices(length))
-            lengths.append(len(chosen))
-            strides.append(stride * chosen.step if len(chosen) > 1 else stride)
-            offset += chosen.start * stride
-        elif _is_array(part):
-            if indices is not None:
-                raise TypeError(
-                    "indexing by several arrays is not implemented; see take_along_axis"
-                )
-            indices, indices_axis = _index_array(part), len(lengths)
-            lengths.append(length)
-            strides.append(stride)
-        else:
-            offset += _position(part, axis, length) * stride
-        axis += 1
 
-    basic = view(a, lengths, strides, offset)
-    if indices is not None and not _advanced_parts_adjoin(parts):
-        return _Selection(moveaxis(basic, indices_axis, 0), indices, 0)
-    return _Selection(basic, indices, indices_axis)
+def _makes_axis(part: object) -> bool:
+    return part is None or isinstance(part, slice)
 
 
 def _is_one_index(part: object) -> bool:
@@ -123,8 +80,16 @@ def _is_array(part: object) -> bool:
     return isinstance(part, (Array, np.ndarray, list, tuple, range, bool, np.bool_))
 
 
+def _only_array(parts: tuple[Any, ...]) -> tuple[int, Any]:
+    """The place of the key's index array, and that array."""
+    arrays = [(place, _index_array(part)) for place, part in enumerate(parts) if _is_array(part)]
+    if len(arrays) > 1:
+        raise TypeError("indexing by several arrays is not implemented; see take_along_axis")
+    return arrays[0]
+
+
 def _index_array(part: Any) -> Any:
-    indices = part if isinstance(part, Array) else np.asarray(part)
+    indices = part if isinstance(part, Array) else host_operand(part)
     if indices.size == 0 and isinstance(part, (list, tuple, range)):
         return indices.astype(np.int32)
     if indices.dtype.kind == "b":
@@ -136,33 +101,5 @@ def _index_array(part: Any) -> Any:
 
 def _advanced_parts_adjoin(parts: tuple[Any, ...]) -> bool:
     """numpy counts integers beside an index array as arrays, and puts separated ones first."""
-    places = [
-        place
-        for place, part in enumerate(parts)
-        if not (part is None or part is Ellipsis or isinstance(part, slice))
-    ]
+    places = [i for i, part in enumerate(parts) if not (part is Ellipsis or _makes_axis(part))]
     return places[-1] - places[0] < len(places)
-
-
-def _position(part: Any, axis: int, length: int) -> int:
-    try:
-        index = operator.index(part)
-    except TypeError:
-        raise IndexError(
-            "expected an integer, slice, ellipsis, None or integer array as an index, "
-            f"got {type(part).__name__}"
-        ) from None
-    if not -length <= index < length:
-        raise IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
-    return index % length
-
-
-def _field(a: Array, name: str) -> Array:
-    if a.dtype.fields is None:
-        raise IndexError(f"expected a structured dtype for the field {name!r}, got {a.dtype}")
-    if name not in a.dtype.fields:
-        raise ValueError(f"expected a field among {a.dtype.names}, got {name!r}")
-    dtype, offset = a.dtype.fields[name][:2]
-    inner = np.empty((), dtype)
-    lengths, strides = a.shape + inner.shape, a.strides + inner.strides
-    return a._view(lengths, strides, offset if a.size else 0, inner.dtype, a._writable)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, SupportsIndex
 
 import numpy as np
 
-from .._array import Array
-from ._arguments import Ints, Operand, as_arrays, as_ints, deliver, normalize_axis
-from ._copying import Casting, copy, copyto
+from .._codegen.promotion import Casting
+from .._core import Array, deliver
+from ._arguments import Ints, Operand, as_arrays, as_ints, normalize_axis
+from ._copying import copy, copyto
 from ._views import broadcast_to, expand_dims, reshape, section
 
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from .._array import Array
-from ._arguments import Operand, as_arrays, normalize_axis
-from ._copying import ascontiguousarray, copy
-from ._kernels import glsl_type
-from ._sort_passes import LONGEST_ROW, sort_rows
+from .._core import Array, run_plan
+from .._planners.device import check_supported
+from .._planners.sort import LONGEST_ROW, plan_sort
+from ._arguments import Operand, as_arrays, dense, normalize_axis
+from ._copying import ascontiguousarray
+from ._functions import logical_and
 from ._views import ravel, swapaxes
 
 __all__ = ["argsort", "sort"]
@@ -56,7 +57,7 @@ def _check_options(kind: str | None, order: object, stable: bool | None) -> None
 
 def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Array:
     manager = array.device
-    glsl_type(manager, array.dtype)
+    check_supported(manager, [array.dtype])
     if axis is None:
         array, axis = ravel(array), 0
     along = normalize_axis(axis, array.ndim)
@@ -65,9 +66,9 @@ def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Arra
         raise ValueError(f"expected at most {LONGEST_ROW} elements along the axis, got {length}")
     is_last = along == array.ndim - 1
     rows = array if is_last else swapaxes(array, along, -1)
-    if not rows._contiguous or rows._offset % rows.itemsize:
-        rows = copy(rows)
+    # The kernels compare bits, and True may be stored as any byte but 0.
+    rows = logical_and(rows, True) if rows.dtype.kind == "b" else dense(rows)
     result = manager.empty(rows.shape, np.int64 if indexed else rows.dtype)
     if rows.size:
-        sort_rows(rows, result, indexed)
+        run_plan(plan_sort, (rows, result), (indexed,))
     return result if is_last else ascontiguousarray(swapaxes(result, along, -1))

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import operator
+import struct
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from .._array import Array
-from ._arguments import Ints, as_ints, check_writable, deliver, manager_of
-from ._kernels import glsl_type, grid, library_kernel
+from .._core import Array, deliver, output, run_plan
+from .._planners.device import check_supported
+from .._planners.generate import Distribution, plan_random
+from ._arguments import Ints, as_ints, check_writable, manager_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -22,10 +24,8 @@ __all__ = ["Generator", "default_rng"]
 
 Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | None"
 
-_UNIFORM, _NORMAL, _INTEGERS = range(3)
-_GROUP_SIZE = 256
-# Blocks for each invocation: enough that starting groups does not limit the rate.
-_ITEMS = 16
+# The widest store of the shader.
+_BLOCK_BYTES = 16
 
 
 class Generator:
@@ -50,13 +50,13 @@ class Generator:
         self, size: Ints | None = None, dtype: DTypeLike = np.float64, out: Array | None = None
     ) -> Array:
         """Floats uniform over [0, 1)."""
-        return self._floats(_UNIFORM, size, np.dtype(dtype), out)
+        return self._floats(Distribution.UNIFORM, size, np.dtype(dtype), out)
 
     def standard_normal(
         self, size: Ints | None = None, dtype: DTypeLike = np.float64, out: Array | None = None
     ) -> Array:
         """Normal floats of mean 0 and variance 1."""
-        return self._floats(_NORMAL, size, np.dtype(dtype), out)
+        return self._floats(Distribution.NORMAL, size, np.dtype(dtype), out)
 
     def integers(
         self,
@@ -83,11 +83,13 @@ class Generator:
             raise ValueError(f"{wanted} holds {least} to {most}, got the range {first} to {last}")
         span = last - first + 1
         result = self._manager.empty(() if size is None else size, wanted)
-        self._draw(result, _INTEGERS, 2 if span <= 2**32 else 1, first % 2**64, span % 2**64)
+        self._draw(
+            result, Distribution.INTEGERS, 2 if span <= 2**32 else 1, first % 2**64, span % 2**64
+        )
         return result
 
     def _floats(
-        self, distribution: int, size: Ints | None, dtype: np.dtype[Any], out: Array | None
+        self, distribution: Distribution, size: Ints | None, dtype: np.dtype[Any], out: Array | None
     ) -> Array:
         if dtype not in (np.float32, np.float64):
             raise TypeError(f"expected the dtype float32 or float64, got {dtype}")
@@ -98,48 +100,30 @@ class Generator:
             if size is not None and as_ints(size) != out.shape:
                 raise ValueError(f"expected out of shape {as_ints(size)}, got {out.shape}")
             size = out.shape
-        if out is not None and out._contiguous and out._offset % 16 == 0:
-            result = out
-        else:
-            result = self._manager.empty(() if size is None else size, dtype)
-        self._draw(result, distribution, 16 // dtype.itemsize)
+        shape = () if size is None else size
+        result = output(self._manager, shape, dtype, out, alignment=_BLOCK_BYTES)
+        self._draw(result, distribution, _BLOCK_BYTES // dtype.itemsize)
         return deliver(result, out)
 
     def _draw(
-        self, target: Array, distribution: int, lanes: int, low: int = 0, span: int = 0
+        self, target: Array, distribution: Distribution, lanes: int, low: int = 0, span: int = 0
     ) -> None:
         """Fills an aligned, contiguous array, `lanes` values from each block of 128 bits."""
-        manager, dtype = self._manager, target.dtype
-        scalar = glsl_type(manager, dtype)
+        check_supported(self._manager, [target.dtype])
         if target.size == 0:
             return
-        kind = "u" if dtype.kind == "b" else dtype.kind
-        fill = library_kernel(
-            manager,
-            "random.comp",
-            DISTRIBUTION=distribution,
-            T=scalar,
-            BYTES=dtype.itemsize,
-            LANES=lanes,
-            Block=scalar if lanes == 1 else f"{kind}{8 * dtype.itemsize}vec{lanes}",
-            BLOCK_BYTES=lanes * dtype.itemsize,
-            GROUP_SIZE=_GROUP_SIZE,
-            ITEMS=_ITEMS,
-        )
-        advance = library_kernel(manager, "count_draw.comp")
-        groups = grid(-(-target.size // (lanes * _ITEMS * _GROUP_SIZE)))
-        # Another thread's draw between the two would repeat this one.
+        numbers = struct.pack("QQII", low, span, *self._key)
+        # Another thread's draw between the filling and the counting would repeat this one.
         with self._lock:
-            fill(
-                target=target,
-                draws=self._draws,
-                count=target.size,
-                low=low,
-                span=span,
-                key=self._key,
-                groups=groups,
-            )
-            advance(draws=self._draws, groups=(1,))
+            run_plan(plan_random, (target, self._draws), (distribution, lanes), numbers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"key": self._key, "draws": self._draws}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A copy has a count of its own, even a shallow one.
+        self._key, self._draws = state["key"], state["draws"].copy()
+        self._manager, self._lock = self._draws.device, threading.Lock()
 
 
 def default_rng(seed: Seed | Generator = None, *, device: Manager | None = None) -> Generator:

@@ -1,7 +1,5 @@
 """Checks that the tests of matmul and conv2d share."""
 
-import contextlib
-
 import numpy as np
 import pytest
 from library_support import assert_same
@@ -22,17 +20,11 @@ def assert_product(array, product, *operands):
     np.testing.assert_array_less(np.abs(actual - exact), allowed)
 
 
-@contextlib.contextmanager
-def use_tile(mgr, monkeypatch, module, tile):
+def use_tile(mgr, replan, module, tile):
     """Makes `module` plan with `tile`, which the device might never be given otherwise."""
     # A CPU device takes seconds to compile a large tile in full.
     if mgr._properties["device_type"] == "cpu" and tile.rows * tile.columns > 1024:
         tile = tile._replace(options={**tile.options, "LEAN": 1})
     if 8 * tile.depth * (tile.rows + tile.columns + 4) > mgr._properties["max_shared_memory"]:
         pytest.skip("the tile does not fit in shared memory")
-    monkeypatch.setattr(module, "register_tiles", lambda *_: [tile])
-    mgr._library.clear()
-    try:
-        yield
-    finally:
-        mgr._library.clear()
+    replan(module, "register_tiles", lambda *_: [tile])

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from products import assert_product, use_tile
 
 import kompute_c as kc
-from kompute_c.numpy import _convolution, _product_tiles
+from kompute_c._planners.product import convolution, tiles
 
 
 def reference(x, weight, bias=None, stride=(1, 1), padding=(0, 0)):
@@ -66,12 +66,10 @@ def test_promotion(mgr):
     check(mgr, [sample((1, 3, 6, 7), "u1"), weight, bias])
 
 
-@pytest.mark.parametrize(
-    "tile", _product_tiles.GPU_TILES[1::3], ids=lambda t: f"{t.rows}x{t.columns}"
-)
-def test_tiles_that_are_not_square(mgr, monkeypatch, tile):
-    with use_tile(mgr, monkeypatch, _convolution, tile):
-        check(mgr, operands((2, 5, 7, 11), (tile.rows + 3, 5, 3, 3)), padding=(1, 1))
+@pytest.mark.parametrize("tile", tiles.GPU_TILES[1::3], ids=lambda t: f"{t.rows}x{t.columns}")
+def test_tiles_that_are_not_square(mgr, replan, tile):
+    use_tile(mgr, replan, convolution, tile)
+    check(mgr, operands((2, 5, 7, 11), (tile.rows + 3, 5, 3, 3)), padding=(1, 1))
 
 
 def test_long_sums_add_the_bias_once(mgr):

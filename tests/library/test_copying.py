@@ -8,7 +8,7 @@ from library_support import assert_same, guarded, layouts, place, sample, seeds,
 
 import kompute_c as kc
 import kompute_c.numpy as knp
-from kompute_c.numpy import _gathering, _moving, _walks
+from kompute_c._planners import device
 
 # One for each width of unit, and two that no unit matches.
 BY_SIZE = ["u1", "i2", "i4", "i8", "c16", np.dtype([("a", "u1"), ("b", "i2")]), "i4,i4,i4"]
@@ -54,7 +54,7 @@ def test_more_axes_than_push_constants_hold(mgr):
 
 @pytest.mark.parametrize(("start", "extra"), [(0, 0), (0, 5), (3, 1), (4, 12)])
 def test_large_contiguous_copy(mgr, start, extra):
-    host = sample(start + _moving._COPY_COMMAND_BYTES + 16 + extra, "u1")
+    host = sample(start + 2**20 + 16 + extra, "u1")
     out, check = guarded(mgr, host.size - start, "u1")
     knp.copyto(out, mgr.array(host)[start:])
     assert_same(out, host[start:])
@@ -68,15 +68,13 @@ def test_more_bytes_than_one_binding_and_more_groups_than_one_row_of_a_grid(mgr)
     assert (result == row).all()
 
 
-def test_walks_beyond_the_reach_of_a_shader_go_in_pieces(mgr, monkeypatch):
-    monkeypatch.setattr(_walks, "_MAX_REACH", 30_000)
-    for module in (_moving, _gathering):
-        monkeypatch.setattr(module, "_plan", module._plan.__wrapped__)
+def test_walks_beyond_32_bits(mgr, replan):
+    replan(device, "_NARROW_LIMIT", 30_000)
     host = sample((140, 90), "i4")
     a = mgr.array(host)
-    launches = _moving._plan((90, 140), 4, 0, (560, 4), (4, 360))
-    assert [launch.file for launch in launches] == ["transpose.comp"] * 4
-    assert_same(knp.copy(knp.transpose(a)), host.T)
+    with mgr.profile() as profile:
+        assert_same(knp.copy(knp.transpose(a)), host.T)
+    assert [record.name for record in profile.records if record.kind == "kernel"] == ["transpose"]
     assert_same(knp.copy(a[::-1, ::2]), host[::-1, ::2])
     assert_same(knp.copy(a[::139]), host[::139])
     assert_same(knp.take(a, np.arange(140)[::-1], 0), host[::-1])

@@ -138,7 +138,7 @@ def test_kernels_write_only_their_bins(mgr, monkeypatch):
 
     def zeros(manager, shape, dtype):
         view, check = guarded(manager, shape, dtype)
-        view._fill(0)
+        view[...] = np.zeros(view.shape, dtype)
         checks.append(check)
         return view
 

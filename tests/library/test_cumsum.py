@@ -8,7 +8,7 @@ from library_support import DTYPES, assert_same, guarded, layouts, place, sample
 from numpy.exceptions import AxisError
 
 import kompute_c.numpy as knp
-from kompute_c.numpy import _scan_passes
+from kompute_c._planners import scan
 
 
 def exact(shape, dtype, seed=0):
@@ -105,18 +105,18 @@ def test_float16_is_summed_in_float32(mgr):
     np.testing.assert_allclose(sums, np.cumsum(host, 0, np.float64), rtol=2**-10)
 
 
-def test_sums_have_the_same_bits_whichever_tiles_were_postponed(mgr, monkeypatch):
+def test_sums_have_the_same_bits_whichever_tiles_were_postponed(mgr, replan):
     array = mgr.array(sample((2, 600_001), np.float32))
     first = knp.cumsum(array, 1).numpy()
-    for patience in 0, 1, 20:
-        monkeypatch.setattr(_scan_passes, "_CPU_PATIENCE", patience)
-        monkeypatch.setattr(_scan_passes, "_GPU_PATIENCE", patience)
+    for spin_limit in 0, 1, 20:
+        replan(scan, "_CPU_SPIN_LIMIT", spin_limit)
+        replan(scan, "_GPU_SPIN_LIMIT", spin_limit)
         out = mgr.zeros(array.shape, np.float32)
         assert knp.cumsum(array, 1, out=out).numpy().tobytes() == first.tobytes()
 
 
-def test_a_device_without_subgroup_operations(mgr, monkeypatch):
-    monkeypatch.setattr(_scan_passes, "lanes_of", lambda manager: 1)
+def test_a_device_without_subgroup_operations(mgr, replan):
+    replan(scan, "lanes_of", lambda manager: 1)
     check_guarded(mgr, exact((2, 70_001), np.float32), 1)
 
 

@@ -12,7 +12,8 @@ from library_support import DTYPES, assert_same, guarded, layouts, place, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp
-from kompute_c.numpy import _functions, _plan
+from kompute_c._planners import device
+from kompute_c.numpy import _functions
 
 UFUNCS = sorted(
     {
@@ -21,7 +22,8 @@ UFUNCS = sorted(
         if isinstance(function := getattr(np, name, None), np.ufunc)
     }
 )
-LARGE = _plan._LARGE
+# As in csrc/array/map.c.
+LARGE = 2**18
 
 
 def outcome(function, *operands):
@@ -83,9 +85,9 @@ def test_any_broadcast_and_strides(mgr, data, shapes, seed):
     ],
 )
 def test_large_arrays_take_vectors_and_leave_no_element_out(
-    mgr, monkeypatch, dtype, shape, x_key, y_key
+    mgr, replan, dtype, shape, x_key, y_key
 ):
-    monkeypatch.setattr(_plan, "_UNROLL_ON_CPU", _plan._UNROLL)
+    replan(device, "_UNROLL_ON_CPU", device._UNROLL)
     x, y = sample(shape, dtype, 1), sample(shape, dtype, 2)
     expected = x[x_key] - y[y_key]
     out, check = guarded(mgr, expected.shape, dtype)
@@ -101,16 +103,16 @@ def test_large_transposed_operands(mgr):
     assert_same(a, x - y.T)
 
 
-def test_more_groups_than_one_axis_of_a_grid_holds(mgr, monkeypatch):
-    monkeypatch.setattr(_plan, "_GROUP_SIZE", 2)
+def test_more_groups_than_one_axis_of_a_grid_holds(mgr, replan):
+    replan(device, "_GROUP_SIZE", 2)
     host = sample(2 * 65535 + 7, "u2")
     out, check = guarded(mgr, host.shape, "u2")
     assert_same(knp.invert(mgr.array(host), out=out), ~host)
     check()
 
 
-def test_64_bit_indices(mgr, monkeypatch):
-    monkeypatch.setattr(_plan, "_MAX_32_BIT_COUNT", 0)
+def test_64_bit_indices(mgr, replan):
+    replan(device, "_NARROW_LIMIT", 0)
     x, y = sample((3, 11, 13), "i4"), sample((11, 1), "i4")
     assert_same(mgr.array(x)[::-1] ^ mgr.array(y), x[::-1] ^ y)
 

@@ -192,6 +192,6 @@ def test_what_cannot_be_fused_is_refused_by_name(mgr):
             kc.fuse(function)(array)
     with pytest.raises(TypeError, match="got dict"):
         kc.fuse(lambda x, options: x)(array, {})
-    count = mgr._properties["max_push_constants"] // 8
-    with pytest.raises(ValueError, match=f"at most {count - 1} arrays.*got {count + 1}"):
-        kc.fuse(lambda *xs: sum(xs))(*[array] * count)
+    assert kc.fuse(lambda *xs: sum(xs))(*[array] * 63).tolist() == [94.5, 126]
+    with pytest.raises(ValueError, match="at most 64 arrays.*got 65"):
+        kc.fuse(lambda *xs: sum(xs))(*[array] * 64)

@@ -9,7 +9,7 @@ from library_support import DTYPES, assert_same, guarded, layouts, place, sample
 from products import assert_product, use_tile
 
 import kompute_c.numpy as knp
-from kompute_c.numpy import _matmul_plan, _product_tiles
+from kompute_c._planners.product import matmul, tiles
 
 
 def operands(a_shape, b_shape, dtype="f4", seed=0):
@@ -125,11 +125,11 @@ def test_rows_further_apart_than_one_binding(mgr):
     check(mgr, a, b, x)
 
 
-@pytest.mark.parametrize("tile", _product_tiles.GPU_TILES, ids=lambda t: f"{t.rows}x{t.columns}")
-def test_every_tile_shape(mgr, monkeypatch, tile):
+@pytest.mark.parametrize("tile", tiles.GPU_TILES, ids=lambda t: f"{t.rows}x{t.columns}")
+def test_every_tile_shape(mgr, replan, tile):
     a, b = operands((tile.rows + 5, 2 * tile.depth + 3), (2 * tile.depth + 3, tile.columns + 3))
-    with use_tile(mgr, monkeypatch, _matmul_plan, tile):
-        check(mgr, a, b)
+    use_tile(mgr, replan, matmul, tile)
+    check(mgr, a, b)
 
 
 @pytest.mark.parametrize(
@@ -151,13 +151,13 @@ def test_large_float16(mgr, a_shape, b_shape, a_transposed, b_transposed):
 @pytest.mark.parametrize("a_transposed", [False, True])
 @pytest.mark.parametrize("b_transposed", [False, True])
 @pytest.mark.parametrize("packed", [False, True])
-def test_both_cooperative_kernels(gpu_mgr, monkeypatch, packed, a_transposed, b_transposed):
+def test_both_cooperative_kernels(gpu_mgr, replan, packed, a_transposed, b_transposed):
     if not gpu_mgr._properties["cooperative_matrix_shapes"]:
         pytest.skip("no cooperative matrices")
     if packed:
-        monkeypatch.setattr(_matmul_plan, "_FRAGMENTS_SIDE", 0)
+        replan(matmul, "_FRAGMENTS_SIDE", 0)
     else:
-        monkeypatch.setattr(_matmul_plan, "has_fragments", lambda _: False)
+        replan(matmul, "has_fragments", lambda _: False)
     for shapes in [
         ((2056, 328), (328, 2312)),
         ((2049, 331), (331, 2307)),
@@ -165,10 +165,8 @@ def test_both_cooperative_kernels(gpu_mgr, monkeypatch, packed, a_transposed, b_
         ((300, 17), (5, 17, 130)),
         ((2100, 4500), (4500, 2050)),
     ]:
-        gpu_mgr._library.clear()
         a, b = operands(*shapes, "f2")
         check(gpu_mgr, a, b, stored(gpu_mgr, a, a_transposed), stored(gpu_mgr, b, b_transposed))
-    gpu_mgr._library.clear()
 
 
 @pytest.mark.parametrize("size", [1, 40])

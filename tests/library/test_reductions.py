@@ -18,9 +18,9 @@ from library_support import (
     shapes,
 )
 
+import kompute_c as kc
 import kompute_c.numpy as knp
-from kompute_c.numpy import _reduction_kernels
-from kompute_c.numpy._reductions import Expression, reduce_expression
+from kompute_c._planners import device
 
 NAMES = ["sum", "prod", "min", "max", "mean", "var", "std", "argmin", "argmax", "any", "all"]
 
@@ -149,8 +149,8 @@ def test_misaligned_elements(mgr):
     assert_reduces("sum", mgr.array(host)._view(100, None, 1, "i4"), host[1:].view("i4"))
 
 
-def test_64_bit_indices(fresh_mgr, monkeypatch):
-    monkeypatch.setattr(_reduction_kernels, "_NARROW_LIMIT", 0)
+def test_64_bit_indices(fresh_mgr, replan):
+    replan(device, "_NARROW_LIMIT", 0)
     host = sample((700, 8, 5), "f4")
     array = fresh_mgr.array(host)
     assert_reduces("argmax", array[::-1], host[::-1])
@@ -266,20 +266,14 @@ def test_out_may_overlap_the_input(mgr):
 
 
 @pytest.mark.parametrize(("name", "shape"), [("sum", (7, 12)), ("argmax", (1031, 132))])
-def test_kernels_write_only_their_outputs(mgr, monkeypatch, name, shape):
-    host, checks = sample(shape, "i2"), []
-    array = mgr.array(host)
-
-    def empty(manager, shape, dtype):
-        view, check = guarded(manager, shape, dtype)
-        checks.append(check)
-        return view
-
-    monkeypatch.setattr(type(mgr), "empty", empty)
+def test_kernels_write_only_their_outputs(mgr, name, shape):
+    """tests/c checks that partial results stay within their scratch memory."""
+    host = sample(shape, "i2")
     for axis in (0, 1):
-        assert_reduces(name, array, host, axis=axis)
-    assert len(checks) >= 2
-    for check in checks:
+        out, check = guarded(mgr, shape[1 - axis], "i8")
+        assert_same(
+            getattr(knp, name)(mgr.array(host), axis, out=out), getattr(np, name)(host, axis)
+        )
         check()
 
 
@@ -344,13 +338,14 @@ def test_a_captured_reduction_follows_its_input(mgr):
 
 @pytest.mark.parametrize("axis", [None, 0])
 def test_an_expression_of_broadcast_operands_and_scalars(mgr, axis):
-    code = """double evaluate(float a, int8_t b, float16_t c, double s, int16_t t, float16_t u) {
-        return double(a) * s + double(b) * double(t) + double(c) * double(u);
-    }"""
+    @kc.fuse
+    def total(a, b, c, s, t, u):
+        return (a.astype("f8") * s + b.astype("f8") * t + c.astype("f8") * u).sum(axis)
+
     a, b, c = sample((50, 24), "f4"), sample(24, "i1"), sample((50, 1), "f2")
     arrays = tuple(map(mgr.array, (a, b, c)))
     for s, t, u in [(0.1, -3, 0.5), (-7.3, 300, 2.0)]:
         scalars = (np.float64(s), np.int16(t), np.float16(u))
-        result = reduce_expression("sum", Expression(code, np.dtype("f8"), arrays, scalars), axis)
+        result = total(*arrays, *scalars)
         values = a.astype("f8") * s + b.astype("f8") * t + c.astype("f8") * u
         np.testing.assert_allclose(result.numpy(), values.sum(axis), rtol=1e-12)

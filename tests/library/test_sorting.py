@@ -8,7 +8,8 @@ from library_support import DTYPES, assert_same, guarded, layouts, place, sample
 from numpy.exceptions import AxisError
 
 import kompute_c.numpy as knp
-from kompute_c.numpy import _sort_passes
+from kompute_c._core import run_plan
+from kompute_c._planners import sort
 
 
 def awkward(shape, dtype, seed=0):
@@ -38,7 +39,7 @@ def assert_sorted(array, host, axis=-1):
 def check_guarded(mgr, host):
     for indexed in False, True:
         result, check = guarded(mgr, host.shape, np.int64 if indexed else host.dtype)
-        _sort_passes.sort_rows(mgr.array(host), result, indexed)
+        run_plan(sort.plan_sort, (mgr.array(host), result), (indexed,))
         if indexed:
             assert_same(result, np.argsort(host, kind="stable"))
         else:
@@ -98,8 +99,8 @@ def test_an_order_larger_than_one_binding(gpu_mgr):
     assert np.array_equal(knp.argsort(gpu_mgr.array(host)).numpy(), np.argsort(host, kind="stable"))
 
 
-def test_a_device_without_subgroup_operations(mgr, monkeypatch):
-    monkeypatch.setattr(_sort_passes, "lanes_of", lambda manager: 1)
+def test_a_device_without_subgroup_operations(mgr, replan):
+    replan(sort, "lanes_of", lambda manager: 1)
     host = awkward(3001, np.int16)
     assert_same(knp.argsort(mgr.array(host)), np.argsort(host, kind="stable"))
 

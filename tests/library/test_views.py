@@ -9,7 +9,7 @@ from library_support import assert_same, layouts, place, sample, shapes
 from numpy.exceptions import AxisError
 
 import kompute_c.numpy as knp
-from kompute_c.numpy._arguments import collapse
+from kompute_c import _core
 
 
 def numbered(*shape):
@@ -222,11 +222,17 @@ def test_broadcast_views_and_their_views_are_read_only(mgr):
             view[...] = 0
 
 
+def collapse(mgr, shape, *strides):
+    """(extents, each track's strides) of the extension's walk."""
+    words, step = _core.walk(mgr, shape, strides, 0, 0)[0], 1 + len(strides)
+    return words[::step], tuple(words[track::step] for track in range(1, step))
+
+
 @given(st.data(), shapes(min_side=1))
 def test_collapse_keeps_the_walk(mgr, data, shape):
     host = numbered(*shape)
     strides = [place(mgr, host, data.draw(layouts(len(shape)))).strides for _ in range(2)]
-    lengths, merged = collapse(shape, *strides)
+    lengths, merged = collapse(mgr, shape, *strides)
     assert 1 not in lengths
     for before, after in zip(strides, merged, strict=True):
         walks = [
@@ -235,5 +241,5 @@ def test_collapse_keeps_the_walk(mgr, data, shape):
         assert walks[0] == walks[1]
 
 
-def test_collapse_merges_only_where_every_operand_allows():
-    assert collapse((2, 1, 3, 4), (48, 7, 16, 4), (0, 0, 0, 8)) == ((6, 4), ((16, 4), (0, 8)))
+def test_collapse_merges_only_where_every_operand_allows(mgr):
+    assert collapse(mgr, (2, 1, 3, 4), (48, 7, 16, 4), (0, 0, 0, 8)) == ((6, 4), ((16, 4), (0, 8)))

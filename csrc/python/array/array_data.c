@@ -1,4 +1,4 @@
-// Moving an Array's values: to and from the host, and between contiguous arrays.
+// Moving an Array's values with transfer commands: to and from the host, and between arrays.
 #include "python/array/array.h"
 
 #include "python/runtime/blocking.h"
@@ -8,12 +8,6 @@ bool refuse_in_capture(Manager *manager, const char *action) {
     return !capture_of(manager) ||
            FAIL(raise_error("cannot %s inside capture(): the calls there are recorded, not run",
                             action));
-}
-
-static bool check_target(const Array *array) {
-    if (!array->writable)
-        return FAIL(raise_value("the Array is read-only"));
-    return array->contiguous || FAIL(raise_value("the Array must be contiguous"));
 }
 
 static bool copy_bytes(Manager *manager, kc_memory *source, uint64_t source_offset,
@@ -30,17 +24,8 @@ bool array_exchange(Array *array, kc_memory *other, bool back) {
                  : copy_bytes(manager, array->memory, array->offset, other, 0, array_bytes(array)));
 }
 
-bool array_assign(Array *target, Array *source) {
-    return discard(call_up(UP_NUMPY, "copyto", "(OO)", target, source));
-}
-
 Array *array_dense(Array *array) {
-    if (array->contiguous)
-        return (Array *)NEW_REF(array);
-    Array *dense = array_empty_like(array, FOR_DEVICE);
-    if (dense && !array_assign(dense, array))
-        Py_CLEAR(dense);
-    return dense;
+    return array->contiguous ? (Array *)NEW_REF(array) : array_copy(array);
 }
 
 static bool move(Array *array, PyArrayObject *host, bool upload) {
@@ -66,7 +51,7 @@ static bool upload(Array *array, PyArrayObject *values) {
     return uploaded;
 }
 
-static Array *from_host(Manager *manager, PyObject *data, PyObject *wanted) {
+Array *array_from_host(Manager *manager, PyObject *data, PyObject *wanted) {
     PyArray_Descr *dtype;
     PyArrayObject *values = to_host_array(data, wanted, &dtype);
     if (!values)
@@ -85,28 +70,24 @@ static Array *from_host(Manager *manager, PyObject *data, PyObject *wanted) {
 
 PyObject *manager_array(Manager *self, ARGUMENTS) {
     PARSE(given, "array", 1, 2, {"data", "dtype"});
-    if (IS(given[0], Array) && ((Child *)given[0])->manager == self)
-        return PyObject_CallMethod(given[0], "astype", "(O)",
-                                   is_given(given[1]) ? given[1]
-                                                      : (PyObject *)((Array *)given[0])->dtype);
-    return (PyObject *)from_host(self, given[0], given[1]);
+    if (!is_array(given[0]) || ((Child *)given[0])->manager != self)
+        return (PyObject *)array_from_host(self, given[0], given[1]);
+    Array *array = (Array *)given[0];
+    PyArray_Descr *dtype =
+        to_device_dtype(is_given(given[1]) ? given[1] : (PyObject *)array->dtype);
+    Array *result = dtype ? array_cast(array, dtype) : NULL;
+    DROP(dtype);
+    return (PyObject *)result;
 }
 
-PyObject *array_upload(Array *self, PyObject *host) {
-    if (!check_target(self))
-        return NULL;
-    if (!PyArray_Check(host))
-        return raise_expected("host", "an ndarray", host);
-    if (PyArray_SIZE((PyArrayObject *)host) != self->size)
-        return raise_value("cannot upload %zd elements into an Array of %zd",
-                           (Py_ssize_t)PyArray_SIZE((PyArrayObject *)host), self->size);
+bool array_upload(Array *self, PyArrayObject *values) {
     if (!capture_of(self->child.manager))
-        return NONE_IF(upload(self, (PyArrayObject *)host));
+        return upload(self, values);
     // Uploaded once, now; every replay copies from there.
-    Array *kept = from_host(self->child.manager, host, (PyObject *)self->dtype);
-    PyObject *result = kept ? array_copy_from(self, (PyObject *)kept) : NULL;
+    Array *kept = array_from_host(self->child.manager, (PyObject *)values, (PyObject *)self->dtype);
+    bool copied = kept && array_copy_bytes(self, kept, 0, array_bytes(self));
     DROP(kept);
-    return result;
+    return copied;
 }
 
 static bool check_out(const Array *self, PyObject *out) {
@@ -161,40 +142,30 @@ PyObject *array_snapshot(Array *self, PyObject *Py_UNUSED(unused)) {
     return (PyObject *)host;
 }
 
-PyObject *array_copy_from(Array *self, PyObject *object) {
-    if (!IS(object, Array))
-        return raise_expected("source", "an Array", object);
-    Array *source = (Array *)object;
-    if (!check_target(self) || !child_check(&self->child) ||
-        !child_check_in(&source->child, self->child.manager))
-        return NULL;
-    if (!source->contiguous || array_overlaps(self, source) ||
-        array_bytes(source) != array_bytes(self))
-        return raise_value("a plain copy needs contiguous, disjoint Arrays of equal size");
-    return NONE_IF(copy_bytes(self->child.manager, source->memory, source->offset, self->memory,
-                              self->offset, array_bytes(self)));
+bool array_copy_bytes(Array *target, Array *source, uint64_t start, uint64_t size) {
+    return child_check(&target->child) &&
+           copy_bytes(target->child.manager, source->memory, source->offset + start, target->memory,
+                      target->offset + start, size);
 }
 
-static bool fill(Array *self, uint32_t word) {
+bool array_is_whole_words(const Array *array) {
+    // The padding after an allocation belongs to nobody, and may be filled too.
+    return array->contiguous && array->offset % 4 == 0 &&
+           (array->span.end % 4 == 0 || array->span.end == array->memory->size);
+}
+
+bool array_fill_words(Array *self, uint32_t word) {
+    if (!child_check(&self->child))
+        return false;
     kc_access access = {self->memory, self->offset, kc_align(array_bytes(self), 4), true};
     kc_command command = {.kind = KC_FILL, .accesses = &access, .access_count = 1, .word = word};
     return !self->size || run_command(self->child.manager, &command);
 }
 
-PyObject *array_fill(Array *self, PyObject *word) {
-    int64_t value;
-    if (!to_int64(word, "word", &value) || !check_target(self) || !child_check(&self->child))
-        return NULL;
-    // The padding after an allocation belongs to nobody, and may be filled too.
-    if (self->offset % 4 || (self->span.end % 4 && self->span.end != self->memory->size))
-        return NEW_REF(Py_False);
-    return fill(self, (uint32_t)value) ? NEW_REF(Py_True) : NULL;
-}
-
 PyObject *manager_zeros(Manager *self, ARGUMENTS) {
     PARSE(given, "zeros", 1, 2, {"shape", "dtype"});
-    Array *array = (Array *)manager_empty(self, given, given[1] ? 2 : 1, NULL);
-    if (array && !fill(array, 0))
+    Array *array = array_from_arguments(self, given[0], given[1], FOR_RESULT);
+    if (array && !array_fill_words(array, 0))
         Py_CLEAR(array);
     return (PyObject *)array;
 }

@@ -1,13 +1,15 @@
 #include "python/runtime/arguments.h"
 
-bool parse_arguments(const Signature *signature, ARGUMENTS, PyObject **out) {
+bool parse_method_arguments(const Signature *signature, PyObject *first, ARGUMENTS,
+                            PyObject **out) {
+    Py_ssize_t shift = first != NULL;
     const char *function = signature->function;
     const char *const *names = signature->names;
-    if (nargs > signature->positional)
+    if (nargs + shift > signature->positional)
         return FAIL(raise_type("%s() takes at most %d positional arguments, but got %zd", function,
-                               signature->positional, nargs));
+                               signature->positional - (int)shift, nargs));
     for (Py_ssize_t i = 0; i < (Py_ssize_t)KC_COUNT(signature->names); i++)
-        out[i] = i < nargs ? args[i] : NULL;
+        out[i] = i < shift ? first : i < nargs + shift ? args[i - shift] : NULL;
     for (Py_ssize_t k = 0; kwnames && k < PyTuple_Size(kwnames); k++) {
         PyObject *name = PyTuple_GetItem(kwnames, k);
         int i = 0;
@@ -23,6 +25,45 @@ bool parse_arguments(const Signature *signature, ARGUMENTS, PyObject **out) {
         if (!out[i])
             return FAIL(raise_type("%s() is missing the argument '%s'", function, names[i]));
     return true;
+}
+
+// Enough for every call but those of long fused functions.
+#define FEW_ARGUMENTS 16
+
+PyObject *call_as_vector(VectorFunction function, PyObject *self, PyObject *args,
+                         PyObject *kwargs) {
+    Py_ssize_t nargs = PyTuple_Size(args), named = kwargs ? PyDict_Size(kwargs) : 0, count = 0;
+    PyObject *few[FEW_ARGUMENTS], **vector = few, *kwnames = named ? PyTuple_New(named) : NULL;
+    if (named && !kwnames)
+        return NULL;
+    if (nargs + named > FEW_ARGUMENTS &&
+        !(vector = PyMem_New(PyObject *, (size_t)(nargs + named)))) {
+        DROP(kwnames);
+        return PyErr_NoMemory();
+    }
+    for (; count < nargs; count++)
+        vector[count] = PyTuple_GetItem(args, count);
+    // The dict may be the caller's own, which a conversion could change, so its values are held.
+    PyObject *name, *value;
+    for (Py_ssize_t at = 0; count < nargs + named && PyDict_Next(kwargs, &at, &name, &value);) {
+        PyTuple_SetItem(kwnames, count - nargs, NEW_REF(name));
+        vector[count++] = NEW_REF(value);
+    }
+    PyObject *result = !named || PyArg_ValidateKeywordArguments(kwargs)
+                           ? function(self, vector, nargs, kwnames)
+                           : NULL;
+    while (count > nargs)
+        DROP(vector[--count]);
+    DROP(kwnames);
+    if (vector != few)
+        PyMem_Free((void *)vector);
+    return result;
+}
+
+bool to_truth(PyObject *object, bool *truth) {
+    int value = object ? PyObject_IsTrue(object) : *truth;
+    *truth = value > 0;
+    return value >= 0;
 }
 
 bool to_int64(PyObject *object, const char *what, int64_t *value) {
@@ -66,16 +107,30 @@ bool to_shape(PyObject *object, const char *what, Shape *shape) {
         shape->dims[0] = dim;
         return converted;
     }
-    PyObject *items = to_tuple(object, what);
-    Py_ssize_t ndim = items ? PyTuple_Size(items) : 0;
-    bool converted =
-        items && (ndim <= MAX_DIMS || FAIL(raise_value("%s has %zd dimensions; the limit is %d",
-                                                       what, ndim, MAX_DIMS)));
-    for (shape->ndim = 0; converted && shape->ndim < ndim; shape->ndim++) {
-        converted = to_int64(PyTuple_GetItem(items, shape->ndim), what, &dim);
-        shape->dims[shape->ndim] = dim;
-    }
-    DROP(items);
+    PyObject *tuple = to_tuple(object, what), *items[MAX_DIMS];
+    Py_ssize_t ndim = tuple ? PyTuple_Size(tuple) : 0;
+    for (Py_ssize_t i = 0; i < ndim && i < MAX_DIMS; i++)
+        items[i] = PyTuple_GetItem(tuple, i);
+    bool converted = tuple && to_dims(items, ndim, what, shape);
+    DROP(tuple);
+    return converted;
+}
+
+bool to_dims(PyObject *const *items, Py_ssize_t count, const char *what, Shape *shape) {
+    if (count > MAX_DIMS)
+        return FAIL(raise_value("%s has %zd dimensions; the limit is %d", what, count, MAX_DIMS));
+    for (shape->ndim = 0; shape->ndim < count; shape->ndim++)
+        if (!to_int64(items[shape->ndim], what, &shape->dims[shape->ndim]))
+            return false;
+    return true;
+}
+
+bool to_integers(PyObject *object, const char *what, Shape *integers) {
+    if (Py_TYPE(object) != state.Array)
+        return to_shape(object, what, integers);
+    PyObject *values = PyObject_CallMethod(object, "tolist", NULL);
+    bool converted = values && to_shape(values, what, integers);
+    DROP(values);
     return converted;
 }
 
@@ -117,7 +172,7 @@ PyArray_Descr *to_device_dtype(PyObject *dtype) {
     return raise_type("the dtype has no native form");
 }
 
-static bool check_cast(PyArray_Descr *from, PyArray_Descr *to) {
+static bool check_kinds(PyArray_Descr *from, PyArray_Descr *to) {
     if (PyDataType_ISCOMPLEX(from) && !PyDataType_ISCOMPLEX(to))
         return FAIL(raise_type("casting %S to %S would discard the imaginary part", from, to));
     if (PyDataType_ISNUMBER(from) != PyDataType_ISNUMBER(to))
@@ -137,7 +192,7 @@ PyArrayObject *to_host_array(PyObject *data, PyObject *wanted, PyArray_Descr **d
         data, guided ? (PyArray_Descr *)NEW_REF(target) : NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
     PyArray_Descr *own = array ? to_device_dtype((PyObject *)PyArray_DESCR(array)) : NULL;
     bool usable =
-        own && (!target || check_cast(own, target)) &&
+        own && (!target || check_kinds(own, target)) &&
         (PyArray_NDIM(array) <= MAX_DIMS ||
          FAIL(raise_value("the data has more than the limit of %d dimensions", MAX_DIMS)));
     *dtype = usable ? (PyArray_Descr *)NEW_REF(target ? target : own) : NULL;

@@ -1,10 +1,10 @@
 // Conversions of Python arguments. Each can run Python code, and raises when it fails.
 #pragma once
 
+#include "array/layout.h"
 #include "python/runtime/binding.h"
 
-// numpy 1.26's limit.
-#define MAX_DIMS 32
+#define MAX_DIMS KC_MAX_DIMS
 
 typedef struct {
     int ndim;
@@ -14,16 +14,26 @@ typedef struct {
 typedef struct {
     const char *function;
     int required, positional;
-    const char *names[8];
+    const char *names[10];
 } Signature;
 
-// Fills `out` with borrowed references, or NULL for what was not given.
-bool parse_arguments(const Signature *signature, ARGUMENTS, PyObject **out);
+// Fills `out` with borrowed references, or NULL for what was not given. `first`, unless it is NULL,
+// comes before the other arguments, so that a function can also serve as a method.
+bool parse_method_arguments(const Signature *signature, PyObject *first, ARGUMENTS, PyObject **out);
+
+static inline bool parse_arguments(const Signature *signature, ARGUMENTS, PyObject **out) {
+    return parse_method_arguments(signature, NULL, args, nargs, kwnames, out);
+}
+
 #define PARSE(out, ...)                                                                            \
     static const Signature signature = {__VA_ARGS__};                                              \
     PyObject *(out)[KC_COUNT(signature.names)];                                                    \
     if (!parse_arguments(&signature, args, nargs, kwnames, out))                                   \
     return NULL
+
+typedef PyObject *(*VectorFunction)(PyObject *self, ARGUMENTS);
+// For tp_call, since the limited API of 3.11 has no vectorcall.
+PyObject *call_as_vector(VectorFunction function, PyObject *self, PyObject *args, PyObject *kwargs);
 
 static inline bool is_given(const PyObject *argument) {
     return argument && argument != Py_None;
@@ -36,6 +46,12 @@ bool to_count(PyObject *object, const char *what, int64_t *value);
 PyObject *to_tuple(PyObject *object, const char *what);
 // An int or an iterable of ints, of any sign.
 bool to_shape(PyObject *object, const char *what, Shape *shape);
+// Integers that come one by one.
+bool to_dims(PyObject *const *items, Py_ssize_t count, const char *what, Shape *shape);
+// As `to_shape`, where numpy's functions also take an Array of integers.
+bool to_integers(PyObject *object, const char *what, Shape *integers);
+// Leaves *truth alone if `object` is NULL.
+bool to_truth(PyObject *object, bool *truth);
 // The product of non-negative dims, if that many items of `itemsize` have a size in bytes.
 bool count_items(const Shape *shape, Py_ssize_t itemsize, Py_ssize_t *count);
 PyObject *from_dims(const Py_ssize_t *dims, int ndim);

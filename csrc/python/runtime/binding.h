@@ -19,6 +19,7 @@
 #endif
 #include <numpy/arrayobject.h>
 
+#include "array/traits.h"
 #include "core/submit/device.h"
 #include "python/runtime/upcalls.h"
 
@@ -39,7 +40,7 @@ typedef enum {
 typedef struct {
     PyTypeObject *ManagerBase, *Memory, *Tensor, *Image, *Algorithm, *Sequence, *Event, *Mapping,
         *TensorRegion, *OpBase, *ops[OP_KIND_COUNT], *Array, *KernelBase, *Shader;
-    PyTypeObject *ArrayClass;
+    PyTypeObject *Ufunc, *Reduction, *Symbolic;
     PyObject *known_shaders; // a dict, which the package fills
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned
@@ -63,6 +64,9 @@ typedef struct {
     Child *children;
     uint64_t destructions; // lets a Sequence skip checking what it uses
     Spill spill;
+    PyObject *cache;   // see python/array/cache.h
+    kc_traits traits;  // all zeros until first needed
+    int64_t transfers; // small copies and fills that went as transfer commands
 } Manager;
 
 // Something that Manager.destroy() destroys.

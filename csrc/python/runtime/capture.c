@@ -39,6 +39,33 @@ bool capture_watch(Manager *manager, PyObject *tensor) {
     return !capture || PyList_Append(capture->watched, tensor) == 0;
 }
 
+static kc_memory *take_dropped(Sequence *capture, int index) {
+    kc_memory *memory = capture->dropped[index];
+    for (capture->dropped_count--; index < capture->dropped_count; index++)
+        capture->dropped[index] = capture->dropped[index + 1];
+    return memory;
+}
+
+void capture_recycle(uint64_t capture_number, kc_memory *memory) {
+    Sequence *capture = state.captures;
+    while (capture && capture->capture_number != capture_number)
+        capture = capture->next_capture;
+    if (!capture) {
+        kc_memory_release(memory);
+        return;
+    }
+    if (capture->dropped_count == KC_CAPTURE_SPARES)
+        kc_memory_release(take_dropped(capture, 0));
+    capture->dropped[capture->dropped_count++] = memory;
+}
+
+kc_memory *capture_reuse(Sequence *capture, uint64_t size) {
+    for (int i = capture->dropped_count - 1; i >= 0; i--)
+        if (capture->dropped[i]->size == size)
+            return take_dropped(capture, i);
+    return NULL;
+}
+
 PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
     if (capture_of_thread())
         return raise_error("this thread is already inside capture(); captures do not nest");
@@ -55,6 +82,8 @@ PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
         DROP(capture);
         return NULL;
     }
+    static uint64_t captures_begun;
+    capture->capture_number = ++captures_begun;
     capture->is_recording = true;
     capture->capturing_thread = PyThread_get_thread_ident();
     capture->next_capture = state.captures;
@@ -71,6 +100,8 @@ void capture_end(Sequence *capture) {
     *link = capture->next_capture;
     capture->capturing_thread = 0;
     spill_release(&capture->spill);
+    while (capture->dropped_count)
+        kc_memory_release(capture->dropped[--capture->dropped_count]);
 }
 
 PyObject *manager_end_capture(Manager *Py_UNUSED(self), PyObject *sequence) {

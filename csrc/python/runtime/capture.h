@@ -10,6 +10,11 @@ bool run_command(Manager *manager, const kc_command *command);
 // Makes a capture in progress fail to replay once `tensor` is destroyed.
 bool capture_watch(Manager *manager, PyObject *tensor);
 
+// A result's memory is written anew on each replay, so once it is dropped, a later result of the
+// same capture can have it. The first takes over `memory`; the second gives a reference or NULL.
+void capture_recycle(uint64_t capture_number, kc_memory *memory);
+kc_memory *capture_reuse(Sequence *capture, uint64_t size);
+
 void capture_end(Sequence *capture);
 
 PyObject *manager_begin_capture(Manager *self, PyObject *unused);

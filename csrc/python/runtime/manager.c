@@ -2,6 +2,7 @@
 
 #include "python/kompute/algorithm.h"
 #include "python/array/array.h"
+#include "python/array/cache.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/capture.h"
 #include "python/runtime/devices.h"
@@ -14,6 +15,7 @@ static void close_device(Manager *self) {
     self->device = NULL;
     while (self->children)
         child_destroy(self->children);
+    cache_clear(self);
     spill_release(&self->spill);
     if (device)
         WITHOUT_GIL(kc_device_close(device));
@@ -51,6 +53,7 @@ static PyObject *is_init(Manager *self, PyObject *Py_UNUSED(unused)) {
 }
 
 static PyObject *purge(Manager *self, PyObject *Py_UNUSED(unused)) {
+    cache_clear(self);
     if (!wait_for_all(self) || !manager_device(self))
         return NULL;
     spill_release(&self->spill);
@@ -120,6 +123,9 @@ static PyMethodDef methods[] = {
     METHOD_0("is_init", is_init, "False once destroyed."),
     METHOD_0("_repr_html_", display_repr_html, ""),
     METHOD_0("_purge", purge, ""),
+    METHOD_1("_cached", manager_cached, "($self, key, /)\n--\n\n"),
+    METHOD("_cache", manager_cache, "($self, /, key, value)\n--\n\n"),
+    METHOD_0("_forget", manager_forget, ""),
     METHOD_0("_destroy", destroy, ""),
     METHOD("_kernel", manager_kernel,
            "($self, /, shader, spec, library=False, subgroup_size=0, followed=False)\n--\n\n"),

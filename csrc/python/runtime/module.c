@@ -4,7 +4,7 @@
 
 #include "core/base/disk_cache.h"
 #include "core/shader/glsl.h"
-#include "python/array/array.h"
+#include "python/array/engine.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/devices.h"
 #include "python/runtime/event.h"
@@ -158,7 +158,6 @@ static int execute(PyObject *module) {
         {&state.Mapping, &mapping_spec, NULL},
         {&state.TensorRegion, &tensor_region_spec, NULL},
         {&state.OpBase, &op_base_spec, NULL},
-        {&state.Array, &array_spec, NULL},
         {&state.KernelBase, &kernel_spec, NULL},
         {&state.Shader, &shader_spec, NULL},
     };
@@ -175,6 +174,8 @@ static int execute(PyObject *module) {
         if ((!state.ops[kind] && !(state.ops[kind] = op_type_new((OpKind)kind))) ||
             PyModule_AddType(module, state.ops[kind]) < 0)
             return -1;
+    if (!engine_add_to(module))
+        return -1;
     state.over = PyUnicode_InternFromString("over");
     state.groups = PyUnicode_InternFromString("groups");
     state.push = PyUnicode_InternFromString("push");

@@ -3,6 +3,9 @@
 
 #include "python/runtime/binding.h"
 
+// A loop's temporaries are among the latest dropped.
+#define KC_CAPTURE_SPARES 64
+
 typedef struct Sequence {
     Child child;
     kc_queue *queue;
@@ -16,7 +19,12 @@ typedef struct Sequence {
     bool is_recording;
     unsigned long capturing_thread; // or 0
     struct Sequence *next_capture;
-    Spill spill; // while it is capturing
+
+    // While it is capturing.
+    uint64_t capture_number; // never 0, and never used again
+    Spill spill;
+    kc_memory *dropped[KC_CAPTURE_SPARES]; // results that nothing can read any more
+    int dropped_count;
 } Sequence;
 
 extern PyType_Spec sequence_spec;

@@ -1,0 +1,128 @@
+#include "python/array/launch.h"
+
+#include "python/runtime/capture.h"
+#include "python/runtime/shader.h"
+#include "python/runtime/spill.h"
+
+// Every device allows this many groups along each axis.
+#define GRID_WIDTH 65535
+
+typedef struct {
+    kc_device *device;
+    kc_pipeline *pipeline;
+    bool spills; // its push constants are only the address of its parameters
+    char label[KC_LABEL_BYTES];
+} LibraryKernel;
+
+static const char CAPSULE_NAME[] = "kompute_c.kernel";
+
+static void kernel_free(LibraryKernel *kernel) {
+    kc_pipeline_release(kernel->pipeline);
+    kc_device_release(kernel->device);
+    PyMem_Free(kernel);
+}
+
+static void capsule_free(PyObject *capsule) {
+    kernel_free(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
+}
+
+PyObject *library_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
+    Manager *manager;
+    Shader *shader;
+    const char *label;
+    Py_ssize_t label_size;
+    unsigned subgroup_size;
+    int spills;
+    if (!PyArg_ParseTuple(args, "O!O!y#Ip", state.ManagerBase, &manager, state.Shader, &shader,
+                          &label, &label_size, &subgroup_size, &spills))
+        return NULL;
+    LibraryKernel *kernel = PyMem_Calloc(1, sizeof *kernel);
+    if (!kernel)
+        return PyErr_NoMemory();
+    kernel->spills = spills;
+    memcpy(kernel->label, label, kc_min((uint64_t)label_size, KC_LABEL_BYTES - 1));
+    kernel->pipeline = shader_pipeline(
+        manager, &(kc_pipeline_request){.shader = shader->core, .subgroup_size = subgroup_size});
+    PyObject *capsule = NULL;
+    if (kernel->pipeline) {
+        kernel->device = kc_device_retain(manager->device);
+        if (kernel->pipeline->layout->binding_count)
+            raise_kind(state.errors[KC_ERROR_SHADER], "a snippet cannot have bindings of its own");
+        else
+            capsule = PyCapsule_New(kernel, CAPSULE_NAME, capsule_free);
+    }
+    if (!capsule)
+        kernel_free(kernel);
+    return capsule;
+}
+
+// Values begin on a multiple of 8, as in kompute_c/_codegen/parameters.py.
+static size_t walk_bytes(const Launch *call) {
+    return call->walk ? kc_align((size_t)kc_walk_words(call->walk) * (call->wide ? 8 : 4), 8) : 0;
+}
+
+// Returns the number of accesses.
+static uint32_t write_parameters(const Launch *call, char *block, kc_access *accesses) {
+    uint32_t count = 0;
+    for (const Pointer *pointer = call->pointers; pointer < call->pointers + call->pointer_count;
+         pointer++, block += sizeof(uint64_t)) {
+        const Array *array = pointer->array;
+        uint64_t address = array ? array->memory->address + array->offset : 0;
+        memcpy(block, &address, sizeof address);
+        if (array)
+            accesses[count++] = (kc_access){array->memory, array->span.start,
+                                            array->span.end - array->span.start, pointer->writes};
+    }
+    size_t bytes = walk_bytes(call);
+    if (call->walk && call->wide) {
+        memcpy(block, call->walk->words, bytes);
+    } else if (call->walk) {
+        for (int i = 0, words = kc_walk_words(call->walk); i < (int)(bytes / 4); i++)
+            memcpy(block + (ptrdiff_t)4 * i,
+                   &(int32_t){i < words ? (int32_t)call->walk->words[i] : 0}, 4);
+    }
+    if (call->value_bytes)
+        memcpy(block + bytes, call->values, call->value_bytes);
+    return count;
+}
+
+// Shaders read GROUP_INDEX, and skip the surplus.
+static void choose_grid(int64_t groups, uint32_t grid[3]) {
+    int64_t rows = groups > GRID_WIDTH ? kc_parts(groups, GRID_WIDTH) : 1;
+    grid[0] = (uint32_t)(rows > 1 ? kc_parts(groups, rows) : groups);
+    grid[1] = (uint32_t)rows;
+    grid[2] = 1;
+}
+
+bool launch(Manager *manager, const Launch *call) {
+    const LibraryKernel *kernel = PyCapsule_GetPointer(call->kernel, CAPSULE_NAME);
+    if (!kernel)
+        return false;
+    if (call->groups > (int64_t)GRID_WIDTH * GRID_WIDTH)
+        return FAIL(raise_value("the call needs %lld groups, which is more than a grid holds",
+                                (long long)call->groups));
+    size_t size = (size_t)call->pointer_count * 8 + walk_bytes(call) + call->value_bytes;
+    char push[KC_MAX_PUSH_BYTES + 8], *block = push;
+    kc_access accesses[KC_MAX_OPERANDS + 1], spilled = {0};
+    if (kernel->spills && !(block = spill_reserve(manager, size, &spilled)))
+        return false;
+    bool launched = manager_device(manager) != NULL;
+    if (launched) {
+        kc_command command = {.kind = KC_DISPATCH,
+                              .accesses = accesses,
+                              .access_count = write_parameters(call, block, accesses),
+                              .payload = push,
+                              .payload_size = kernel->pipeline->layout->push_bytes,
+                              .pipeline = kernel->pipeline,
+                              .followed = call->defers_submit};
+        if (kernel->spills) {
+            memcpy(push, &(uint64_t){spilled.memory->address + spilled.offset}, sizeof(uint64_t));
+            accesses[command.access_count++] = spilled;
+        }
+        choose_grid(call->groups, command.groups);
+        memcpy(command.label, kernel->label, sizeof command.label);
+        launched = run_command(manager, &command);
+    }
+    kc_memory_release(spilled.memory);
+    return launched;
+}

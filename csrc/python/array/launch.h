@@ -1,0 +1,28 @@
+// The one way in which the library dispatches. Its kernels bind nothing: their parameters are
+// addresses, then a walk if they have one, then values.
+#pragma once
+
+#include "array/walk.h"
+#include "python/array/array.h"
+
+typedef struct {
+    Array *array; // NULL for a null pointer
+    bool writes;
+} Pointer;
+
+typedef struct {
+    PyObject *kernel; // from library_kernel
+    int64_t groups;
+    bool defers_submit; // another command follows at once
+    int pointer_count;
+    const Pointer *pointers;
+    const kc_walk *walk; // or NULL
+    bool wide;           // whether its words have 64 bits
+    const void *values;
+    size_t value_bytes;
+} Launch;
+
+// The arrays are all `manager`'s.
+bool launch(Manager *manager, const Launch *call);
+// Builds a pipeline, and gives it as a capsule that holds the device but not the Manager.
+PyObject *library_kernel(PyObject *module, PyObject *args);

@@ -1,0 +1,253 @@
+#include "python/array/matmul.h"
+
+#include "array/product.h"
+#include "python/array/assign.h"
+#include "python/array/cache.h"
+#include "python/array/launch.h"
+#include "python/array/library.h"
+#include "python/array/output.h"
+#include "python/array/reduction.h"
+
+// What Python is asked once for each pair of dtypes.
+typedef struct {
+    kc_product_choices choices;
+    int result_type, part_type; // numpy's numbers
+} ProductTypes;
+
+static bool read_tiles(PyObject *rows, kc_tiles *tiles) {
+    if (!PyTuple_Check(rows) || PyTuple_Size(rows) > KC_MAX_TILES)
+        return FAIL(type_error("expected a tuple of at most %d tiles", KC_MAX_TILES));
+    for (tiles->count = 0; tiles->count < PyTuple_Size(rows); tiles->count++) {
+        kc_tile *tile = &tiles->tiles[tiles->count];
+        if (!PyArg_ParseTuple(PyTuple_GetItem(rows, tiles->count), "nnnd", &tile->rows,
+                              &tile->columns, &tile->residents, &tile->speed))
+            return false;
+    }
+    return true;
+}
+
+static PyObject *ask_for_types(const Array *a, const Array *b) {
+    ProductTypes types = {0};
+    PyArray_Descr *result, *part;
+    PyObject *rows[KC_FAMILY_COUNT];
+    PyObject *answer =
+        call_up(UP_PLANNERS, "product_choices", "(OOO)", a->child.manager, a->dtype, b->dtype);
+    bool read = answer && PyArg_ParseTuple(answer, "O!O!n(OOOO)", &PyArrayDescr_Type, &result,
+                                           &PyArrayDescr_Type, &part, &types.choices.fragments_side,
+                                           &rows[0], &rows[1], &rows[2], &rows[3]);
+    for (int family = 0; read && family < KC_FAMILY_COUNT; family++)
+        read = read_tiles(rows[family], &types.choices.tiles[family]);
+    if (read) {
+        types.choices.itemsize = PyDataType_ELSIZE(result);
+        types.result_type = result->type_num;
+        types.part_type = part->type_num;
+    }
+    DROP(answer);
+    return read ? PyBytes_FromStringAndSize((char *)&types, sizeof types) : NULL;
+}
+
+// Bytes that hold a ProductTypes.
+static PyObject *find_types(const Array *a, const Array *b) {
+    const TypeCode codes[] = {type_code(a->dtype), type_code(b->dtype)};
+    char *rest;
+    PyObject *key = key_new(SERIAL_CHOICES, sizeof codes, &rest);
+    if (!key)
+        return NULL;
+    memcpy(rest, codes, sizeof codes);
+    PyObject *entry = cache_find(a->child.manager, key);
+    if (!entry && !PyErr_Occurred())
+        entry = cache_store(a->child.manager, key, ask_for_types(a, b));
+    DROP(key);
+    return entry;
+}
+
+static bool raise_about_shapes(const char *expected, const Array *a, const Array *b) {
+    PyObject *first = from_dims(a->shape, a->ndim), *second = from_dims(b->shape, b->ndim);
+    if (first && second)
+        value_error("matmul expected %s shapes %S and %S", expected, first, second);
+    DROP(first);
+    DROP(second);
+    return false;
+}
+
+static bool find_shape(const Array *a, const Array *b, Shape *shape) {
+    if (!a->ndim || !b->ndim)
+        return raise_about_shapes("at least one dimension each, got", a, b);
+    long long ours = a->shape[a->ndim - 1], theirs = b->shape[kc_most(b->ndim - 2, 0)];
+    if (ours != theirs) {
+        char expected[128];
+        (void)snprintf(expected, sizeof expected,
+                       "the summed axes to match, got %lld and %lld from", ours, theirs);
+        return raise_about_shapes(expected, a, b);
+    }
+    shape->ndim = 0;
+    if (!kc_broadcast_shape(&shape->ndim, shape->dims, (int)kc_most(a->ndim - 2, 0), a->shape) ||
+        !kc_broadcast_shape(&shape->ndim, shape->dims, (int)kc_most(b->ndim - 2, 0), b->shape))
+        return raise_about_shapes("batch axes that broadcast, got", a, b);
+    int64_t m = 1, n = 1;
+    if (a->ndim > 1)
+        m = shape->dims[shape->ndim++] = a->shape[a->ndim - 2];
+    if (b->ndim > 1)
+        n = shape->dims[shape->ndim++] = b->shape[b->ndim - 1];
+    // This says more than a failure to allocate the result would.
+    return !a->size || !b->size || core(kc_product_fits(1, m, n));
+}
+
+// Replaces `*operand` with `replacement`, unless that is NULL after a failure.
+static bool replace(Array **operand, Array *replacement) {
+    if (replacement) {
+        DROP(*operand);
+        *operand = replacement;
+    }
+    return replacement != NULL;
+}
+
+static Array *copy_to_layout(Array *operand, const kc_strided *layout, PyArray_Descr *dtype,
+                             bool reads_whole_lines) {
+    int64_t bytes = layout->shape[0] * layout->strides[0];
+    Array *buffer =
+        array_scratch(operand->child.manager, (int64_t)kc_align(bytes, KC_VECTOR_BYTES));
+    Array *copy = buffer ? array_restrided(buffer, layout, dtype) : NULL;
+    if (copy && ((reads_whole_lines && !copy->contiguous && !array_fill_words(buffer, 0)) ||
+                 !array_assign(copy, operand)))
+        Py_CLEAR(copy);
+    // The kernel also reads the padding, so it is ordered by the whole buffer.
+    if (!copy)
+        Py_CLEAR(buffer);
+    DROP(copy);
+    return buffer;
+}
+
+static Array *pack_fragments(Array *operand, const kc_packer *packer) {
+    Manager *manager = operand->child.manager;
+    Array *fragments = array_scratch(manager, packer->bytes);
+    Launch call = {.groups = packer->groups,
+                   .defers_submit = true,
+                   .pointer_count = 2,
+                   .pointers = (Pointer[]){{operand, false}, {fragments, true}},
+                   .values = &packer->constants,
+                   .value_bytes = sizeof packer->constants};
+    call.kernel = fragments ? find_kernel(manager, SERIAL_PACKER, "packer_kernel", Py_None,
+                                          &packer->variant, sizeof packer->variant)
+                            : NULL;
+    if (!call.kernel || !launch(manager, &call))
+        Py_CLEAR(fragments);
+    DROP(call.kernel);
+    return fragments;
+}
+
+static bool prepare(Array **operand, int which, const kc_product *product, PyArray_Descr *dtype) {
+    const kc_factor *factor = &product->factors[which];
+    int64_t family = product->variant.family;
+    return (!factor->copied || replace(operand, copy_to_layout(*operand, &factor->layout, dtype,
+                                                               family == KC_SUBGROUP))) &&
+           (family != KC_FRAGMENTS ||
+            replace(operand, pack_fragments(*operand, &product->packers[which])));
+}
+
+static bool add_parts(Array *parts, Array *result) {
+    kc_strided layout = {.ndim = 1, .offset = (int64_t)result->offset};
+    layout.shape[0] = result->size;
+    layout.strides[0] = result->itemsize;
+    PyObject *zero = PyLong_FromLong(0);
+    PyObject *flat = zero ? (PyObject *)array_restrided(result, &layout, result->dtype) : NULL;
+    PyObject *const options[] = {zero, (PyObject *)parts->dtype, flat};
+    bool added = flat && discard(reduction_call(library(LIBRARY_sum), (PyObject *)parts, options,
+                                                KC_COUNT(options), NULL));
+    DROP(flat);
+    DROP(zero);
+    return added;
+}
+
+static Array *allocate_parts(Array *result, int part_type, int64_t splits) {
+    PyArray_Descr *dtype = PyArray_DescrFromType(part_type);
+    Array *parts = array_allocate(result->child.manager, dtype, &(Shape){2, {splits, result->size}},
+                                  FOR_RESULT);
+    DROP(dtype);
+    return parts;
+}
+
+static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *result) {
+    Manager *manager = result->child.manager;
+    const kc_view views[] = {array_view(*a), array_view(*b)};
+    const bool casts[] = {!PyArray_EquivTypes((*a)->dtype, result->dtype),
+                          !PyArray_EquivTypes((*b)->dtype, result->dtype)};
+    kc_traits traits;
+    kc_product product;
+    if (!find_traits(manager, &traits) ||
+        !core(kc_product_plan(&traits, &types->choices, views, casts, (int64_t)result->offset,
+                              &product)) ||
+        !prepare(a, 0, &product, result->dtype) || !prepare(b, 1, &product, result->dtype))
+        return false;
+    const struct {
+        int64_t type;
+        kc_product_variant variant;
+    } key = {types->result_type, product.variant};
+    bool split = product.variant.split;
+    Array *parts = split ? allocate_parts(result, types->part_type, product.constants.splits)
+                         : (Array *)NEW_REF(result);
+    Launch call = {.groups = product.groups,
+                   .defers_submit = split,
+                   .pointer_count = 3,
+                   .pointers = (Pointer[]){{*a, false}, {*b, false}, {parts, true}},
+                   .values = &product.constants,
+                   .value_bytes = sizeof product.constants};
+    call.kernel = parts ? find_kernel(manager, SERIAL_PRODUCT, "product_kernel",
+                                      (PyObject *)result->dtype, &key, sizeof key)
+                        : NULL;
+    bool done = call.kernel && launch(manager, &call) && (!split || add_parts(parts, result));
+    DROP(call.kernel);
+    DROP(parts);
+    return done;
+}
+
+static Array *compute(Array **a, Array **b, Array *out) {
+    Shape shape;
+    PyObject *entry = find_types(*a, *b);
+    if (!entry)
+        return NULL;
+    const ProductTypes *types = (ProductTypes *)PyBytes_AsString(entry);
+    PyArray_Descr *dtype = PyArray_DescrFromType(types->result_type);
+    OutputNeeds needs = {.contiguous = true, .inputs = (Array *[]){*a, *b}, .input_count = 2};
+    Array *result = find_shape(*a, *b, &shape)
+                        ? output_for((*a)->child.manager, out, dtype, &shape, &needs)
+                        : NULL;
+    if (result && !((*a)->size && (*b)->size ? multiply(types, a, b, result)
+                                             : assign(result, Py_False, NPY_UNSAFE_CASTING)))
+        Py_CLEAR(result);
+    DROP(dtype);
+    DROP(entry);
+    return result;
+}
+
+PyObject *matmul(PyObject *a, PyObject *b, PyObject *given_out) {
+    Operands operands;
+    Array *out = NULL, *result = NULL;
+    if (operands_start(&operands, 2) && operands_survey(&operands, a) &&
+        operands_survey(&operands, b) && (operands.symbolic || to_out(given_out, &out)) &&
+        operands_survey(&operands, (PyObject *)out) && operands_add(&operands, a, true) &&
+        operands_add(&operands, b, true))
+        result = compute(&operands.items[0].array, &operands.items[1].array, out);
+    operands_end(&operands);
+    return deliver(result, out, NPY_SAME_KIND_CASTING);
+}
+
+PyObject *library_matmul(PyObject *Py_UNUSED(module), ARGUMENTS) {
+    PARSE(given, "matmul", 2, 3, {"a", "b", "out"});
+    return matmul(given[0], given[1], given[2]);
+}
+
+PyObject *library_choose_tiling(PyObject *Py_UNUSED(module), PyObject *args) {
+    Manager *manager;
+    PyObject *rows;
+    Py_ssize_t m, n, k;
+    kc_tiles tiles;
+    kc_traits traits;
+    if (!PyArg_ParseTuple(args, "O!Onnn", state.ManagerBase, &manager, &rows, &m, &n, &k) ||
+        !read_tiles(rows, &tiles) || !find_traits(manager, &traits))
+        return NULL;
+    kc_tiling tiling = kc_choose_tiling(&traits, &tiles, 1, m, n, k);
+    return core(kc_check_groups(tiling.groups))
+               ? Py_BuildValue("nnnn", tiling.tile, tiling.chunk, tiling.splits, tiling.groups)
+               : NULL;
+}

@@ -1,0 +1,113 @@
+"""Users' GLSL, kept apart from the library's and from each other's.
+
+Snippets come last in a shader, behind prototypes, so nothing that they declare reaches the library.
+The library's macros are undefined before them, and its own names all begin with kc_.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from .dtypes import DType, value_type
+
+Variables: TypeAlias = tuple[tuple[str, DType], ...]
+
+_TOKEN = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|\w+|[(){}]", re.DOTALL)
+_MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)(\(?)")
+_INCLUDE = re.compile(r"#\s*include\b")
+# Words that lie at file scope without being declared there.
+_KEYWORD = re.compile(
+    r"\d\w*|void|bool|double|(?:float|u?int)(?:\d+_t)?|\w{0,3}(?:vec|mat)\d(?:x\d)?|const|precise"
+    r"|struct|define|undef|if|ifdef|ifndef|elif|else|endif"
+)
+_LOOPING = {"for", "while", "kc_fmod", "kc_remainder", "kc_floor_divide", "kc_power", "include"}
+
+
+def listed(variables: Variables, qualifier: str = "") -> str:
+    return ", ".join(f"{qualifier}{value_type(dtype)} {name}" for name, dtype in variables)
+
+
+@dataclass(frozen=True)
+class Snippet:
+    inputs: Variables
+    outputs: Variables
+    code: str
+    preamble: str
+
+    @cached_property
+    def function(self) -> str:
+        """It takes the inputs, and gives a `_results` struct whose members are v0, v1, ..."""
+        return f"kc_snippet_{hashlib.sha256(repr(self).encode()).hexdigest()[:16]}"
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        tokens = _TOKEN.findall(f"{self.preamble}\n{self.code}")
+        variables = [name for name, _ in self.inputs + self.outputs]
+        return frozenset([token for token in tokens if token[0] not in "/(){}"] + variables)
+
+    @property
+    def loops(self) -> bool:
+        return not _LOOPING.isdisjoint(self.words)
+
+    @cached_property
+    def _file_scope(self) -> frozenset[str]:
+        """At least every name that the preamble declares."""
+        macros = _MACRO.findall(self.preamble)
+        names, depth = {name for name, _ in macros}, 0
+        # A macro with parameters can make a declaration out of any word.
+        nests = not any(parenthesis for _, parenthesis in macros)
+        for token in _TOKEN.findall(self.preamble):
+            if token in "(){}":
+                depth += nests * (1 if token in "({" else -1)
+            elif depth <= 0 and token[0] != "/" and not _KEYWORD.fullmatch(token):
+                names.add(token)
+        return frozenset(names)
+
+    def reaches(self, other: Snippet) -> bool:
+        """Whether this might change what `other` means, were they in one shader."""
+        if self == other:
+            return False
+        names = {name for name, _ in _MACRO.findall(self.code)}
+        if self.preamble != other.preamble:
+            names |= self._file_scope
+        includes = _INCLUDE.search(f"{self.preamble}\n{self.code}")
+        # Macros that the code defines could also change what a shared preamble's macros expand to.
+        return bool(includes and self.preamble != other.preamble) or not names.isdisjoint(
+            other.words
+        )
+
+    def declarations(self) -> str:
+        """What the library's code calls. It uses none of the user's names."""
+        name = self.function
+        inputs = tuple((f"v{i}", dtype) for i, (_, dtype) in enumerate(self.inputs))
+        outputs = tuple((f"v{i}", dtype) for i, (_, dtype) in enumerate(self.outputs))
+        types = [value_type(dtype) for _, dtype in inputs]
+        types += [f"inout {value_type(dtype)}" for _, dtype in outputs]
+        arguments = [one for one, _ in inputs] + [f"results.{one}" for one, _ in outputs]
+        zeros = ", ".join(f"{value_type(dtype)}(0)" for _, dtype in outputs)
+        return (
+            f"void {name}_body({', '.join(types)});\n"
+            f"struct {name}_results {{ {listed(outputs).replace(',', ';')}; }};\n"
+            f"{name}_results {name}({listed(inputs)}) {{\n"
+            f"    {name}_results results = {name}_results({zeros});\n"
+            f"    {name}_body({', '.join(arguments)});\n"
+            "    return results;\n}"
+        )
+
+    def body(self) -> str:
+        parameters = ", ".join(filter(None, [listed(self.inputs), listed(self.outputs, "inout ")]))
+        return f"void {self.function}_body({parameters}) {{\n{self.code}\n;}}"
+
+
+def snippets_text(snippets: Sequence[Snippet], library_texts: Iterable[str]) -> str:
+    """The end of a shader that is otherwise made of `library_texts`."""
+    macros = sorted({name for text in library_texts for name, _ in _MACRO.findall(text)})
+    lines = [f"#undef {name}" for name in macros]
+    for preamble in dict.fromkeys(snippet.preamble for snippet in snippets):
+        lines += [preamble, *[one.body() for one in snippets if one.preamble == preamble]]
+    return "\n".join(lines) + "\n"

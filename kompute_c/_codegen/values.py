@@ -1,0 +1,149 @@
+"""Typed expression graphs, and the one set of rules for casts."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from .dtypes import (
+    BOOL,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT32,
+    UINT64,
+    DType,
+    accumulator,
+    check_dtype,
+    value_type,
+    widened,
+)
+from .snippets import Snippet
+
+FLOAT_MATH, INTEGER_MATH, HALF_MATH = "math/float.glsl", "math/integer.glsl", "math/half.glsl"
+
+
+class Conversion(enum.IntEnum):
+    """What becomes of an integer that its type cannot hold; see csrc/python/array/numbers.h."""
+
+    CHECKED = 0
+    CLAMP_BELOW = 1
+    CLAMP_ABOVE = 2
+    CLAMP = 3
+    EXCESS = 4
+    EXPONENT = 5
+
+
+class Number(NamedTuple):
+    """A host number that the extension converts on each call, and passes as a parameter."""
+
+    operand: int
+    dtype: DType
+    conversion: Conversion
+
+    @property
+    def carrier(self) -> DType:
+        return INT32 if self.conversion == Conversion.EXCESS else accumulator(self.dtype)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Value:
+    """One node: `template` is GLSL in which {0}, {1}, ... stand for `inputs`.
+
+    A leaf reads the array that is the call's operand number `operand`, or a `number`.
+    """
+
+    dtype: DType
+    template: str = ""
+    inputs: tuple[Value, ...] = ()
+    operand: int | None = None
+    number: Number | None = None
+    includes: tuple[str, ...] = ()
+    snippet: Snippet | None = None  # the node holds all of this snippet's results
+    loops: bool = False  # it may take tens of turns of a loop, or more
+
+
+class Scalar(NamedTuple):
+    """A host number among a call's operands. It gets its dtype from the operation that uses it."""
+
+    operand: int
+    kind: DType | type  # bool, int or float for Python's own numbers, which are weak (NEP 50)
+
+
+Term: TypeAlias = Value | Scalar
+# For each operand: whether it is an array, and its dtype or Python's type.
+Kinds: TypeAlias = Sequence[tuple[bool, DType | type]]
+
+
+def term_of(operand: int, is_array: bool, kind: DType | type) -> Term:
+    if isinstance(kind, type):
+        return Scalar(operand, kind)
+    check_dtype(kind)
+    return Value(kind, operand=operand) if is_array else Scalar(operand, kind)
+
+
+def terms_of(kinds: Kinds) -> list[Term]:
+    return [term_of(operand, *kind) for operand, kind in enumerate(kinds)]
+
+
+def converted(scalar: Scalar, dtype: DType, conversion: Conversion) -> Value:
+    number = Number(scalar.operand, dtype, conversion)
+    leaf = Value(number.carrier, number=number)
+    if conversion == Conversion.EXCESS:
+        return leaf
+    # The extension has rounded it already.
+    return _convert(leaf, dtype)
+
+
+def cast(term: Term, dtype: DType) -> Value:
+    """numpy's unsafe cast."""
+    if isinstance(term, Scalar):
+        return converted(term, dtype, Conversion.CHECKED)
+    source = term.dtype
+    if source == dtype:
+        return term
+    if source != widened(source):
+        return cast(_convert(term, widened(source)), dtype)
+    if dtype == BOOL and source.kind == "f":
+        # By the bits, because devices may compare subnormal numbers as zero.
+        bits = "doubleBitsToUint64" if source == FLOAT64 else "floatBitsToUint"
+        return Value(BOOL, f"{bits}({{0}}) << 1 != 0", (term,))
+    if dtype == FLOAT16:
+        inputs = (term if source == FLOAT64 else _convert(term, FLOAT32),)
+        term = Value(FLOAT32, "kc_round_to_half({0})", inputs, includes=(HALF_MATH,))
+    elif source.kind == "f" and dtype == UINT64:
+        # Through a signed type, negative values wrap as they do in numpy; devices would clamp.
+        return Value(dtype, "{0} < 0.0 ? uint64_t(int64_t({0})) : uint64_t({0})", (term,))
+    elif source.kind == "f" and dtype.kind in "iu" and dtype != INT64:
+        term = _convert(term, INT64 if dtype == UINT32 else INT32)
+    else:
+        term = _convert(term, widened(dtype))
+    return _convert(term, dtype)
+
+
+def _convert(value: Value, dtype: DType) -> Value:
+    if value.dtype == dtype:
+        return value
+    return Value(dtype, f"{value_type(dtype)}({{0}})", (value,))
+
+
+def select(condition: Term, chosen: Value, otherwise: Value) -> Value:
+    return Value(chosen.dtype, "{0} ? {1} : {2}", (cast(condition, BOOL), chosen, otherwise))
+
+
+def in_order(results: Sequence[Value]) -> list[Value]:
+    """The nodes that `results` depend on, each once and after its inputs."""
+    ordered: dict[Value, None] = {}
+    pending = [(result, False) for result in reversed(results)]
+    while pending:  # not recursive: a traced Python loop makes long chains
+        value, expanded = pending.pop()
+        if expanded:
+            ordered[value] = None
+        elif value not in ordered:
+            pending.append((value, True))
+            pending += [(earlier, False) for earlier in reversed(value.inputs)]
+    return list(ordered)

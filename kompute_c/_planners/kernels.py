@@ -1,0 +1,121 @@
+"""Builds the library's kernels: a file of shaders/, around text that is generated for it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from .. import _core
+from .._codegen.dtypes import FLOAT32, FLOAT64, check_features
+from .._codegen.parameters import Block
+from .._codegen.program import Function
+from .._codegen.snippets import snippets_text
+from .._errors import Error
+from .._manager import Manager
+from .._shader import LIBRARY_DIR, load
+from .device import is_cpu
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+_NEEDED_FEATURES = ("bufferDeviceAddress", "shaderInt64", "scalarBlockLayout")
+# SPIR-V's numbers for the capability and the execution mode SignedZeroInfNanPreserve.
+_KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
+spirv_execution_mode(capabilities = [4466], 4461, {bits});"""
+# The shaders that can hold a snippet are made of these.
+_SNIPPET_HOSTS = ("access", "map", "math", "reduce")
+
+
+class Kernel(NamedTuple):
+    pipeline: object  # the extension's
+    block: Block
+
+
+def per_manager(
+    function: Callable[Concatenate[Manager, _Arguments], _Result],
+) -> Callable[Concatenate[Manager, _Arguments], _Result]:
+    """Keeps results in the Manager's cache. They must not refer to the Manager."""
+
+    def cached(manager: Manager, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        key = (function, args, *kwargs.items())
+        result: _Result | None = manager._cached(key)
+        if result is None:
+            result = manager._cache(key, function(manager, *args, **kwargs))
+        return result
+
+    return cached
+
+
+def build(
+    manager: Manager,
+    file: str,
+    label: str,
+    block: Block | None,
+    defines: Mapping[str, Any],
+    parts: Sequence[Function | str] = (),
+    subgroup_size: int = 0,
+) -> object:
+    """The pipeline for shaders/`file`, whose `#include "generated"` gives it all the rest.
+
+    Profiles show `label`. Without a `block`, the shader declares its own parameters. A
+    `subgroup_size` above 1 asks for full subgroups of that size.
+    """
+    properties = manager._properties
+    for feature in _NEEDED_FEATURES:
+        if feature not in properties["features"]:
+            raise Error(f"the kernel library needs the device feature {feature}")
+    check_features(block.dtypes if block else (), properties["features"])
+    functions = [part for part in parts if isinstance(part, Function)]
+    spills = block is not None and block.size > properties["max_push_constants"]
+    lines = [
+        '#include "access/pointers.glsl"',
+        *_math(manager, functions),
+        *[f"#define {name} {value}" for name, value in defines.items()],
+        block.text(spills) if block else "",
+        *[part.source if isinstance(part, Function) else part for part in parts],
+    ]
+    generated = "\n".join(lines) + "\n"
+    snippets = [snippet for function in functions for snippet in function.snippets]
+    ending = snippets_text(snippets, (generated, _host_text())) if snippets else ""
+    shader = load(
+        LIBRARY_DIR / file,
+        include_dirs=(LIBRARY_DIR,),
+        virtual_files={"generated": generated, "snippets": ending},
+    )
+    name = label.encode(errors="replace")
+    return _core.library_kernel(manager, shader, name, subgroup_size * (subgroup_size > 1), spills)
+
+
+@per_manager
+def kernel(
+    manager: Manager, file: str, label: str, block: Block, lanes: int = 0, **defines: str | int
+) -> Kernel:
+    """A plan's kernel. With `lanes`, it includes access/lanes.glsl."""
+    defines |= {"LANES": lanes} if lanes else {}
+    return Kernel(build(manager, file, label, block, defines, subgroup_size=lanes), block)
+
+
+def _math(manager: Manager, functions: Sequence[Function]) -> list[str]:
+    """What must precede `functions` on this device."""
+    if not functions:
+        return []
+    has_doubles = any(FLOAT64 in one.dtypes and one.includes for one in functions)
+    lines = [
+        f"#define KC_FLOAT64 {int(has_doubles)}",
+        f"#define KC_EXACT_DIVISION {int(is_cpu(manager))}",
+    ]
+    # glslang can state an execution mode for only one width. What follows the first two
+    # functions only finishes a result, as a mean's division in float64 does.
+    dtypes = {dtype for one in functions[:2] for dtype in one.dtypes}
+    bits = 64 if FLOAT64 in dtypes else 32 if FLOAT32 in dtypes else 0
+    if f"shaderSignedZeroInfNanPreserveFloat{bits}" in manager._properties["features"]:
+        lines.append(_KEEP_SPECIAL_VALUES.format(bits=bits))
+    files = dict.fromkeys(file for one in functions for file in one.includes)
+    return lines + [f'#include "{file}"' for file in files]
+
+
+@functools.cache
+def _host_text() -> str:
+    files = [file for folder in _SNIPPET_HOSTS for file in (LIBRARY_DIR / folder).iterdir()]
+    return "\n".join(file.read_text("utf-8") for file in files)

@@ -1,0 +1,100 @@
+"""The kernels that a device offers for matmul. csrc/array/product.c chooses among them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._codegen.dtypes import FLOAT16, DType
+from ..._manager import Manager
+from ..device import check_supported, is_cpu
+from ..kernels import build
+from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
+
+# In the order of kc_family.
+FAMILIES = ("direct", "tiled", "subgroup", "fragments")
+
+_DIRECT_THREADS = 128
+# Rows of tiles that run together. Their operands must fit the cache.
+_BAND = 16
+# From this many rows and columns, packing fragments costs less than it saves.
+_FRAGMENTS_SIDE = 1536
+_FRAGMENT_LANES = 32
+_NVIDIA = 0x10DE
+
+SUBGROUP_TILES = (
+    Tile(128, 128, 32, 6.0, 2, {"TM": 64, "TN": 64}),
+    Tile(64, 64, 32, 3.0, 4, {"TM": 32, "TN": 32}),
+)
+# A CPU device unrolls each matrix operation into many instructions, and compiles them slowly.
+_CPU_SUBGROUP_TILE = Tile(32, 32, 16, 1.0, 1, {"TM": 16, "TN": 16})
+FRAGMENT_TILES = (Tile(128, 256, 16, 10.6, 1, {}), Tile(128, 128, 16, 10.0, 2, {}))
+
+
+def has_fragments(manager: Manager) -> bool:
+    """Whether each invocation is known to hold eight elements of a 16 x 16 cooperative matrix.
+
+    Vulkan has no query for that. It holds on the NVIDIA devices that have the shape 16 x 8 x 16.
+    """
+    properties = manager._properties
+    shapes = set(properties["cooperative_matrix_shapes"])
+    return properties["vendor_id"] == _NVIDIA and {(16, 16, 16), (16, 8, 16)} <= shapes
+
+
+def _cooperative_defines(manager: Manager) -> dict[str, int]:
+    """The subgroup size and matrix shape for subgroup.comp; empty if none suits."""
+    properties = manager._properties
+    # Of the shapes that divide the tiles, the largest; lines of 16 bytes keep every load aligned.
+    shapes = [shape for shape in properties["cooperative_matrix_shapes"] if set(shape) <= {8, 16}]
+    lanes = min(max(32, properties["min_subgroup_size"]), properties["max_subgroup_size"])
+    if not shapes or not 4 <= lanes <= 64:
+        return {}
+    return dict(zip(("SUBGROUP_SIZE", "CM", "CN", "CK"), (lanes, *max(shapes)), strict=True))
+
+
+def _tiles(manager: Manager, dtype: DType, family: str) -> Sequence[Tile]:
+    if family == "tiled":
+        return register_tiles(manager, dtype)
+    needed = {"cooperativeMatrix", "vulkanMemoryModel", "subgroupSizeControl"}
+    if dtype != FLOAT16 or not needed <= manager._properties["features"]:
+        return ()
+    if family == "subgroup" and _cooperative_defines(manager):
+        return (_CPU_SUBGROUP_TILE,) if is_cpu(manager) else SUBGROUP_TILES
+    return FRAGMENT_TILES if family == "fragments" and has_fragments(manager) else ()
+
+
+def product_choices(
+    manager: Manager, a: DType, b: DType
+) -> tuple[DType, DType, int, tuple[TileRows, ...]]:
+    check_supported(manager, (a, b))
+    dtype = np.promote_types(a, b)
+    check_supported(manager, (dtype,))
+    tiles = tuple(rows_of(_tiles(manager, dtype, family)) for family in FAMILIES)
+    return dtype, part_dtype(dtype), _FRAGMENTS_SIDE, tiles
+
+
+def product_kernel(manager: Manager, dtype: DType, variant: Sequence[int]) -> object:
+    """`variant` is numpy's number for the dtype, then a kc_product_variant."""
+    _, number, tile, split, *flags = variant
+    family = FAMILIES[number]
+    defines, lanes = type_defines(dtype, bool(split)), 0
+    if family == "direct":
+        defines["THREADS"] = _DIRECT_THREADS
+    else:
+        names = ("A_ALONG_K", "B_ALONG_K", "A_ALIGNED", "B_ALIGNED", "C_ALIGNED")
+        defines.update(zip(names, flags, strict=True), BAND=_BAND)
+        defines.update(_tiles(manager, dtype, family)[tile].defines())
+    if family == "subgroup":
+        defines.update(cooperative := _cooperative_defines(manager))
+        lanes = cooperative["SUBGROUP_SIZE"]
+    elif family == "fragments":
+        lanes = _FRAGMENT_LANES
+    return build(manager, f"product/{family}.comp", "matmul", None, defines, subgroup_size=lanes)
+
+
+def packer_kernel(manager: Manager, _: None, variant: Sequence[int]) -> object:
+    operand, along_k, aligned = variant
+    defines = type_defines(FLOAT16, split=False)
+    defines |= {"USE": f"gl_MatrixUse{'AB'[operand]}", "ALONG_K": along_k, "ALIGNED": aligned}
+    return build(manager, "product/pack.comp", "matmul pack", None, defines, (), _FRAGMENT_LANES)

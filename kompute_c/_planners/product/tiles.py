@@ -1,0 +1,94 @@
+"""What matmul and conv2d share: element types and tile shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..._codegen.dtypes import FLOAT16, FLOAT32, TYPES, DType
+from ..._manager import Manager
+from ..device import traits
+
+# Shaders count rows, columns and groups in 32 bits, with room for signed differences.
+INDEX_LIMIT = 2**31 - 1024
+
+# As kc_tiles, in csrc/array/tiles.h.
+TileRows: TypeAlias = tuple[tuple[int, int, int, float], ...]
+
+
+class Tile(NamedTuple):
+    """The block of a product that one group computes."""
+
+    rows: int
+    columns: int
+    depth: int
+    # Relative to the largest float32 tile, on a full device.
+    speed: float
+    # How many groups it takes to keep one compute unit busy.
+    residents: int
+    options: dict[str, int]
+
+    def defines(self) -> dict[str, int]:
+        return {"BM": self.rows, "BN": self.columns, "BK": self.depth, **self.options}
+
+
+def _register_tile(
+    rows: int, columns: int, depth: int, own: tuple[int, int], speed: float, residents: int
+) -> Tile:
+    options = {"TM": own[0], "TN": own[1], "LEAN": 0}
+    return Tile(rows, columns, depth, speed, residents, options)
+
+
+GPU_TILES = (
+    _register_tile(128, 128, 8, (16, 8), 1.0, 2),
+    _register_tile(64, 128, 8, (8, 8), 0.93, 3),
+    _register_tile(32, 256, 8, (8, 8), 0.82, 3),
+    _register_tile(64, 64, 16, (4, 4), 0.72, 3),
+    _register_tile(32, 32, 16, (4, 4), 0.62, 8),
+    _register_tile(128, 16, 16, (4, 4), 0.45, 4),
+    _register_tile(16, 128, 16, (4, 4), 0.45, 4),
+    _register_tile(4, 256, 4, (4, 4), 0.2, 8),
+)
+# A CPU device compiles slowly, and gains nothing from unrolling or from a choice of shapes.
+CPU_TILE = Tile(32, 32, 8, 1.0, 1, {"TM": 4, "TN": 4, "LEAN": 1})
+
+
+def rows_of(tiles: Iterable[Tile]) -> TileRows:
+    return tuple((tile.rows, tile.columns, tile.residents, tile.speed) for tile in tiles)
+
+
+def part_dtype(dtype: DType) -> DType:
+    """What holds the parts of a sum that is cut: float16 is rounded once, at the end."""
+    return FLOAT32 if dtype == FLOAT16 else dtype
+
+
+def type_defines(dtype: DType, split: bool) -> dict[str, str | int]:
+    """The defines of types.glsl. Signed integers wrap around as unsigned ones do."""
+    kind = "f" if dtype.kind == "f" else "u"
+    written = part_dtype(dtype) if split else dtype
+    sizes = {"T": dtype.itemsize, "SUM": max(dtype.itemsize, 4), "OUT": written.itemsize}
+    defines: dict[str, str | int] = {"LOGICAL": int(dtype.kind == "b")}
+    for name, size in sizes.items():
+        row = TYPES[np.dtype(f"{kind}{size}")]
+        defines |= {name: row.storage, f"{name}4": f"{row.vector}4", f"{name}_BYTES": size}
+    return defines
+
+
+def register_tiles(manager: Manager, dtype: DType) -> list[Tile]:
+    """The shapes of tile.glsl that suit the device."""
+    limits, size = traits(manager), max(dtype.itemsize, 4)
+    if limits.is_cpu:
+        return [CPU_TILE]
+
+    def fits(tile: Tile) -> bool:
+        own = tile.options["TM"] * tile.options["TN"]
+        return (
+            2 * tile.depth * (tile.rows + tile.columns + 4) * size <= limits.shared_bytes
+            and tile.rows * tile.columns // own <= limits.max_invocations
+            # More sums than this would spill out of the registers.
+            and own * size <= 512
+        )
+
+    return [tile for tile in GPU_TILES if fits(tile)]

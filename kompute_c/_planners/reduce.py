@@ -1,0 +1,141 @@
+"""Reduction loops and kernels. csrc/array/reduce.c cuts each call into passes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._codegen.access import VECTOR_BYTES, Operand, loads
+from .._codegen.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, literal, value_type
+from .._codegen.monoids import Fused, Monoid, Reducer, State
+from .._codegen.operations import check_mask
+from .._codegen.parameters import Address, Block, Walk, record_of
+from .._codegen.program import Function, Leaves, Program, write_function, write_program
+from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
+from .._manager import Manager
+from .device import check_supported
+from .kernels import build
+from .loops import Loop
+
+# A request's options.
+_MASKED, _HAS_INITIAL, _LONG_AXES = 1, 2, 4
+_FIELDS = 6
+# Elements in a vector load.
+_WIDTH = 4
+
+
+class _Program(NamedTuple):
+    """`elements` gives each element's total, then its mask if any. Its numbers include finish's."""
+
+    elements: Program
+    combine: Function
+    finish: Function
+    result: DType
+    defines: dict[str, str | int]
+
+
+def reduce_loop(
+    manager: Manager,
+    rule: Reducer | Fused,
+    kinds: Kinds,
+    outs: Sequence[DType | None],
+    dtype: DType | None,
+    options: int,
+) -> Loop:
+    *inputs, given_mask, initial, divisor, ddof = terms_of(kinds)
+    mask: Term | None = given_mask if options & _MASKED else None
+    if isinstance(rule, Fused):
+        reducer, value, mask = rule.reducer, rule.value, rule.mask or mask
+    else:
+        assert isinstance(inputs[0], Value)
+        reducer, value = rule, inputs[0]
+    monoid, state = reducer.monoid(value.dtype, dtype, outs[0]), reducer.state
+    results = [monoid.enter(value)]
+    if mask is not None:
+        check_mask(mask)
+        results.append(cast(mask, BOOL))
+        if reducer.needs_elements and not options & _HAS_INITIAL:
+            raise ValueError(f"{reducer.name} has no identity, so with where it needs initial")
+        if reducer.warning and state == State.FOLD:
+            state = State.COUNTED_FOLD
+    elements = write_program(reducer.name, results, "kc_Element")
+
+    counter = INT64 if options & _LONG_AXES else INT32
+    answer = Value(counter if state == State.POSITION else monoid.total, "kc_answer(state)")
+    if options & _HAS_INITIAL:
+        if not isinstance(initial, Scalar):
+            raise ValueError(f"{reducer.name} expected one number as initial, got an array")
+        answer = monoid.combined(monoid.enter(cast(initial, monoid.dtype)), answer)
+    if reducer.warning:
+        answer = _divided(manager, reducer, monoid, answer, ddof if mask else divisor, bool(mask))
+    result = cast(answer, INT64 if state == State.POSITION else monoid.dtype)
+    leaves = Leaves()
+    leaves.numbers += elements.numbers
+    finish = write_function("kc_finish(kc_State state)", [result], leaves)
+    elements = elements._replace(numbers=tuple(leaves.numbers))
+    combine = monoid.combine()
+    check_supported(manager, elements.evaluate.dtypes | combine.dtypes | finish.dtypes)
+
+    total_bytes = monoid.total.itemsize
+    sizes = {State.FOLD: total_bytes, State.MOMENTS: 4 * total_bytes}
+    state_bytes = sizes.get(state, 2 * max(total_bytes, counter.itemsize))
+    defines = monoid.defines(signed_zero=False) | {
+        "STATE": state.name,
+        "STATE_ALIGNMENT": min(state_bytes, VECTOR_BYTES),
+        "MASKED": int(mask is not None),
+        "COUNTER": value_type(counter),
+        "LARGEST_COUNTER": literal(math.inf, counter),
+        "BEATS": "<" if reducer.operation.name == "minimum" else ">",
+    }
+    return Loop(
+        _Program(elements, combine, finish, result.dtype, defines),
+        tuple(operand for operand, _ in elements.arrays),
+        (result.dtype,),
+        elements.numbers,
+        state_bytes=state_bytes,
+    )
+
+
+def _divided(
+    manager: Manager, reducer: Reducer, monoid: Monoid, answer: Value, number: Term, counted: bool
+) -> Value:
+    """`number` is the divisor, or if the elements were `counted`, what to take from their count."""
+    # A GPU's float32 quotient may be 2.5 ULP off, and the mean of equal numbers should be exact.
+    wide = FLOAT64 if "shaderFloat64" in manager._properties["features"] else FLOAT32
+    divisor, name = cast(number, wide), value_type(wide)
+    if counted:
+        divisor = Value(wide, f"max({name}(state.count) - {{0}}, {name}(0))", (divisor,))
+    if monoid.dtype.kind != "f":
+        answer = cast(answer, monoid.dtype)
+    return Value(wide, reducer.finish.format("{0} / {1}"), (cast(answer, wide), divisor))
+
+
+def reduce_kernel(manager: Manager, program: _Program, variant: Sequence[int]) -> object:
+    """`variant` is a kc_reduce_variant."""
+    rank, wide, from_states, to_states, across, packed, batch, group = variant
+    elements, width = program.elements, _WIDTH if packed else 1
+    inputs = [
+        Operand(f"x{track}", dtype, width=width if packed >> track & 1 else 1)
+        for track, (_, dtype) in enumerate(elements.arrays)
+    ]
+    pointers = (
+        *([Address("x0")] if from_states else inputs),
+        Address("target", True) if to_states else Operand("target", program.result, True),
+    )
+    walk = Walk(rank, len(pointers) + 1, _FIELDS, bool(wide), first_axis=1)
+    defines = program.defines | {
+        "FROM_STATES": from_states,
+        "TO_STATES": to_states,
+        "ACROSS": across,
+        "WIDTH": width,
+        "BATCH": batch,
+        "GROUP": group,
+    }
+    parts: list[Function | str] = [program.combine, '#include "reduce/states.glsl"']
+    if not from_states:
+        parts += [loads(inputs, width, others_repeat=True), elements.evaluate]
+    if not to_states:
+        parts.append(program.finish)
+    block = Block(pointers, record_of(elements.numbers), walk)
+    return build(manager, "reduce/reduce.comp", elements.name, block, defines, parts)

@@ -1,0 +1,22 @@
+"""All that the extension asks of the planners; see csrc/python/runtime/upcalls.c."""
+
+from .device import traits
+from .map import CAST, map_kernel, map_loop
+from .move import move_kernel
+from .plan import make_plan
+from .product.matmul import packer_kernel, product_choices, product_kernel
+from .reduce import reduce_kernel, reduce_loop
+
+__all__ = [
+    "CAST",
+    "make_plan",
+    "map_kernel",
+    "map_loop",
+    "move_kernel",
+    "packer_kernel",
+    "product_choices",
+    "product_kernel",
+    "reduce_kernel",
+    "reduce_loop",
+    "traits",
+]

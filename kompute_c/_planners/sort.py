@@ -1,0 +1,134 @@
+"""The dispatches that sort rows: merging for short ones, a radix sort for long ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._codegen.dtypes import TYPES, UINT32, DType
+from .._codegen.monoids import Monoid
+from .._codegen.operations import ADD
+from .._codegen.parameters import Address, Block, record
+from .._core import Array
+from .._manager import Manager
+from .device import is_cpu, lanes_of, traits
+from .kernels import kernel
+from .plan import Buffer, Plan, ceil_div
+from .scan import BRIEF_BYTES, Elements, Scan, scan_columns
+
+# A group merges this many elements an invocation, and so rows of up to the product.
+_MERGE_THREADS = 256
+_MERGE_ITEMS = 4
+
+_DIGITS = 256
+# A radix tile. Each subgroup needs a tally of the digits in shared memory.
+_SUBGROUPS = 8
+# Measured best between 12 and 20.
+_ITEMS = 14
+# A CPU's driver takes seconds to compile a larger tile.
+_CPU_ITEMS = 8
+# Shared memory that a radix group needs beside its tile.
+_SPARE_BYTES = 2048
+# Places in a row are 32-bit, and so are byte offsets into a row's counts.
+LONGEST_ROW = 2**31
+
+_ROWS, _RESULT = 0, 1
+_SOURCE, _TARGET, _ORDER = Address("source"), Address("result", True), Address("order", True)
+_MERGE = Block((_SOURCE, _TARGET, _ORDER), record(size="u8", row_length="u4", group_length="u4"))
+_TILES = record(tiles="u4", row_tiles="u4", row_length="u4", shift="u4")
+_COUNT = Block((_SOURCE, Address("counts", True)), _TILES)
+_SCATTER = Block(
+    (_SOURCE, _TARGET, _ORDER, Address("counts"), Address("origins"), Address("new_origins", True)),
+    _TILES,
+)
+_SUM_OF_COUNTS = Scan("sort", Monoid(ADD, UINT32), UINT32, UINT32)
+
+
+def plan_sort(plan: Plan, rows: Array, result: Array, indexed: bool) -> None:
+    """Fills `result` with the sorted rows, or with their order if `indexed`.
+
+    Both are contiguous, aligned and not empty.
+    """
+    length = rows.shape[-1]
+    threads = min(_MERGE_THREADS, traits(plan.manager).max_invocations)
+    if length > threads * _MERGE_ITEMS:
+        _radix_sort(plan, rows, indexed)
+        return
+    group_length = threads * _MERGE_ITEMS // length * length
+    defines = _defines(rows.dtype, threads, _MERGE_ITEMS)
+    plan.dispatch(
+        kernel(plan.manager, "sort/short.comp", "sort", _MERGE, **defines),
+        ceil_div(rows.size, group_length),
+        source=_ROWS,
+        result=None if indexed else _RESULT,
+        order=_RESULT if indexed else None,
+        size=rows.size,
+        row_length=length,
+        group_length=group_length,
+    )
+
+
+def _radix_sort(plan: Plan, rows: Array, indexed: bool) -> None:
+    manager, length, passes = plan.manager, rows.shape[-1], rows.itemsize
+    lanes, is_brief = lanes_of(manager), rows.nbytes <= BRIEF_BYTES
+    threads, items = _tile_shape(manager, lanes, rows.itemsize)
+    defines = _defines(rows.dtype, threads, items)
+    row_tiles = ceil_div(length, threads * items)
+    tiles = rows.size // length * row_tiles
+    scatter = kernel(
+        manager, "sort/scatter.comp", "sort", _SCATTER, lanes, INDEXED=int(indexed), **defines
+    )
+
+    source: Buffer = _ROWS
+    origins = None
+    for digit in range(passes):
+        layout: dict[str, Any] = {"tiles": tiles, "row_tiles": row_tiles, "row_length": length}
+        layout |= {"source": source, "shift": 8 * digit}
+        counts = None
+        if row_tiles > 1:
+            tallies = plan.scratch("tallies", 4 * tiles * _DIGITS)
+            counts = plan.scratch("counts", 4 * tiles * _DIGITS)
+            count = kernel(manager, "sort/count.comp", "sort", _COUNT, **defines)
+            plan.dispatch(count, tiles, is_brief, counts=tallies, **layout)
+            tallied = Elements(tallies, counts, tiles * _DIGITS)
+            scan_columns(plan, _SUM_OF_COUNTS, tallied, row_tiles, _DIGITS, defers_submit=True)
+        # The passes alternate between two places, of which one can be the result.
+        remaining = passes - 1 - digit
+        target = new_origins = None
+        if not indexed:
+            target = plan.scratch("keys", rows.nbytes) if remaining % 2 else _RESULT
+        elif remaining:
+            target = plan.scratch(f"keys {digit % 2}", rows.nbytes)
+            new_origins = plan.scratch(f"origins {digit % 2}", 4 * rows.size)
+        plan.dispatch(
+            scatter,
+            tiles,
+            remaining > 0 and is_brief,
+            result=target,
+            counts=counts,
+            origins=origins,
+            new_origins=new_origins,
+            order=_RESULT if target is None else None,
+            **layout,
+        )
+        source, origins = target, new_origins
+
+
+def _tile_shape(manager: Manager, lanes: int, itemsize: int) -> tuple[int, int]:
+    """(invocations, elements for each)."""
+    limits = traits(manager)
+    threads = min(_SUBGROUPS * lanes, limits.max_invocations)
+    room = (limits.shared_bytes - _SPARE_BYTES) // (threads * max(itemsize, 4))
+    return threads, min(_CPU_ITEMS if is_cpu(manager) else _ITEMS, room)
+
+
+def _defines(dtype: DType, threads: int, items: int) -> dict[str, Any]:
+    return {
+        "THREADS": threads,
+        "ITEMS": items,
+        "STORED": TYPES[np.dtype(f"u{dtype.itemsize}")].storage,
+        "BYTES": dtype.itemsize,
+        "SIGNED": int(dtype.kind in "if"),
+        "FRACTION_BITS": np.finfo(dtype).nmant if dtype.kind == "f" else 0,
+    }

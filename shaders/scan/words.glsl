@@ -1,0 +1,22 @@
+// A TOTAL as 32-bit words, which is how lanes and groups pass it on.
+#pragma once
+
+#if TOTAL_BYTES == 4
+#define Words uint
+#if FLOATING
+#define words_of floatBitsToUint
+#define total_of uintBitsToFloat
+#else
+#define words_of uint
+#define total_of TOTAL
+#endif
+#else
+#define Words uvec2
+#if FLOATING
+#define words_of unpackDouble2x32
+#define total_of packDouble2x32
+#else
+#define words_of(total) unpackUint2x32(uint64_t(total))
+#define total_of(words) TOTAL(packUint2x32(words))
+#endif
+#endif
