@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _cuda_import
+from . import _core
 from ._array import Array
 from ._manager import Manager, default_manager
 
 # Values of DLDeviceType.
 _CPU = 1
 _CUDA = 2
-_PINNED = (3, 11)
+_ON_HOST = (_CPU, 3, 11)  # also pinned by CUDA or ROCm
+
+_VERSION = (1, 0)
+# DLPack's number for CUDA's legacy default stream, on which the extension copies.
+_LEGACY_STREAM = 1
 
 
 def from_dlpack(x: object, device: Manager | None = None) -> Array:
@@ -35,42 +38,33 @@ def from_dlpack(x: object, device: Manager | None = None) -> Array:
         # numpy before 2.1 cannot export a read-only array.
         return manager.array(x)
 
-    device_type, device_id = x.__dlpack_device__()
-    if device_type == _CPU or device_type in _PINNED:
-        return manager.array(_host_view(x, x))
+    device_type, _ = x.__dlpack_device__()
     if device_type == _CUDA:
-        copied = _cuda_import.copy_on_device(x, device_id, manager)
+        # The producer makes this stream wait for its own work.
+        copied = _core.dlpack_copy_from_cuda(manager, _capsule(x, stream=_LEGACY_STREAM))
         if copied is not None:
             return copied
-    return manager.array(_host_view(_Download(x), x))
+    view = _core.dlpack_host_view(_capsule(x) if device_type in _ON_HOST else _download(x))
+    if view is None:
+        dtype = getattr(x, "dtype", "another")
+        raise TypeError(f"expected a dtype that numpy has, got {dtype}: convert it first")
+    return manager.array(view)
 
 
-def _host_view(export: Any, producer: object) -> NDArray[Any]:
+def _capsule(producer: Any, **options: object) -> object:
     try:
-        return np.from_dlpack(export)
-    except (BufferError, RuntimeError) as error:
-        if "unsupported dtype" not in str(error).lower():
-            raise
-        dtype = getattr(producer, "dtype", "another")
-        raise TypeError(f"expected a dtype that numpy has, got {dtype}: convert it first") from None
+        return producer.__dlpack__(max_version=_VERSION, **options)
+    except TypeError:
+        # As the standard prescribes for a producer from before DLPack 1.0.
+        return producer.__dlpack__(**options)
 
 
-class _Download:
-    """Asks a producer on another device for a copy on the host, as numpy 2.1 and later can."""
-
-    def __init__(self, producer: Any) -> None:
-        self._producer = producer
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return _CPU, 0
-
-    def __dlpack__(self, max_version: tuple[int, int] | None = None, **_: object) -> object:
-        try:
-            return self._producer.__dlpack__(
-                max_version=max_version, dl_device=(_CPU, 0), copy=True
-            )
-        except TypeError as error:
-            raise BufferError(
-                f"this {type(self._producer).__name__} cannot copy itself to the host through"
-                " DLPack: move it to the CPU first"
-            ) from error
+def _download(producer: Any) -> object:
+    """Asks a producer on another device for a copy on the host."""
+    try:
+        return producer.__dlpack__(max_version=_VERSION, dl_device=(_CPU, 0), copy=True)
+    except TypeError as error:
+        raise BufferError(
+            f"this {type(producer).__name__} cannot copy itself to the host through DLPack: move it"
+            " to the CPU first"
+        ) from error

@@ -1,12 +1,14 @@
 """DLPack in both directions, with numpy and with producers that stand in for other libraries."""
 
+import ctypes
 import gc
+import weakref
 
 import numpy as np
 import pytest
 
 import kompute_c as kc
-from kompute_c._cuda_import import read_layout
+from kompute_c._core import dlpack_host_view
 
 DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "float32", "float64", "complex64"]
 BASE = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
@@ -17,6 +19,7 @@ VIEWS = {
     "scalar": BASE[1, 2, 3, ...],
     "empty": BASE[:, :0],
 }
+VERSIONED = {"max_version": (1, 0)}
 needs_numpy_2_1 = pytest.mark.skipif(
     np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="numpy has DLPack 1.0 from 2.1"
 )
@@ -176,16 +179,102 @@ def test_bad_imports(mgr):
 
 
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
-def test_layout_read_from_a_capsule(view):
-    layout = read_layout(view.__dlpack__())
-    assert (layout.shape, layout.dtype) == (view.shape, view.dtype)
+@pytest.mark.parametrize("options", [{}, pytest.param(VERSIONED, marks=needs_numpy_2_1)])
+def test_layout_read_from_a_capsule(view, options):
+    read = dlpack_host_view(view.__dlpack__(**options))
+    # The bytes that an import from CUDA would copy.
+    span = read.base
+    assert (read.shape, read.dtype) == (view.shape, view.dtype)
     if view.size:
-        assert (layout.first, layout.strides) == (view.ctypes.data, view.strides)
+        assert (read.ctypes.data, read.strides) == (view.ctypes.data, view.strides)
         # Each value of BASE is its own position.
-        assert layout.lowest == BASE.ctypes.data + 4 * int(view.min())
-    assert layout.span == (4 * (np.ptp(view) + 1) if view.size else 0)
+        assert span.ctypes.data == BASE.ctypes.data + 4 * int(view.min())
+    assert span.nbytes == (4 * (np.ptp(view) + 1) if view.size else 0)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_dtype_read_from_a_capsule(dtype):
-    assert read_layout(values(dtype).__dlpack__()).dtype == dtype
+    assert dlpack_host_view(values(dtype).__dlpack__()).dtype == dtype
+
+
+def field(capsule, offset, kind):
+    """A member of the capsule's DLManagedTensorVersioned, by the specification's layout."""
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    pointer = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return kind.from_address(pointer(capsule, b"dltensor_versioned") + offset)
+
+
+@needs_numpy_2_1
+def test_every_copy_is_flagged_as_one(mgr):
+    def is_copied(exporter, **options):
+        capsule = exporter.__dlpack__(**VERSIONED, **options)
+        return bool(field(capsule, 24, ctypes.c_uint64).value & 2)
+
+    tensor, array = mgr.tensor([1, 2, 3]), mgr.array(BASE)
+    assert not is_copied(tensor)
+    assert is_copied(tensor, copy=True)
+    assert is_copied(array, copy=True)
+    assert is_copied(array, dl_device=(1, 0))
+
+
+@needs_numpy_2_1
+def test_read_only_producer_is_asked_for_the_versioned_capsule(mgr):
+    assert_same(kc.from_dlpack(Producer(np.broadcast_to(BASE, BASE.shape)), mgr), BASE)
+
+
+@needs_numpy_2_1
+def test_small_cuda_data_goes_through_the_host(mgr):
+    requests = []
+
+    class OnCuda(Producer):
+        def __dlpack__(self, stream=None, **options):
+            requests.append((stream, options.get("max_version"), options.get("dl_device")))
+            capsule = self.host.__dlpack__(**options)
+            if "dl_device" not in options:
+                field(capsule, 40, ctypes.c_int32).value = 2
+            return capsule
+
+    assert_same(kc.from_dlpack(OnCuda(BASE, device=(2, 0)), mgr), BASE)
+    assert requests == [(1, (1, 0), None), (None, (1, 0), (1, 0))]
+
+
+def test_import_lets_go_of_the_producer(mgr):
+    host = BASE.copy()
+    alive = weakref.ref(host)
+    array = kc.from_dlpack(Producer(host), mgr)
+    del host
+    assert alive() is None
+    assert_same(array, BASE)
+
+
+@needs_numpy_2_1
+@pytest.mark.parametrize(
+    ("offset", "kind", "value", "error", "message"),
+    [
+        (0, ctypes.c_uint32, 2, BufferError, "version 1, got 2"),
+        (40, ctypes.c_int32, 2, BufferError, "on the host, got .* device type 2"),
+        (48, ctypes.c_int32, 33, BufferError, "32 dimensions, got 33"),
+        (52, ctypes.c_uint8, 4, TypeError, "dtype that numpy has"),
+        (53, ctypes.c_uint8, 8, TypeError, "dtype that numpy has"),
+        (54, ctypes.c_uint16, 4, TypeError, "dtype that numpy has"),
+    ],
+    ids=["version", "device", "dimensions", "bfloat", "float8", "vector"],
+)
+def test_capsule_that_cannot_be_read(mgr, offset, kind, value, error, message):
+    class Odd(Producer):
+        def __dlpack__(self, **options):
+            capsule = self.host.__dlpack__(**options)
+            field(capsule, offset, kind).value = value
+            return capsule
+
+    with pytest.raises(error, match=message):
+        kc.from_dlpack(Odd(BASE), mgr)
+
+
+def test_producer_that_returns_no_capsule(mgr):
+    class Broken(Producer):
+        def __dlpack__(self, **options):
+            return self.host
+
+    with pytest.raises(TypeError, match="an unused DLPack capsule.*ndarray"):
+        kc.from_dlpack(Broken(BASE), mgr)

@@ -6,6 +6,7 @@
 
 // The parts of the CUDA driver's ABI that are used, so that building needs no CUDA.
 #define HANDLE_TYPE_OPAQUE_FD 1
+#define STREAM_LEGACY 1
 
 typedef struct {
     int type;
@@ -37,6 +38,8 @@ static struct {
                                            const buffer_description *description);
     int (*cuDestroyExternalMemory)(void *imported);
     int (*cuMemFree_v2)(uint64_t address);
+    int (*cuMemcpyDtoDAsync_v2)(uint64_t target, uint64_t source, size_t size, uintptr_t stream);
+    int (*cuStreamSynchronize)(uintptr_t stream);
 } cuda;
 
 static bool succeeded(int status, const char *name) {
@@ -64,7 +67,8 @@ static bool load_driver(void) {
                         FIND(cuDevicePrimaryCtxRelease_v2) && FIND(cuCtxPushCurrent_v2) &&
                         FIND(cuCtxPopCurrent_v2) && FIND(cuCtxSynchronize) &&
                         FIND(cuImportExternalMemory) && FIND(cuExternalMemoryGetMappedBuffer) &&
-                        FIND(cuDestroyExternalMemory) && FIND(cuMemFree_v2) && CUDA(cuInit, 0));
+                        FIND(cuDestroyExternalMemory) && FIND(cuMemFree_v2) &&
+                        FIND(cuMemcpyDtoDAsync_v2) && FIND(cuStreamSynchronize) && CUDA(cuInit, 0));
     bool ready = loaded;
     kc_unlock(&lock);
     return ready;
@@ -132,6 +136,16 @@ bool kc_cuda_import(const kc_memory *memory, kc_cuda_view *view) {
     // A view keeps its hold on the context until it is released.
     leave(handle, mapped ? 0 : 1);
     return mapped;
+}
+
+bool kc_cuda_write(const kc_cuda_view *view, uint64_t source, size_t size) {
+    int handle = 0;
+    if (!enter(view->ordinal, &handle))
+        return false;
+    bool written = CUDA(cuMemcpyDtoDAsync_v2, view->address, source, size, STREAM_LEGACY) &&
+                   CUDA(cuStreamSynchronize, STREAM_LEGACY);
+    leave(handle, 1);
+    return written;
 }
 
 void kc_cuda_release(kc_cuda_view *view) {

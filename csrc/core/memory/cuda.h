@@ -13,5 +13,7 @@ typedef struct {
 bool kc_cuda_ordinal(const kc_device *device, int *ordinal);
 // `memory` is from KC_POOL_EXPORTED, and must outlive the view.
 bool kc_cuda_import(const kc_memory *memory, kc_cuda_view *view);
+// Copies from a CUDA address to the view's start, on the legacy default stream, and waits.
+bool kc_cuda_write(const kc_cuda_view *view, uint64_t source, size_t size);
 // Waits for CUDA's work first, since that may still use the view.
 void kc_cuda_release(kc_cuda_view *view);

@@ -1,36 +1,8 @@
 #include "python/array/dlpack.h"
 
 #include "core/memory/cuda.h"
+#include "python/array/dlpack_abi.h"
 #include "python/runtime/blocking.h"
-
-// The structures and codes of the DLPack specification, version 1.0.
-enum { DL_CPU = 1, DL_CUDA = 2, DL_VULKAN = 7 };
-enum { DL_INT, DL_UINT, DL_FLOAT, DL_COMPLEX = 5, DL_BOOL };
-enum { DL_READ_ONLY = 1, DL_IS_COPIED = 2 };
-
-typedef struct {
-    void *data;
-    int32_t device_type, device_id;
-    int32_t ndim;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides;
-    uint64_t byte_offset;
-} DLTensor;
-
-typedef struct DLManagedTensor {
-    DLTensor tensor;
-    void *context;
-    void (*deleter)(struct DLManagedTensor *self);
-} DLManagedTensor;
-
-typedef struct DLManagedTensorVersioned {
-    uint32_t major, minor;
-    void *context;
-    void (*deleter)(struct DLManagedTensorVersioned *self);
-    uint64_t flags;
-    DLTensor tensor;
-} DLManagedTensorVersioned;
 
 // Holds core objects only, because a consumer may delete it on any thread, without the GIL.
 typedef struct {
@@ -40,10 +12,6 @@ typedef struct {
     kc_cuda_view view;
     int64_t shape[MAX_DIMS], strides[MAX_DIMS];
 } Export;
-
-#define PLAIN_NAME "dltensor"
-#define VERSIONED_NAME "dltensor_versioned"
-#define raise_buffer(...) raise_kind(PyExc_BufferError, __VA_ARGS__)
 
 static void delete_export(Export *export) {
     if (export->view.imported)
@@ -69,9 +37,7 @@ static void delete_unused(PyObject *capsule) {
 }
 
 static bool describe(const Array *array, Export *export) {
-    static const char KINDS[] = {
-        [DL_INT] = 'i', [DL_UINT] = 'u', [DL_FLOAT] = 'f', [DL_COMPLEX] = 'c', [DL_BOOL] = 'b'};
-    const char *kind = memchr(KINDS, array->dtype->kind, sizeof KINDS);
+    const char *kind = memchr(DL_KINDS, array->dtype->kind, sizeof DL_KINDS);
     int number = array->dtype->type_num;
     if (!kind || number == NPY_LONGDOUBLE || number == NPY_CLONGDOUBLE)
         return FAIL(raise_buffer("DLPack has no dtype %S", array->dtype));
@@ -85,7 +51,7 @@ static bool describe(const Array *array, Export *export) {
     }
     export->plain.tensor = (DLTensor){.device_type = DL_CUDA,
                                       .ndim = array->ndim,
-                                      .code = (uint8_t)(kind - KINDS),
+                                      .code = (uint8_t)(kind - DL_KINDS),
                                       .bits = (uint8_t)(array->itemsize * 8),
                                       .lanes = 1,
                                       .shape = export->shape,
@@ -162,10 +128,20 @@ static bool to_pair(PyObject *object, const char *what, Shape *pair) {
             (pair->ndim == 2 || FAIL(raise_type("%s must be a pair of integers", what))));
 }
 
+// Takes over `array`.
 static PyObject *export_ndarray(PyObject *array, PyObject *max_version, bool copy) {
     return array ? call_up(UP_HOST, "export_ndarray", "(NOi)", array,
                            max_version ? max_version : Py_None, copy)
                  : NULL;
+}
+
+// numpy exports the copy as it would any array, so it does not know to say so.
+static PyObject *mark_copied(PyObject *capsule) {
+    if (capsule && PyCapsule_IsValid(capsule, VERSIONED_NAME)) {
+        DLManagedTensorVersioned *managed = PyCapsule_GetPointer(capsule, VERSIONED_NAME);
+        managed->flags |= DL_IS_COPIED;
+    }
+    return capsule;
 }
 
 PyObject *array_dlpack(Array *self, ARGUMENTS) {
@@ -179,7 +155,7 @@ PyObject *array_dlpack(Array *self, ARGUMENTS) {
         return NULL;
     bool may_copy = copy || !is_given(given[3]);
     if (wanted.dims[0] == DL_CPU ? may_copy : copy && wanted.dims[0] == DL_VULKAN)
-        return export_ndarray(array_numpy(self, NULL, 0, NULL), given[1], false);
+        return mark_copied(export_ndarray(array_numpy(self, NULL, 0, NULL), given[1], false));
     if (type != DL_CUDA || wanted.dims[0] != type || wanted.dims[1] != id)
         return raise_buffer(
             "the Array cannot be shared with that device: ask for a copy, or to share "
@@ -204,5 +180,6 @@ PyObject *memory_dlpack(Memory *self, ARGUMENTS) {
         return NULL;
     if (wanted.dims[0] != DL_CPU)
         return raise_buffer("only the host copy can be exported, on the CPU");
-    return export_ndarray(memory_data(self, NULL), given[1], copy);
+    PyObject *capsule = export_ndarray(memory_data(self, NULL), given[1], copy);
+    return copy ? mark_copied(capsule) : capsule;
 }

@@ -5,6 +5,7 @@
 #include "core/base/disk_cache.h"
 #include "core/shader/glsl.h"
 #include "python/array/array.h"
+#include "python/array/dlpack_import.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/devices.h"
 #include "python/runtime/event.h"
@@ -125,6 +126,7 @@ static PyMethodDef functions[] = {
     {"cache_store", cache_store, METH_VARARGS, "cache_store(directory, name, payload, /)\n--\n\n"},
     {"inject_fault", inject_fault, METH_VARARGS, "inject_fault(kind, countdown, /)\n--\n\n"},
     {"host_allocations", host_allocations, METH_NOARGS, "host_allocations()\n--\n\n"},
+    DLPACK_IMPORT_FUNCTIONS,
     {0},
 };
 
