@@ -17,7 +17,9 @@ test: .venv/test.installed
 
 bench: .venv/bench.installed
 	$(BIN)/python tests/bench/runtime.py
+	$(BIN)/python tests/bench/calls.py
 	$(BIN)/python tests/bench/kernels.py $(ARGS)
+	$(BIN)/python tests/bench/programs.py $(ARGS)
 
 wheel: .venv/wheel.installed
 	.ci/wheel

@@ -1,14 +1,15 @@
 """Runtime benchmarks that show whether time and memory grow with the amount of work done."""
 
-import multiprocessing
 import os
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
+import clock
 import saxpy
-from harness import duration
+from harness import at_clock, duration
 from numpy.testing import assert_array_equal
 
 import kompute_c as kc
@@ -18,8 +19,7 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
-def record_and_run(count):
-    library = saxpy.Tensors()
+def record_and_run(count, library):
     host_x, host_y = saxpy.inputs(256)
     x, y = library.upload(host_x), library.upload(host_y)
     algorithm = library.bind(x, y)
@@ -31,23 +31,21 @@ def record_and_run(count):
     sequence.eval()
     seconds, grown = time.perf_counter() - start, resident_bytes() - before
     assert_array_equal(library.download(y), host_y + (count + 1) * saxpy.A * host_x)
-    return seconds / count, grown / count
+    return {"seconds": seconds / count, "bytes": grown / count, "megahertz": clock.megahertz()}
 
 
 def scaling(report, options):
     # A process each, so that the longer recording cannot reuse the shorter one's memory.
-    context = multiprocessing.get_context("spawn")
     for count in (10_000, 100_000):
-        with ProcessPoolExecutor(1, context) as process:
-            seconds, size = process.submit(record_and_run, count).result()
-        text = f"{duration(seconds)} and {size:.0f} bytes an op"
-        report.add(f"Record and run {count:,} ops", text, seconds=seconds, bytes=size)
+        with report.worker(saxpy.Tensors) as worker:
+            figures = worker.call(partial(record_and_run, count))
+        text = f"{duration(figures['seconds'])} and {figures['bytes']:.0f} bytes an op"
+        report.add(
+            f"Record and run {count:,} ops", text + at_clock(figures["megahertz"]), **figures
+        )
 
 
-def leaks(report, options):
-    # The disk cache is bounded by other means, and is no place for these shaders.
-    os.environ["KOMPUTE_C_CACHE_DIR"] = ""
-    library = saxpy.Tensors()
+def long_loops(share, library):
     mgr = library.mgr
     host_x, host_y = saxpy.inputs(saxpy.SMALL)
     x, y = library.upload(host_x), library.upload(host_y)
@@ -70,9 +68,9 @@ def leaks(report, options):
         "distinct shaders": (5_000, shader),
         "Managers": (500, manager),
     }
-    done = {}
+    done, rows = {}, {}
     for name, (count, body) in loops.items():
-        fifth = max(1, round(count * options.leak_share / 5))
+        fifth = max(1, round(count * share / 5))
         seconds, sizes = [], []
         for first in range(0, 5 * fifth, fifth):
             start = time.perf_counter()
@@ -81,7 +79,21 @@ def leaks(report, options):
             seconds.append((time.perf_counter() - start) / fifth)
             sizes.append(resident_bytes())
         done[name] = 5 * fifth
-        text = ", ".join(map(duration, seconds)) + " each;  MiB resident "
-        text += ", ".join(f"{size / 2**20:.1f}" for size in sizes)
-        report.add(f"{done[name]:,} {name}, by fifths", text, seconds=seconds, bytes=sizes)
+        figures = {"seconds": seconds, "bytes": sizes, "megahertz": clock.megahertz()}
+        rows[f"{done[name]:,} {name}, by fifths"] = figures
     assert_array_equal(library.download(y), host_y + done["evals"] * saxpy.A * host_x)
+    return rows
+
+
+def leaks(report, options):
+    # The disk cache is bounded by other means, and is no place for these shaders.
+    with (
+        mock.patch.dict(os.environ, KOMPUTE_C_CACHE_DIR=""),
+        report.worker(saxpy.Tensors) as worker,
+    ):
+        rows = worker.call(partial(long_loops, options.leak_share))
+    for workload, figures in rows.items():
+        text = ", ".join(map(duration, figures["seconds"]))
+        text += f" each{at_clock(figures['megahertz'])};  MiB resident "
+        text += ", ".join(f"{size / 2**20:.1f}" for size in figures["bytes"])
+        report.add(workload, text, **figures)

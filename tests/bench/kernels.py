@@ -1,20 +1,19 @@
 """Times the kernel library beside PyTorch and CuPy, wherever those import, and checks results."""
 
-import argparse
 import json
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
 import chart
 import numpy as np
-from harness import DOCS, Report, Trial, listing, verdict
+from harness import DOCS, make_parser, reporting, verdict
 from kernel_cases import CASES
 from kernel_libraries import CuPy, Ours, Torch
+from timing import Trial, race
 
-PEERS = {"torch": Torch, "cupy": CuPy}
+BY_NAME = {case.name: case for case in CASES}
 
 
 @cache
@@ -32,10 +31,11 @@ def noise(seed, size):
     return values
 
 
-def run_case(report, libraries, case, size, options):
+def inputs(case, size, small):
+    """The host arrays, the result's shape, and the flat positions in it that are checked."""
     *input_shapes, result_shape = case.shapes(*size)
     hosts = [
-        noise(seed, 2**21 if options.small else 2**28)[: math.prod(shape)]
+        noise(seed, 2**21 if small else 2**28)[: math.prod(shape)]
         .reshape(shape)
         .astype(case.dtype, copy=False)
         for seed, shape in enumerate(input_shapes)
@@ -43,56 +43,51 @@ def run_case(report, libraries, case, size, options):
     count = math.prod(result_shape)
     # The ends are where a wrong tail or offset shows.
     at = np.union1d(np.random.default_rng(0).integers(count, size=case.samples), [0, count - 1])
-    judge = case.check(*hosts, at)
+    return hosts, result_shape, at
 
-    def trial(library):
-        function, synchronize = getattr(library, case.name), library.synchronize
-        arguments = [library.upload(host) for host in hosts] or size
 
-        def run():
-            result = function(*arguments)
-            synchronize()
-            return result
+def measure(name, size, options, library):
+    case, function = BY_NAME[name], getattr(library, name, None)
+    if not function:
+        return {}
+    hosts, result_shape, at = inputs(case, size, options.small)
+    arguments = [library.upload(host) for host in hosts] or size
 
-        def check(result, _):
-            assert tuple(result.shape) == result_shape, f"got the shape {result.shape}"
-            values = library.sample(result, at)
-            assert values.dtype == case.dtype, f"got the dtype {values.dtype}"
-            judge(values.astype(np.float64))
+    def run():
+        result = function(*arguments)
+        library.wait(result)
+        return result
 
-        return Trial(run, check)
+    def check(result, _):
+        assert tuple(result.shape) == result_shape, f"got the shape {result.shape}"
+        values = library.sample(result, at)
+        assert values.dtype == case.dtype, f"got the dtype {values.dtype}"
+        return {"samples": values.astype(np.float64)}
 
-    workload = f"{case.title}, {' x '.join(map(str, size))}"
-    makers = {
-        name: partial(trial, library)
-        for name, library in libraries.items()
-        if hasattr(library, case.name)
-    }
-    medians = report.race(workload, makers, options.seconds)
-    peers = [seconds for name, seconds in medians.items() if name != Ours.name]
-    speed = min(peers) / medians[Ours.name] if peers and Ours.name in medians else None
-    text = listing(medians) + (f"  speed {verdict(speed, at_least=case.target)}" if speed else "")
-    awkward = size in case.sizes[1::2]
-    figures = {"kernel": case.title, "awkward": awkward, "speed": speed, "target": case.target}
-    report.add(workload, text, seconds=medians, **figures)
+    return race({library.name: Trial(run, check)}, options.seconds)
+
+
+def judge_and_report(report, workload, case, size, results):
+    hosts, _, at = inputs(case, size, report.options.small)
+    judge, right = case.check(*hosts, at), {}
+    for name, figures in results.items():
+        with report.attempt(f"{workload}, {name}"):
+            judge(figures.pop("samples"))
+            right[name] = figures
+    peers = [figures["seconds"] for name, figures in right.items() if name != Ours.name]
+    speed = min(peers) / right[Ours.name]["seconds"] if peers and Ours.name in right else None
+    text = speed and f"speed {verdict(speed, at_least=case.target)}"
+    figures = {"kernel": case.title, "awkward": size in case.sizes[1::2], "target": case.target}
+    report.compare(workload, right, text, speed=speed, **figures)
 
 
 def parse_options():
-    names = [case.name for case in CASES]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(names)} (default: all)")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--peers-only", action="store_true", help="leave kompute_c out")
+    parser = make_parser(__doc__, BY_NAME, (Ours, Torch, CuPy), seconds=0.1)
     parser.add_argument("--small", action="store_true", help="sizes for a CPU device")
     parser.add_argument("--round-only", action="store_true", help="leave the awkward sizes out")
-    parser.add_argument("--seconds", type=float, default=0.1, help="per contestant and workload")
-    parser.add_argument("--json", type=Path, help="also write the figures to this file")
     parser.add_argument("--chart", type=Path, default=DOCS / "kernel-ratios.svg")
     parser.add_argument("--redraw", type=Path, metavar="JSON", help="only draw these figures")
-    options = parser.parse_args()
-    if unknown := set(options.cases) - set(names):
-        parser.error(f"expected cases among {', '.join(names)}, got {', '.join(unknown)}")
-    return options
+    return parser.parse_args()
 
 
 def main():
@@ -101,20 +96,21 @@ def main():
         figures = json.loads(options.redraw.read_text())
         options.chart.write_text(chart.draw(figures["rows"], figures["devices"][Ours.name]))
         return
-    os.environ["CUPY_TF32"] = "0"
-    report = Report()
-    ours = [] if options.peers_only else [Ours]
-    libraries = report.enlist(*ours, *(PEERS[name] for name in options.peers))
-    for case in CASES:
-        if case.name in options.cases or not options.cases:
-            sizes = case.sizes[2:] if options.small else case.sizes[:2]
-            for size in sizes[:1] if options.round_only else sizes:
-                run_case(report, libraries, case, size, options)
-    whole = len(report.rows) == 2 * len(CASES) and all(row["speed"] for row in report.rows)
-    if whole and not options.small:
-        options.chart.write_text(chart.draw(report.rows, report.devices[Ours.name]))
-        print(f"drew {options.chart}")
-    report.finish(options.json)
+    chosen = {}
+    for case in map(BY_NAME.get, options.only):
+        sizes = case.sizes[2:] if options.small else case.sizes[:2]
+        for size in sizes[:1] if options.round_only else sizes:
+            chosen[f"{case.title}, {' x '.join(map(str, size))}"] = case, size
+    workloads = {
+        title: partial(measure, case.name, size, options) for title, (case, size) in chosen.items()
+    }
+    with reporting(options) as report:
+        for title, results in report.survey(options.libs, workloads).items():
+            judge_and_report(report, title, *chosen[title], results)
+        whole = len(report.rows) == 2 * len(CASES) and all(row["speed"] for row in report.rows)
+        if whole and not options.small:
+            options.chart.write_text(chart.draw(report.rows, report.devices[Ours.name]))
+            print(f"drew {options.chart}")
 
 
 if __name__ == "__main__":

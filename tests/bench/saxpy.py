@@ -6,9 +6,10 @@ reordered one shows.
 
 import importlib
 
+import libraries
 import numpy as np
-from harness import Trial
 from numpy.testing import assert_array_equal
+from timing import Trial
 
 import kompute_c as kc
 
@@ -54,6 +55,8 @@ def grid(size):
 
 class Contestant:
     """Turns a library's `upload`, `download`, `launcher` and `job` into the workloads' Trials."""
+
+    optional = True
 
     def synchronize(self):
         pass
@@ -102,8 +105,26 @@ class Contestant:
         return self.whole_job(LARGE)
 
 
+class Operators(Contestant):
+    """A library whose arrays have arithmetic."""
+
+    def add(self):
+        host_a, host_b = inputs(SMALL)
+        a, b = self.upload(host_a), self.upload(host_b)
+
+        def run():
+            sums = [a + b for _ in range(CHAIN)]
+            self.synchronize()
+            return sums
+
+        def check(sums, _):
+            assert_array_equal([self.download(each) for each in sums], [host_a + host_b] * CHAIN)
+
+        return Trial(run, check, CHAIN)
+
+
 class Tensors(Contestant):
-    name = "Tensors"
+    name = "tensors"
     module = "kompute_c"
     optional = False
 
@@ -174,8 +195,8 @@ class Kp(Tensors):
     optional = True
 
 
-class Arrays(Contestant):
-    name = "Arrays"
+class Arrays(Operators):
+    name = "arrays"
     optional = False
 
     def __init__(self):
@@ -208,17 +229,10 @@ class Arrays(Contestant):
         return y.numpy()
 
 
-class CuPy(Contestant):
-    name = "CuPy"
-
+class CuPy(Operators, libraries.CuPy):
     def __init__(self):
-        import cupy
-
-        device = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-        self.description = f"{cupy.__version__} on {device}"
-        self.saxpy = cupy.RawKernel(CUDA, "saxpy")
-        self.upload, self.download = cupy.asarray, cupy.asnumpy
-        self.synchronize = cupy.cuda.get_current_stream().synchronize
+        super().__init__()
+        self.saxpy, self.synchronize = self.module.RawKernel(CUDA, "saxpy"), self.stream.synchronize
 
     def launcher(self, x, y, count):
         saxpy, synchronize, groups = self.saxpy, self.synchronize, grid(SMALL)

@@ -1,4 +1,4 @@
-"""Runtime benchmarks beyond saxpy: small library calls, capture, overlap and start-up."""
+"""Runtime benchmarks beyond saxpy: capture, overlap and start-up."""
 
 import os
 import secrets
@@ -8,10 +8,12 @@ import sys
 import tempfile
 from functools import partial
 
+import clock
 import numpy as np
 import saxpy
-from harness import Trial, duration, example, listing, verdict
-from numpy.testing import assert_allclose, assert_array_equal
+from harness import duration, example, share, verdict
+from numpy.testing import assert_allclose
+from timing import Trial, race
 
 import kompute_c as kc
 
@@ -42,73 +44,50 @@ def on_cpu(mgr):
     return mgr.get_device_properties()["device_type"] == "cpu"
 
 
-def compare(report, workload, medians, ours, other, at_most):
-    text = listing(medians)
-    if ours in medians and other in medians:
-        text += f"  ratio {verdict(medians[ours] / medians[other], at_most=at_most)}"
-    report.add(workload, text, seconds=medians)
+def measure_heat(seconds, library):
+    script, mgr = example("heat"), library.mgr
+    plate, steps = script.hot_plate(256, 256), 100 if on_cpu(mgr) else 1000
+    step = mgr.kernel(script.STEP)
 
+    def trial(captured):
+        u, v = mgr.array(plate), mgr.array(plate)
 
-def small_add(report, options):
-    host_a, host_b = saxpy.inputs(1024)
+        def eager():
+            script.advance(step, u, v, steps)
+            mgr.synchronize()
 
-    def trial(library):
-        a, b = library.upload(host_a), library.upload(host_b)
+        run = eager
+        if captured:
+            with mgr.capture() as sequence:
+                script.advance(step, u, v, steps)
+            run = sequence.eval
 
-        def run():
-            for _ in range(saxpy.CHAIN):
-                c = a + b
-            library.synchronize()
-            return c
+        def check(*_):
+            u[...] = plate
+            run()
+            assert_allclose(u.numpy(), script.reference(plate, steps), atol=1e-3)
 
-        def check(c, _):
-            assert_array_equal(library.download(c), host_a + host_b)
+        return Trial(run, check, steps)
 
-        return Trial(run, check, saxpy.CHAIN)
-
-    libraries = report.enlist(saxpy.Arrays, *[saxpy.CuPy] * ("cupy" in options.peers))
-    workload = "a + b on 1,024 elements, each call"
-    makers = {name: partial(trial, library) for name, library in libraries.items()}
-    compare(report, workload, report.race(workload, makers, options.seconds), "Arrays", "CuPy", 1.0)
+    return race({"captured": trial(True), "eager": trial(False)}, seconds)
 
 
 def heat(report, options):
-    script = example("heat")
-    with kc.Manager() as mgr:
-        plate, steps = script.hot_plate(256, 256), 100 if on_cpu(mgr) else 1000
-        step = mgr.kernel(script.STEP)
-
-        def trial(captured):
-            u, v = mgr.array(plate), mgr.array(plate)
-
-            def eager():
-                script.advance(step, u, v, steps)
-                mgr.synchronize()
-
-            run = eager
-            if captured:
-                with mgr.capture() as sequence:
-                    script.advance(step, u, v, steps)
-                run = sequence.eval
-
-            def check(*_):
-                u[...] = plate
-                run()
-                assert_allclose(u.numpy(), script.reference(plate, steps), atol=1e-3)
-
-            return Trial(run, check, steps)
-
-        workload = "Heat equation, 256 x 256, each step"
-        makers = {"captured": partial(trial, True), "eager": partial(trial, False)}
-        medians = report.race(workload, makers, options.seconds)
-    compare(report, workload, medians, "captured", "eager", 1.0)
+    with report.worker(saxpy.Arrays) as worker:
+        results = worker.call(partial(measure_heat, options.seconds))
+    workload = "Heat equation, 256 x 256, each step"
+    report.compare(workload, results, share(results, "captured", "eager", 1.0))
 
 
-def streaming(report, options):
-    script = example("streaming")
-    families = script.choose_families()
-    with kc.Manager(family_queue_indices=families) as mgr:
-        print(f"queue families for compute, upload and download: {families}")
+class Streams:
+    def __init__(self):
+        self.script = example("streaming")
+        families = self.script.choose_families()
+        self.mgr = kc.Manager(family_queue_indices=families)
+        self.description = f"queue families for compute, upload and download: {families}"
+
+    def measure(self, seconds):
+        script, mgr = self.script, self.mgr
         chunk_size, term_counts = (2**16, (8,)) if on_cpu(mgr) else (2**23, (8, 2048))
         chunks = np.random.default_rng(0).random((16, chunk_size), np.float32) * np.float32(0.9)
 
@@ -122,14 +101,20 @@ def streaming(report, options):
 
             return Trial(stream.run_serially if queues == (0, 0, 0) else stream.run, check)
 
-        for terms in term_counts:
-            workload = f"Stream 16 x {chunks[0].nbytes // 1024:,} KiB, {terms} terms"
-            makers = {
-                "overlapped": partial(trial, terms, (1, 0, 2)),
-                "serial": partial(trial, terms, (0, 0, 0)),
-            }
-            medians = report.race(workload, makers, options.seconds)
-            compare(report, workload, medians, "overlapped", "serial", 0.65)
+        return {
+            f"Stream 16 x {chunks[0].nbytes // 1024:,} KiB, {terms} terms": race(
+                {"overlapped": trial(terms, (1, 0, 2)), "serial": trial(terms, (0, 0, 0))}, seconds
+            )
+            for terms in term_counts
+        }
+
+
+def streaming(report, options):
+    with report.worker(Streams) as worker:
+        print(worker.describe())
+        rows = worker.call(partial(Streams.measure, seconds=options.seconds))
+    for workload, results in rows.items():
+        report.compare(workload, results, share(results, "overlapped", "serial", 0.65))
 
 
 def seconds_in_child(script, *arguments, **environment):
@@ -141,11 +126,16 @@ def start(report, options):
     # Constants of this run's own keep the driver's private cache cold as well.
     first = str(secrets.randbelow(300_000))
     with tempfile.TemporaryDirectory() as cache:
-        seconds = {
-            state: seconds_in_child(START_SCRIPT, saxpy.GLSL, first, KOMPUTE_C_CACHE_DIR=cache)
+        results = {
+            state: {
+                "seconds": seconds_in_child(
+                    START_SCRIPT, saxpy.GLSL, first, KOMPUTE_C_CACHE_DIR=cache
+                ),
+                "megahertz": clock.megahertz(),
+            }
             for state in ("cold", "warm")
         }
-    report.add("Build and run 50 shaders in a new process", listing(seconds), seconds=seconds)
+    report.compare("Build and run 50 shaders in a new process", results)
 
 
 def import_time(report, options):

@@ -1,0 +1,73 @@
+"""Times the trials of one process."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import clock
+
+# Trials take turns, so that a slow spell of the machine falls on all of them.
+ROUNDS = 5
+# After the GPU was idle, its clock comes up within about 0.3 s of work.
+WARM_UP_SECONDS = 0.5
+
+
+@dataclass
+class Trial:
+    """One way through a workload.
+
+    `run` holds every result until the device has drained, since one that is dropped unread need
+    never be computed. `check` gets the last run's result and the number of runs. It raises if the
+    result is wrong, and may return more figures.
+    """
+
+    run: Callable[[], object]
+    check: Callable[[object, int], dict | None]
+    operations: int = 1  # per run; times are reported per operation
+    most_runs: int = 60_000
+    prepare: Callable[[], object] = lambda: None  # before each run, and not timed
+    runs: int = 0
+
+    def once(self):
+        self.prepare()
+        self.runs += 1
+        return self.run()
+
+    def take_turn(self, seconds):
+        samples = []
+        prepare, run, now = self.prepare, self.run, time.perf_counter
+        deadline = now() + seconds
+        # The first run, the warm-up and the checked run come out of `most_runs` too.
+        for _ in range((self.most_runs - 2) // (ROUNDS + 1)):
+            prepare()
+            start = now()
+            run()
+            end = now()
+            samples.append(end - start)
+            if end > deadline:
+                break
+        self.runs += len(samples)
+        return samples
+
+
+def race(trials, seconds):
+    """For each trial, the median seconds per operation and the median clock in MHz."""
+    samples, clocks = ({name: [] for name in trials} for _ in range(2))
+    for trial in trials.values():
+        trial.once()
+    for trial in trials.values():
+        if clock.is_low():
+            trial.take_turn(WARM_UP_SECONDS)
+    for _ in range(ROUNDS):
+        for name, trial in trials.items():
+            samples[name] += trial.take_turn(seconds / ROUNDS)
+            clocks[name].append(clock.megahertz())
+    return {
+        name: {
+            "seconds": statistics.median(samples[name]) / trial.operations,
+            "megahertz": None if None in clocks[name] else statistics.median(clocks[name]),
+            **(trial.check(trial.once(), trial.runs) or {}),
+        }
+        for name, trial in trials.items()
+    }
