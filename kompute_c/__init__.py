@@ -30,9 +30,12 @@ from ._enums import DataTypes, MemoryTypes
 from ._errors import CompileError, DeviceLostError, Error, NoDeviceError, OutOfMemoryError
 from ._kernel import Kernel
 from ._manager import Manager, default_manager, set_default_manager
+from ._multiprocessing import defer_load_errors as _defer_load_errors
 from ._shader import compile, reflect
 
 __version__ = "0.1.0"
+
+_defer_load_errors(Array, Kernel)
 
 # kp 0.9's names.
 OpTensorSyncDevice = OpSyncDevice

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _thread
 import os
-from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +12,7 @@ from ._errors import ArgumentTypeError
 from ._kernel import spec_by_id
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Iterable, Mapping
 
     from ._kernel import Kernel
     from ._shader import Defines, Directory, Source
@@ -58,19 +57,6 @@ class Manager(_core.ManagerBase):
         )
         return self._kernel(loaded, spec_by_id(loaded.reflection, spec))
 
-    @contextmanager
-    def capture(self) -> Iterator[_core.Sequence]:
-        """Records this thread's kernel and library calls into a Sequence, without running them."""
-        sequence = self._begin_capture()
-        try:
-            yield sequence
-        except BaseException:
-            # Replaying half of the calls would give a wrong answer in silence.
-            sequence.destroy()
-            raise
-        finally:
-            self._end_capture(sequence)
-
     def list_devices(self) -> list[dict[str, Any]]:
         """Each Vulkan device's properties, in Vulkan's order."""
         return _core.list_devices()
@@ -88,9 +74,6 @@ class Manager(_core.ManagerBase):
 
     def __enter__(self) -> Self:
         return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.destroy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Manager cannot be copied or pickled: make one in each process")

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import os
 from collections.abc import Iterable
-from types import TracebackType
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._core import ProfileBase
 from .._errors import Error
 from .markup import Html, card, counted, element, printable, size_text, table, time_text
 
@@ -46,36 +45,21 @@ class Total(NamedTuple):
     nbytes: int
 
 
-class Profile:
+class Profile(ProfileBase):
     """Times a Manager's work during a `with` block. Leaving the block waits for that work."""
 
     def __init__(self, manager: Manager) -> None:
-        self._manager = manager
         self._device_name: str = manager._properties["device_name"]
-        self._records: tuple[Record, ...] | None = None
-
-    def __enter__(self) -> Self:
-        self._manager._begin_profile()
-        self._records = None
-        return self
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        # A lost device fails here too, and the block's own exception is the one to report.
-        with contextlib.suppress(Error) if error else contextlib.nullcontext():
-            records = sorted(map(Record._make, self._manager._end_profile()), key=lambda r: r.start)
-            self._records = tuple(r._replace(start=r.start - records[0].start) for r in records)
 
     @property
     def records(self) -> tuple[Record, ...]:
         """Every command, in the order in which they started."""
-        if self._records is None:
+        if self._rows is None:
             raise Error("a profile has no results until its `with` block has ended")
-        return self._records
+        if isinstance(self._rows, list):
+            records = sorted(map(Record._make, self._rows), key=lambda r: r.start)
+            self._rows = tuple(r._replace(start=r.start - records[0].start) for r in records)
+        return self._rows
 
     def totals(self) -> list[Total]:
         """One entry per kernel and kind of transfer, the costliest first."""
@@ -105,10 +89,10 @@ class Profile:
             json.dump({"traceEvents": events, "displayTimeUnit": "ns"}, file)
 
     def __repr__(self) -> str:
-        return "<Profile, not finished>" if self._records is None else self.table()
+        return "<Profile, not finished>" if self._rows is None else self.table()
 
     def _repr_html_(self) -> str:
-        if self._records is None:
+        if self._rows is None:
             return str(card("Profile", "not finished"))
         groups, span = self._groups(), self._span()
         rows = [

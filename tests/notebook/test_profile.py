@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import kompute_c as kc
-from kompute_c._notebook.profile import Profile
 
 STEP = """#version 450
 layout(local_size_x = 64) in;
@@ -17,18 +16,12 @@ layout(binding = 0) buffer X { uint x[]; };
 void main() { if (gl_GlobalInvocationID.x < x.length()) x[gl_GlobalInvocationID.x] += 3; }"""
 
 
-class ScriptedManager:
-    """Stands in for a device, so that the times are known."""
-
-    def __init__(self, rows):
-        self._properties = {"device_name": "<card>"}
-        self._begin_profile = lambda: None
-        self._end_profile = lambda: rows
-
-
 def scripted(*rows):
-    with Profile(ScriptedManager(rows)) as profile:
-        return profile
+    """A profile with known times in the place of a device's."""
+    with kc.Manager() as mgr:
+        profile = mgr.profile()
+    profile._device_name, profile._rows = "<card>", list(rows)
+    return profile
 
 
 @pytest.fixture

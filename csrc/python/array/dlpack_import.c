@@ -138,7 +138,7 @@ static PyObject *stage(Manager *manager, const Foreign *foreign) {
     Array *shared = array_allocate(manager, byte, &(Shape){1, {foreign->span}}, FOR_CUDA);
     DROP(byte);
     if (!shared) {
-        if (!PyErr_ExceptionMatches(state.errors[KC_ERROR_OTHER]))
+        if (!is_own_error())
             return NULL;
         PyErr_Clear();
         return NONE;

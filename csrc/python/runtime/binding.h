@@ -43,7 +43,8 @@ typedef struct {
     PyObject *known_shaders; // a dict, which the package fills
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned
-    struct Sequence *captures;      // in progress, one a thread; not counted
+    struct Sequence *captures;      // in progress, one a task; not counted
+    PyTypeObject *Capture, *ProfileBase;
 } State;
 
 extern State state;
@@ -85,6 +86,10 @@ void *raise_expected(const char *what, const char *expected, PyObject *got);
 // Passes on the result of a core call, raising if it failed.
 static inline bool core(bool succeeded) {
     return succeeded || FAIL(raise_core());
+}
+// Whether the exception that is set is a kc.Error, and so not, say, a signal handler's.
+static inline bool is_own_error(void) {
+    return PyErr_ExceptionMatches(state.errors[KC_ERROR_OTHER]);
 }
 bool log_warning(const char *format, ...);
 bool log_driver_messages(void);

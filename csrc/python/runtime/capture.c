@@ -3,21 +3,22 @@
 #include "core/submit/replay.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/spill.h"
+#include "python/runtime/task_scope.h"
 
-static Sequence *capture_of_thread(void) {
+static Sequence *current_capture(void) {
     for (Sequence *capture = state.captures; capture; capture = capture->next_capture)
-        if (capture->capturing_thread == PyThread_get_thread_ident())
+        if (capture->capturing_thread == PyThread_get_thread_ident() && task_scope_is(capture))
             return capture;
     return NULL;
 }
 
 Sequence *capture_of(const Manager *manager) {
-    Sequence *capture = capture_of_thread();
+    Sequence *capture = current_capture();
     return capture && capture->child.manager == manager ? capture : NULL;
 }
 
 bool run_command(Manager *manager, const kc_command *command) {
-    Sequence *capture = capture_of_thread();
+    Sequence *capture = current_capture();
     if (capture && capture->child.manager != manager)
         return FAIL(raise_value(
             "this call belongs to another Manager than the capture(), so it cannot be recorded"));
@@ -40,8 +41,8 @@ bool capture_watch(Manager *manager, PyObject *tensor) {
 }
 
 PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
-    if (capture_of_thread())
-        return raise_error("this thread is already inside capture(); captures do not nest");
+    if (current_capture())
+        return raise_error("this thread or task is already inside capture(); captures do not nest");
     PyObject *watched = PyList_New(0);
     Sequence *capture = watched ? sequence_new(self, -1, 0) : NULL;
     if (!capture) {
@@ -49,6 +50,11 @@ PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
         return NULL;
     }
     capture->watched = watched;
+    // This can run Python code, which could destroy the Manager.
+    if (!task_scope_enter((PyObject *)capture) || !child_check(&capture->child)) {
+        DROP(capture);
+        return NULL;
+    }
     capture->recording = kc_replay_create(self->device, capture->queue);
     if (!capture->recording) {
         raise_core();
@@ -71,13 +77,6 @@ void capture_end(Sequence *capture) {
     *link = capture->next_capture;
     capture->capturing_thread = 0;
     spill_release(&capture->spill);
-}
-
-PyObject *manager_end_capture(Manager *Py_UNUSED(self), PyObject *sequence) {
-    if (!IS(sequence, Sequence))
-        return raise_expected("sequence", "a Sequence", sequence);
-    capture_end((Sequence *)sequence);
-    return NONE;
 }
 
 PyObject *manager_is_capturing(Manager *self, PyObject *Py_UNUSED(unused)) {

@@ -1,4 +1,4 @@
-// Where an eager command goes: into the open batch, or into the Sequence this thread is capturing.
+// Where an eager command goes: into the open batch, or into the Sequence this task is capturing.
 #pragma once
 
 #include "python/runtime/sequence.h"
@@ -13,5 +13,4 @@ bool capture_watch(Manager *manager, PyObject *tensor);
 void capture_end(Sequence *capture);
 
 PyObject *manager_begin_capture(Manager *self, PyObject *unused);
-PyObject *manager_end_capture(Manager *self, PyObject *sequence);
 PyObject *manager_is_capturing(Manager *self, PyObject *unused);

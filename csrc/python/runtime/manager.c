@@ -8,6 +8,7 @@
 #include "python/runtime/event.h"
 #include "python/runtime/kernel.h"
 #include "python/runtime/spill.h"
+#include "python/runtime/with_blocks.h"
 
 static void close_device(Manager *self) {
     kc_device *device = self->device;
@@ -23,12 +24,20 @@ static PyObject *destroy(Manager *self, PyObject *Py_UNUSED(unused)) {
     // Views outlive the Manager, so the work that writes to them finishes first. Only a signal
     // stops the destruction: a failing device must not.
     if (self->device && kc_device_usable(self->device) && !wait_for_all(self)) {
-        if (!PyErr_ExceptionMatches(state.errors[KC_ERROR_OTHER]))
+        if (!is_own_error())
             return NULL;
         PyErr_Clear();
     }
     close_device(self);
     return NONE_IF(log_driver_messages());
+}
+
+// In C for the reason given in with_blocks.h. A signal ends the wait, but not the destruction.
+static PyObject *leave(Manager *self, PyObject *Py_UNUSED(exception)) {
+    if (discard(PyObject_CallMethod((PyObject *)self, "destroy", NULL)))
+        return NONE;
+    close_device(self);
+    return NULL;
 }
 
 static void dealloc(Manager *self) {
@@ -108,6 +117,8 @@ static PyMethodDef methods[] = {
     METHOD("zeros", manager_zeros, "($self, /, shape, dtype=None)\n--\n\nAn Array of zeros."),
     METHOD("full", full,
            "($self, /, shape, fill_value, dtype=None)\n--\n\nAn Array filled with one value."),
+    METHOD_0("capture", manager_capture,
+             "Records this task's kernel and library calls into a Sequence, without running them."),
     METHOD_0("profile", profile,
              "A context manager that times each kernel and transfer on the device."),
     METHOD_0("flush", manager_flush,
@@ -123,11 +134,8 @@ static PyMethodDef methods[] = {
     METHOD_0("_destroy", destroy, ""),
     METHOD("_kernel", manager_kernel,
            "($self, /, shader, spec, library=False, subgroup_size=0, followed=False)\n--\n\n"),
-    METHOD_0("_begin_capture", manager_begin_capture, ""),
-    METHOD_1("_end_capture", manager_end_capture, "($self, sequence, /)\n--\n\n"),
     METHOD_0("_is_capturing", manager_is_capturing, ""),
-    METHOD_0("_begin_profile", manager_begin_profile, ""),
-    METHOD_0("_end_profile", manager_end_profile, ""),
+    {"__exit__", FUNCTION(leave), METH_VARARGS, "__exit__($self, /, *exception)\n--\n\n"},
     {0},
 };
 

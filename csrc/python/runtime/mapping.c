@@ -153,17 +153,37 @@ static PyObject *enter(Mapping *self, PyObject *Py_UNUSED(unused)) {
     return get_array(self, NULL);
 }
 
+// A signal cut the write-back short, and nothing will call unmap() again, so it is repeated here.
+// If a second signal stops that too, the writes are given up.
+static void unmap_after_signal(Mapping *self) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (!discard(unmap(self, NULL))) {
+        PyErr_Clear();
+        self->writes = false;
+        discard(unmap(self, NULL));
+    }
+    PyErr_Restore(type, value, traceback);
+}
+
 static PyObject *leave(Mapping *self, ARGUMENTS) {
     PARSE(given, "__exit__", 3, 3, {"kind", "error", "traceback"});
     // A discarded view that an exception left half written must not replace the old values.
     if (is_given(given[0]) && self->discards)
         self->writes = false;
-    return NONE_IF(discard(unmap(self, NULL)));
+    if (discard(unmap(self, NULL)))
+        return NONE;
+    if (self->flagged[0] && !is_own_error())
+        unmap_after_signal(self);
+    return NULL;
 }
 
 // A Mapping dropped while mapped still writes back, as a file that is dropped is flushed.
 static void finalize(Mapping *self) {
     if (!self->flagged[0] || !self->writes || !self->owner->link || kc_forked())
+        return;
+    // Ctrl-C can drop it between map() and __enter__, when a discarded view holds only garbage.
+    if (self->discards && !self->view)
         return;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);

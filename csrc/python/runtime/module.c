@@ -14,6 +14,7 @@
 #include "python/runtime/mapping.h"
 #include "python/kompute/op.h"
 #include "python/runtime/sequence.h"
+#include "python/runtime/with_blocks.h"
 
 State state;
 
@@ -156,6 +157,8 @@ static int execute(PyObject *module) {
         {&state.Image, &image_spec, &state.Memory},
         {&state.Algorithm, &algorithm_spec, NULL},
         {&state.Sequence, &sequence_spec, NULL},
+        {&state.Capture, &capture_spec, NULL},
+        {&state.ProfileBase, &profile_spec, NULL},
         {&state.Event, &event_spec, NULL},
         {&state.Mapping, &mapping_spec, NULL},
         {&state.TensorRegion, &tensor_region_spec, NULL},

@@ -31,5 +31,5 @@ bool sequence_settle(Sequence *self);
 PyObject *sequence_names(Sequence *self, PyObject *unused);
 PyObject *sequence_timestamps(Sequence *self, PyObject *unused);
 PyObject *sequence_timings(Sequence *self, PyObject *unused);
-PyObject *manager_begin_profile(Manager *self, PyObject *unused);
-PyObject *manager_end_profile(Manager *self, PyObject *unused);
+// Waits for all work and lists its commands. The profile ends even if that fails.
+PyObject *profile_end(Manager *self);

@@ -55,11 +55,7 @@ PyObject *sequence_timings(Sequence *self, PyObject *Py_UNUSED(unused)) {
     return list;
 }
 
-PyObject *manager_begin_profile(Manager *self, PyObject *Py_UNUSED(unused)) {
-    return NONE_IF(manager_device(self) && core(kc_profile_begin(self->device)));
-}
-
-PyObject *manager_end_profile(Manager *self, PyObject *Py_UNUSED(unused)) {
+PyObject *profile_end(Manager *self) {
     bool finished = wait_for_all(self) && manager_device(self);
     if (!self->device || kc_forked())
         return NULL;
