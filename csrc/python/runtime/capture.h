@@ -1,4 +1,4 @@
-// Where an eager command goes: into the open batch, or into the Sequence this thread is capturing.
+// Where an eager command goes: into the open batch, or into the Sequence this task is capturing.
 #pragma once
 
 #include "python/runtime/sequence.h"
@@ -18,5 +18,4 @@ kc_memory *capture_reuse(Sequence *capture, uint64_t size);
 void capture_end(Sequence *capture);
 
 PyObject *manager_begin_capture(Manager *self, PyObject *unused);
-PyObject *manager_end_capture(Manager *self, PyObject *sequence);
 PyObject *manager_is_capturing(Manager *self, PyObject *unused);

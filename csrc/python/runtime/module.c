@@ -4,6 +4,7 @@
 
 #include "core/base/disk_cache.h"
 #include "core/shader/glsl.h"
+#include "python/array/dlpack_import.h"
 #include "python/array/engine.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/devices.h"
@@ -13,6 +14,7 @@
 #include "python/runtime/mapping.h"
 #include "python/kompute/op.h"
 #include "python/runtime/sequence.h"
+#include "python/runtime/with_blocks.h"
 
 State state;
 
@@ -125,6 +127,7 @@ static PyMethodDef functions[] = {
     {"cache_store", cache_store, METH_VARARGS, "cache_store(directory, name, payload, /)\n--\n\n"},
     {"inject_fault", inject_fault, METH_VARARGS, "inject_fault(kind, countdown, /)\n--\n\n"},
     {"host_allocations", host_allocations, METH_NOARGS, "host_allocations()\n--\n\n"},
+    DLPACK_IMPORT_FUNCTIONS,
     {0},
 };
 
@@ -154,6 +157,8 @@ static int execute(PyObject *module) {
         {&state.Image, &image_spec, &state.Memory},
         {&state.Algorithm, &algorithm_spec, NULL},
         {&state.Sequence, &sequence_spec, NULL},
+        {&state.Capture, &capture_spec, NULL},
+        {&state.ProfileBase, &profile_spec, NULL},
         {&state.Event, &event_spec, NULL},
         {&state.Mapping, &mapping_spec, NULL},
         {&state.TensorRegion, &tensor_region_spec, NULL},
