@@ -21,13 +21,26 @@ from ._core import (
     OpTensorCopyRegion,
     OpTensorSyncRegionDevice,
     OpTensorSyncRegionLocal,
+    SampledImage,
+    Sampler,
     Sequence,
     Tensor,
     TensorRegion,
     list_devices,
 )
 from ._enums import DataTypes, MemoryTypes
-from ._errors import CompileError, DeviceLostError, Error, NoDeviceError, OutOfMemoryError
+from ._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    CompileError,
+    DeviceLostError,
+    Error,
+    LayoutError,
+    NoDeviceError,
+    NoSuchDeviceError,
+    OutOfMemoryError,
+    ShaderError,
+)
 from ._kernel import Kernel
 from ._manager import Manager, default_manager, set_default_manager
 from ._shader import compile, reflect
@@ -85,6 +98,8 @@ else:
 
 __all__ = [
     "Algorithm",
+    "ArgumentTypeError",
+    "ArgumentValueError",
     "Array",
     "CompileError",
     "DataTypes",
@@ -93,11 +108,13 @@ __all__ = [
     "Event",
     "Image",
     "Kernel",
+    "LayoutError",
     "Manager",
     "Mapping",
     "Memory",
     "MemoryTypes",
     "NoDeviceError",
+    "NoSuchDeviceError",
     "OpAlgoDispatch",
     "OpBase",
     "OpCopy",
@@ -112,7 +129,10 @@ __all__ = [
     "OpTensorSyncRegionDevice",
     "OpTensorSyncRegionLocal",
     "OutOfMemoryError",
+    "SampledImage",
+    "Sampler",
     "Sequence",
+    "ShaderError",
     "Tensor",
     "TensorRegion",
     "TensorTypes",

@@ -35,14 +35,28 @@ class OutOfMemoryError(Error, MemoryError):
 class ArgumentTypeError(TypeError, Error):
     """An argument has the wrong type."""
 
+    __module__ = "kompute_c"
+
 
 class ArgumentValueError(ValueError, Error):
     """An argument has a wrong value."""
+
+    __module__ = "kompute_c"
+
+
+class LayoutError(ArgumentTypeError, ArgumentValueError):
+    """An array's dtype and shape do not give the layout that a shader's buffer has."""
+
+    __module__ = "kompute_c"
 
 
 class ShaderError(CompileError, ValueError):
     """The SPIR-V is invalid, or this device cannot run it."""
 
+    __module__ = "kompute_c"
+
 
 class NoSuchDeviceError(NoDeviceError, ValueError):
     """There are devices, but not the one asked for."""
+
+    __module__ = "kompute_c"

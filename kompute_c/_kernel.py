@@ -19,8 +19,8 @@ _CALL_OPTIONS = ("over", "groups", "push")
 class Kernel(_core.KernelBase):
     """A shader that is called like a function, made by `Manager.kernel()`.
 
-    Buffers go in order of binding or by name, push constants by name, and then one of `over=`
-    (invocations) and `groups=`. A call returns at once.
+    Bindings go in order of set and number or by name, push constants by name, and then one of
+    `over=` (invocations) and `groups=`. A call returns at once.
     """
 
     __module__ = "kompute_c"
@@ -40,7 +40,8 @@ class Kernel(_core.KernelBase):
     def __reduce__(self) -> tuple[Any, ...]:
         shader = self._shader
         reflection = shader.reflection
-        return _unpickle, (shader.spirv, reflection.entry_point, reflection.name, self._spec)
+        options = reflection.entry_point, reflection.name, self._spec, self._subgroup_size or None
+        return _unpickle, (shader.spirv, *options)
 
     def __copy__(self) -> Self:
         return self
@@ -49,8 +50,16 @@ class Kernel(_core.KernelBase):
         return self
 
 
-def _unpickle(spirv: bytes, entry_point: str, name: str, spec: dict[int, object]) -> Kernel:
-    return _core.default_manager().kernel(spirv, entry_point=entry_point, name=name, spec=spec)
+def _unpickle(
+    spirv: bytes,
+    entry_point: str,
+    name: str,
+    spec: dict[int, object],
+    subgroup_size: int | None = None,
+) -> Kernel:
+    return _core.default_manager().kernel(
+        spirv, entry_point=entry_point, name=name, spec=spec, subgroup_size=subgroup_size
+    )
 
 
 def _signature(reflection: Reflection) -> inspect.Signature:
@@ -65,11 +74,14 @@ def _signature(reflection: Reflection) -> inspect.Signature:
     # A buffer whose name cannot be a keyword goes by position, and so must those before it.
     bindings = reflection.bindings
     positional = max((i + 1 for i, b in enumerate(bindings) if not is_usable(b.name)), default=0)
+    required = max((i + 1 for i, b in enumerate(bindings) if b.used), default=0)
     parameters = []
     for i, binding in enumerate(bindings):
-        name = binding.name if is_usable(binding.name) else f"binding_{binding.index}_"
+        where = f"set_{binding.set}_" if binding.set else ""
+        name = binding.name if is_usable(binding.name) else f"{where}binding_{binding.index}_"
         kind = Parameter.POSITIONAL_ONLY if i < positional else Parameter.POSITIONAL_OR_KEYWORD
-        parameters.append(Parameter(name, kind, annotation=binding.glsl_type))
+        default = Parameter.empty if i < required else None
+        parameters.append(Parameter(name, kind, default=default, annotation=binding.glsl_type))
         taken.add(name)
     parameters += [
         Parameter(constant.name, Parameter.KEYWORD_ONLY, annotation=constant.glsl_type)
@@ -107,3 +119,10 @@ def spec_by_id(reflection: Reflection, spec: Mapping[Any, object] | None) -> dic
             raise ArgumentTypeError(f"specialization constant {key!r} is given by name and by id")
         values[ids[key]] = value
     return values
+
+
+def required_subgroup_size(size: int | None) -> int:
+    """The extension takes 0 to leave the size to the driver."""
+    if size is not None and size == 0:
+        raise ArgumentValueError("subgroup_size must be a power of two or None, not 0")
+    return 0 if size is None else size

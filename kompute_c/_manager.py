@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from . import _core, _shader
 from ._errors import ArgumentTypeError
-from ._kernel import spec_by_id
+from ._kernel import required_subgroup_size, spec_by_id
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
@@ -48,15 +48,18 @@ class Manager(_core.ManagerBase):
         entry_point: str | None = None,
         include_dirs: Iterable[Directory] = (),
         name: str | None = None,
+        subgroup_size: int | None = None,
     ) -> Kernel:
         """A shader (GLSL, SPIR-V or a path to either) as a function.
 
-        `spec` sets specialization constants, by name or id.
+        `spec` sets specialization constants, by name or id. `subgroup_size` asks for full subgroups
+        of that size.
         """
         loaded = _shader.load(
             shader, entry_point=entry_point, defines=defines, include_dirs=include_dirs, name=name
         )
-        return self._kernel(loaded, spec_by_id(loaded.reflection, spec))
+        constants = spec_by_id(loaded.reflection, spec)
+        return self._kernel(loaded, constants, subgroup_size=required_subgroup_size(subgroup_size))
 
     @contextmanager
     def capture(self) -> Iterator[_core.Sequence]:

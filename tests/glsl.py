@@ -61,6 +61,23 @@ ADD_ONE_TO_IMAGE = shader(
     "local_size_x = 8, local_size_y = 8",
 )
 
+STORE_UNIFORM = shader(
+    """layout(binding = 0) buffer V { uint v[]; };
+    layout(binding = 1) uniform U { uint at; uint value; };""",
+    "v[at] = value;",
+    SINGLE,
+)
+
+# Reads each texel of a 2-D texture of integers, `shift` texels further along its row.
+SHIFTED_TEXELS = shader(
+    """layout(binding = 0) uniform usampler2D source;
+    layout(binding = 1) writeonly buffer T { uint target[]; };
+    layout(set = 1, binding = 0) uniform U { int shift; };""",
+    """ivec2 size = textureSize(source, 0);
+    vec2 centre = vec2(int(i) % size.x + shift, int(i) / size.x) + 0.5;
+    if (i < target.length()) target[i] = texture(source, centre / size).x;""",
+)
+
 
 def storing(value):
     """A shader of its own for each value, which it stores in v[0]."""

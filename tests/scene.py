@@ -16,6 +16,9 @@ class Scene:
         self.tensor, self.other = on_device(mgr, VALUES), on_device(mgr, VALUES)
         self.image = mgr.image(PIXELS, 4, 3, 1)
         self.array = mgr.array(VALUES)
+        self.texture, self.sampler = mgr.texture(VALUES.reshape(3, 4)), kc.Sampler("nearest")
+        self.sampled = self.texture.sampled(self.sampler)
+        self.shifting = mgr.kernel(glsl.SHIFTED_TEXELS)
         self.kernel = mgr.kernel(glsl.STEP)
         self.algorithm = mgr.algorithm([self.tensor], glsl.STEP, (1, 1, 1), push_consts=[1])
         self.op = kc.OpAlgoDispatch(self.algorithm)
@@ -39,6 +42,8 @@ DEVICE_CALLS = {
     "tensor_t": lambda s: s.mgr.tensor_t(VALUES),
     "empty_tensor": lambda s: s.mgr.empty_tensor(3, np.uint8),
     "image": lambda s: s.mgr.image(PIXELS, 4, 3, 1),
+    "texture": lambda s: s.mgr.texture(PIXELS.reshape(2, 2, 3)),
+    "texture of an Array": lambda s: s.mgr.texture(s.array.reshape(2, 2, 3), dims=3),
     "array": lambda s: s.mgr.array(VALUES),
     "empty": lambda s: s.mgr.empty(3),
     "zeros": lambda s: s.mgr.zeros(3),
@@ -55,6 +60,9 @@ DEVICE_CALLS = {
     "Array.numpy_async": lambda s: s.array.numpy_async().result(),
     "Array upload": lambda s: s.array.__setitem__(..., VALUES),
     "Kernel call": lambda s: s.kernel(s.array, k=1, over=12),
+    "sampling": lambda s: s.shifting(s.texture.sampled(s.sampler), s.array, {"shift": 0}, over=12),
+    "to_array": lambda s: s.texture.to_array(),
+    "copy_from": lambda s: s.texture.copy_from(VALUES.reshape(3, 4)),
     "eval": lambda s: s.sequence.eval(),
     "eval of an op": lambda s: s.sequence.eval(kc.OpTensorCopyRegion(s.tensor, [s.region])),
     "eval_async": lambda s: s.sequence.eval_async(after=[s.event]),

@@ -11,8 +11,10 @@ import numpy as np
 from .._array import Array
 from .._core import Image, Sequence, Tensor
 from .._enums import MemoryTypes
+from .._errors import Error
 from .._kernel import Kernel
 from .._manager import Manager
+from .._shader.reflection import Binding
 from . import picture as pictures
 from .markup import Html, card, counted, element, note, printable, size_text, table
 from .preview import values_text
@@ -136,19 +138,30 @@ def _tensor_html(tensor: Tensor) -> Html:
 
 
 def _draw(image: Image) -> pictures.Picture:
-    return pictures.draw(np.asarray(image).reshape(image.height, image.width, image.num_channels))
+    shape = image.depth, image.height, image.width, -1
+    if image.memory_type() != MemoryTypes.storage:
+        return pictures.draw(np.asarray(image).reshape(shape)[0])
+    if image.device._is_capturing():
+        raise Error("not read during capture")
+    return pictures.draw(image.to_array().reshape(shape)[image.depth // 2], image.normalized)
 
 
 def _image_text(image: Image) -> str:
+    depth = f" depth={image.depth}," if image.dims == 3 else ""
+    normalized = " normalized=True," if image.normalized else ""
     return (
-        f"Image(width={image.width}, height={image.height}, num_channels={image.num_channels},"
-        f" dtype={image.dtype}, memory_type={image.memory_type().name})"
+        f"Image(width={image.width}, height={image.height},{depth}"
+        f" num_channels={image.num_channels}, dtype={image.dtype},{normalized}"
+        f" memory_type={image.memory_type().name})"
     )
 
 
 def _image_html(image: Image) -> Html:
+    sides = " x ".join(map(str, (image.width, image.height, image.depth)[: image.dims]))
     channels = counted(image.num_channels, "channel")
-    facts = f"{image.width} x {image.height}, {channels} of {_memory_facts(image)}"
+    facts = f"{sides}, {channels} of {'normalized ' * image.normalized}{_memory_facts(image)}"
+    if image.dims == 3:
+        facts += f"; slice {image.depth // 2} is shown"
     try:
         picture = _draw(image)
     except Exception as error:
@@ -157,7 +170,7 @@ def _image_html(image: Image) -> Html:
     shown = element(
         "img",
         src=f"data:image/png;base64,{base64.b64encode(picture.png).decode()}",
-        alt="The image's host copy",
+        alt="The image's pixels",
         width=picture.width * max(_MAGNIFIED_SIDE // max(picture.width, picture.height), 1),
         style="display:block;margin:0.4em 0;max-width:100%;image-rendering:pixelated",
     )
@@ -177,13 +190,16 @@ def _kernel_text(kernel: Kernel) -> str:
     return printable(f"<Kernel {call}, local_size={kernel.local_size}>")
 
 
+def _role(binding: Binding) -> str:
+    where = f"set {binding.set}, " if binding.set else ""
+    use = "writable" if binding.writable else "read-only" if binding.used else "unused"
+    return f"{where}binding {binding.index}, {use}"
+
+
 def _kernel_html(kernel: Kernel) -> Html:
     reflection = kernel.reflection
     arguments = [
-        *(
-            (b.name, b.glsl_type, f"binding {b.index}, {'writable' if b.writable else 'read-only'}")
-            for b in reflection.bindings
-        ),
+        *((b.name, b.glsl_type, _role(b)) for b in reflection.bindings),
         *((c.name, c.glsl_type, "push constant") for c in reflection.push_constants),
         *(
             (c.name, c.glsl_type, f"specialized to {kernel._spec.get(c.id, c.default)}")

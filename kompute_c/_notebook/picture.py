@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import struct
 import zlib
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from .._array import Array
 
 # A picture is stored in the notebook's file, so larger images are thinned to this many pixels.
 _LONGEST_SIDE = 1024
@@ -24,10 +27,12 @@ class Picture(NamedTuple):
     white: float
 
 
-def draw(pixels: NDArray[Any]) -> Picture:
-    """`pixels` is (height, width, channels): grey, red and green, or RGBA."""
-    step = -(-max(pixels.shape[:2]) // _LONGEST_SIDE)
-    pixels = pixels[::step, ::step]
+def draw(source: NDArray[Any] | Array, normalized: bool = False) -> Picture:
+    """`source` is (height, width, channels): grey, red and green, RGB or RGBA."""
+    step = -(-max(source.shape[:2]) // _LONGEST_SIDE)
+    pixels = np.asarray(source[::step, ::step])
+    if normalized:
+        pixels = np.maximum(pixels / np.iinfo(pixels.dtype).max, -1)
     height, width, channels = pixels.shape
     colour, alpha = pixels[..., :3], pixels[..., 3:]
     black, white = _range(colour)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import ArgumentTypeError, ArgumentValueError
+from .._errors import ArgumentTypeError, LayoutError
 from .layouts import Layout, Repeat, Scalar, Struct, scalars
 
 # Elements with more scalars than this are compared on their first ones.
@@ -90,7 +90,7 @@ class Element(NamedTuple):
         fields: Mapping[str, tuple[Any, ...]] = dtype.fields or {}
         for member in members if all(member.name in fields for member in members) else ():
             if fields[member.name][1] != member.offset:
-                raise _LayoutError(
+                raise LayoutError(
                     f"buffer {name!r} has {member.name} at offset {member.offset}, but the array "
                     f"has it at {fields[member.name][1]}"
                 )
@@ -120,7 +120,7 @@ class Element(NamedTuple):
                 members = ", ".join(f"{m.layout.glsl} {m.name}" for m in self.layout.members)
                 glsl += f" {{{members}}}"
             fields = f" and fields {', '.join(dtype.names)}" if dtype.names else ""
-            raise _LayoutError(
+            raise LayoutError(
                 f"buffer {name!r} is {glsl} with {_describe(cells, self.stride)}, but the array of "
                 f"shape {shape}{fields} has {_describe(found, row.itemsize)}; pad the array to "
                 "match, or declare the buffer with layout(scalar)"
@@ -141,8 +141,8 @@ class Element(NamedTuple):
         return not padded and not rows_are_vectors and spans[0] % self.stride == 0
 
 
-class _LayoutError(ArgumentTypeError, ArgumentValueError):
-    """The dtype or the shape is wrong, depending on how one looks at it."""
+# Pickles of version 0.1.0 know it by this name.
+_LayoutError = LayoutError
 
 
 def check_buffer(

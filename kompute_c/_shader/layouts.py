@@ -1,13 +1,16 @@
-"""A shader's types as they lie in memory, and their numpy counterparts."""
+"""A shader's types as they lie in memory, and their numpy counterparts.
+
+The extension packs values by reading these tuples: see csrc/python/runtime/constant_blocks.c.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import ArgumentTypeError, ArgumentValueError, ShaderError
+from .._errors import ShaderError
 from .scalars import GLSL_NAMES, composite_prefix
 
 # Well above real use, and well within Python's own limit on recursion.
@@ -27,6 +30,7 @@ class Repeat(NamedTuple):
     item: Layout
     length: int | None  # None for a runtime array
     stride: int
+    length_id: int = 0  # of the constant that holds an array's length, which may be specialized
 
 
 class Member(NamedTuple):
@@ -84,10 +88,11 @@ class Types:
                 size = f"{columns}" if rows == columns else f"{columns}x{rows}"
                 row = Repeat("row", part, columns, across)
                 return Repeat(f"{composite_prefix(part.glsl)}mat{size}", row, rows, down)
-            case ("array", item, length, stride):
+            case ("array", item, length, stride, length_id):
                 element = self.layout(item, matrix_stride, row_major, depth)
                 base, bracket, inner = element.glsl.partition("[")
-                return Repeat(f"{base}[{length or ''}]{bracket}{inner}", element, length, stride)
+                name = f"{base}[{length or ''}]{bracket}{inner}"
+                return Repeat(name, element, length, stride, length_id)
             case ("struct", name, members):
                 fields = tuple(
                     Member(label or f"member{i}", offset, self.layout(item, stride, by_row, depth))
@@ -144,40 +149,3 @@ def to_dtype(layout: Layout, room: int = 0) -> np.dtype[Any]:
     return np.dtype(
         {"names": names, "formats": formats, "offsets": offsets, "itemsize": max([room, *ends])}
     )
-
-
-def flatten(layout: Layout, value: Any, name: str) -> list[object]:
-    """A push constant's value as its scalars, in logical order."""
-    if isinstance(layout, Scalar):
-        if np.ndim(value) or isinstance(value, Mapping):
-            raise ArgumentTypeError(f"constant {name!r} is one {layout.glsl}, but got {value!r}")
-        return [value]
-    if isinstance(layout, Struct):
-        names = [member.name for member in layout.members]
-        if isinstance(value, Mapping):
-            if set(value) != set(names):
-                raise ArgumentValueError(
-                    f"constant {name!r} has the members {names}, but got {list(value)}"
-                )
-            value = [value[member] for member in names]
-        parts = [(member.layout, f"{name}.{member.name}") for member in layout.members]
-    else:
-        # Errors in a matrix's rows speak of the matrix.
-        parts = [(layout.item, name)] * (layout.length or 0)
-    items = _items(layout, value, name)
-    if len(items) != len(parts):
-        raise ArgumentValueError(
-            f"constant {name!r} is a {layout.glsl} of {len(parts)} items, but got {len(items)}"
-        )
-    pairs = zip(parts, items, strict=True)
-    return [number for (part, label), item in pairs for number in flatten(part, item, label)]
-
-
-def _items(layout: Layout, value: Any, name: str) -> list[Any]:
-    if isinstance(value, np.ndarray):
-        value = np.asarray(value)[()]
-    if isinstance(value, (str, bytes, Mapping, set)) or not hasattr(value, "__len__"):
-        raise ArgumentTypeError(
-            f"constant {name!r} is a {layout.glsl} and needs a sequence, not {value!r}"
-        )
-    return list(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,11 +13,32 @@ from .. import _core
 from .._errors import ArgumentValueError
 from . import layouts
 from .buffers import Element, check_buffer
-from .layouts import Layout, Member, Repeat, Scalar, Struct, Types
+from .layouts import Layout, Member, Scalar, Struct, Types
 
 # kc_binding_kind in csrc/core/shader/shader.h, and FieldKind in csrc/python/runtime/shader.h.
-_BINDING_KINDS = ("storage_buffer", "uniform_buffer", "storage_image")
-_FLAT, _NESTED, _READER, _WRITER = range(4)
+# An image or sampler also has the stem of its type's name in GLSL.
+_BINDING_KINDS = (
+    ("storage_buffer", ""),
+    ("uniform_buffer", ""),
+    ("storage_image", "image"),
+    ("sampled_image", "texture"),
+    ("sampled_image", "sampler"),
+    ("sampler", "sampler"),
+)
+_VALUE, _READER, _WRITER = range(3)
+
+
+class _Declared(NamedTuple):
+    """A binding as the extension describes it."""
+
+    set: int
+    number: int
+    kind: int
+    writable: int
+    used: int
+    image_kind: str
+    image_dims: int
+    image_format: str
 
 
 class Binding(NamedTuple):
@@ -26,6 +48,8 @@ class Binding(NamedTuple):
     dtype: np.dtype[Any] | None
     writable: bool
     glsl_type: str
+    set: int = 0
+    used: bool = True
 
 
 class PushConstant(NamedTuple):
@@ -61,32 +85,43 @@ def _dtype_of(layout: Layout, room: int = 0) -> np.dtype[Any] | None:
         return None
 
 
-def _image(types: Types, type_id: int) -> tuple[np.dtype[Any], str]:
-    _, component, declared = types.table[type_id]
-    kind = types.table[component][1][0]
-    bits = "".join(filter(str.isdigit, declared))
-    size = int(bits) // 8 if bits and kind != "f" else 4
-    glsl = f"{declared} {'' if kind == 'f' else kind}image2D".lstrip()
-    return np.dtype(f"{kind}{size}"), glsl
+def _opaque_type(declared: _Declared) -> tuple[np.dtype[Any] | None, str]:
+    """The dtype and GLSL type of an image or sampler."""
+    stem, kind, name = _BINDING_KINDS[declared.kind][1], declared.image_kind, declared.image_format
+    if not declared.image_dims:
+        return None, stem
+    glsl = f"{name} {'' if kind == 'f' else kind}{stem}{declared.image_dims}D".lstrip()
+    sized = re.fullmatch(r"[rgba]+(\d+)(f|i|ui|_snorm|)", name)
+    if sized is None:
+        return np.dtype(f"{kind}4"), glsl
+    stored = {"": "u", "_snorm": "i"}.get(sized[2], kind)
+    return np.dtype(f"{stored}{int(sized[1]) // 8}"), glsl
 
 
 def _binding(
-    types: Types, index: int, kind: str, writable: bool, variables: list[tuple[str, int]]
+    types: Types, declared: _Declared, variables: list[tuple[str, int]]
 ) -> tuple[Binding, list[Element]]:
-    name, type_id = variables[0]
-    if kind == "storage_image":
-        dtype, glsl = _image(types, type_id)
-        return Binding(name or f"binding{index}", index, kind, dtype, writable, glsl), []
-    blocks = [types.layout(block) for _, block in variables]
-    elements = [Element.of(block) for block in blocks if isinstance(block, Struct)]
-    _, block_name, members = types.table[type_id]
-    name = name or (members[0][0] if len(members) == 1 else "") or block_name or f"binding{index}"
-    layout, stride = elements[0]
-    glsl = layout.glsl + ("[]" if stride else "")
-    return Binding(name, index, kind, _dtype_of(layout, stride), writable, glsl), elements
+    kind, is_opaque = _BINDING_KINDS[declared.kind]
+    # Where a texture and its sampler share a binding, it takes the texture's name.
+    name, type_id = min(variables, key=lambda variable: variable[1] not in types.table)
+    elements: list[Element] = []
+    if is_opaque:
+        dtype, glsl = _opaque_type(declared)
+    else:
+        blocks = [types.layout(block) for _, block in variables]
+        elements = [Element.of(block) for block in blocks if isinstance(block, Struct)]
+        _, block_name, members = types.table[type_id]
+        name = name or (members[0][0] if len(members) == 1 else "") or block_name
+        layout, stride = elements[0]
+        dtype, glsl = _dtype_of(layout, stride), layout.glsl + ("[]" if stride else "")
+    index, writable, used = declared.number, bool(declared.writable), bool(declared.used)
+    name = name or f"binding{index}"
+    return Binding(name, index, kind, dtype, writable, glsl, declared.set, used), elements
 
 
-def _buffer_plan(name: str, elements: list[Element]) -> tuple[object, ...]:
+def _buffer_plan(
+    name: str, elements: list[Element], block: Layout | None = None
+) -> tuple[object, ...]:
     check = partial(check_buffer, name, elements)
     plain = elements[0].plain_dtype() if elements else None
     # A block that is not an array of something counts as wider than any dtype.
@@ -95,30 +130,21 @@ def _buffer_plan(name: str, elements: list[Element]) -> tuple[object, ...]:
         default=0,
     )
     if plain is None:
-        return name, check, "\0", 0, width
-    return name, check, plain.kind, plain.itemsize, width
+        return name, check, "\0", 0, width, block
+    return name, check, plain.kind, plain.itemsize, width, block
 
 
 def _field_plan(types: Types, member: Member) -> tuple[object, ...]:
     layout = member.layout
-    found = list(layouts.scalars(layout, member.offset))
-    order = sorted(range(len(found)), key=lambda i: found[i][0])
-
-    def flatten(value: object) -> tuple[object, ...]:
-        numbers = layouts.flatten(layout, value, member.name)
-        return tuple(numbers[i] for i in order)
-
-    buffer = None
+    kind, buffer = _VALUE, None
     if isinstance(layout, Scalar) and layout.target is not None:
         kind = _READER if types.is_readonly(layout.target) else _WRITER
         block = types.layout(layout.target)
         element = Element.of(block) if isinstance(block, Struct) else Element(block, 0)
         buffer = _buffer_plan(member.name, [element])
-    else:
-        is_flat = isinstance(layout.item if isinstance(layout, Repeat) else layout, Scalar)
-        kind = _FLAT if is_flat else _NESTED
-    slots = tuple((found[i][0], found[i][1].kind, found[i][1].itemsize) for i in order)
-    return member.name, flatten, kind, slots, buffer
+    found = layouts.scalars(layout, member.offset)
+    slots = tuple(sorted((offset, dtype.kind, dtype.itemsize) for offset, dtype in found))
+    return member.name, member.offset, layout, kind, slots, buffer
 
 
 def _push_constant(member: Member) -> PushConstant:
@@ -142,13 +168,14 @@ def _describe(name: str | None, module: dict[str, Any]) -> tuple[Reflection, obj
     types = Types(module["types"])
     bindings: list[Binding] = []
     binding_plans = []
-    for index, kind, writable in module["bindings"]:
-        variables = [(label, type_id) for at, label, type_id in module["variables"] if at == index]
-        binding, elements = _binding(types, index, _BINDING_KINDS[kind], bool(writable), variables)
-        if any(binding.name == other.name for other in bindings):
-            binding = binding._replace(name=f"{binding.name}_{index}")
+    for position, declared in enumerate(module["bindings"]):
+        variables = [(label, kind) for at, label, kind in module["variables"] if at == position]
+        binding, elements = _binding(types, _Declared(*declared), variables)
+        while any(binding.name == other.name for other in bindings):
+            binding = binding._replace(name=f"{binding.name}_{binding.index}")
         bindings.append(binding)
-        binding_plans.append(_buffer_plan(binding.name, elements))
+        uniform = types.layout(variables[0][1]) if binding.kind == "uniform_buffer" else None
+        binding_plans.append(_buffer_plan(binding.name, elements, uniform))
     block = types.layout(module["push_type"]) if module["push_type"] else None
     members = block.members if isinstance(block, Struct) else ()
     reflection = Reflection(

@@ -145,3 +145,27 @@ def test_constants_are_copied(mgr):
     constants[0] = 9
     run(mgr, op)
     same(tensor, stepped(distinct(3), 4))
+
+
+def float_with_bits(integer):
+    return np.int32(integer).view(np.float32)
+
+
+@pytest.mark.parametrize("kind", MIXED)
+@pytest.mark.parametrize("convert", [float, np.float32, np.float64])
+def test_an_integer_may_come_as_the_float_that_has_its_bits(mgr, kind, convert):
+    out, tiny = mgr.tensor([0, 0, 0]), np.float32(1e-20)
+    values = [convert(x) for x in (tiny, float_with_bits(32), float_with_bits(2**24))]
+    dispatch(mgr, [out], MIXED[kind], **{kind: values})
+    same(out, [tiny, 32, 2**24])
+    for fraction in (0.5, 1e-9, 1e-60):
+        with raises(ValueError, "'n'", "whole number"):
+            mgr.algorithm([out], MIXED[kind], **{kind: [0, fraction, 0]})
+
+
+def test_a_kernel_takes_no_float_for_its_bits(mgr):
+    disguised = float(float_with_bits(32))
+    with raises(ValueError, "'n'", "whole number"):
+        mgr.kernel(MIXED_PUSH)(mgr.tensor([0, 0, 0]), f=0, n=disguised, u=0, over=1)
+    with raises(ValueError, "'n'", "whole number"):
+        mgr.kernel(MIXED_SPEC, spec={"n": disguised})

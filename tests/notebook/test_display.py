@@ -129,10 +129,24 @@ def test_tensor_shows_its_host_copy(mgr):
 def test_storage_has_nothing_to_show(mgr):
     tensor = mgr.empty_tensor(5, np.int16, kc.storage)
     assert all("no host copy" in text and "int16" in text for text in both(tensor))
-    image = mgr.image(np.arange(6), 3, 2, 1, kc.storage)
-    assert image._repr_png_() is None
-    assert "img" not in Page(image).tags
-    assert all("storage" in text for text in both(image))
+
+
+def test_a_texture_shows_its_device_copy(mgr):
+    colours = np.arange(18, dtype=np.uint8).reshape(2, 3, 3) * 14
+    image = mgr.texture(colours * 0)
+    image.copy_from(colours)
+    assert np.array_equal(PIL.Image.open(io.BytesIO(image._repr_png_())), colours)
+    with mgr.capture() as sequence:
+        assert "not read during capture" in Page(image).text
+    assert "0 ops" in repr(sequence)
+
+
+def test_a_volume_shows_its_middle_slice(mgr):
+    levels = np.arange(30).reshape(5, 2, 3)
+    volume = mgr.texture((levels * 257).astype(np.uint16), dims=3, normalized=True)
+    assert np.array_equal(PIL.Image.open(io.BytesIO(volume._repr_png_())), levels[2])
+    assert all(fact in repr(volume) for fact in ("depth=5", "normalized=True"))
+    assert all(fact in Page(volume).text for fact in ("3 x 2 x 5", "slice 2", "normalized uint16"))
 
 
 def test_manager_shows_its_device_and_memory(fresh_mgr):

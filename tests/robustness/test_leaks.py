@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import logging
 import os
 import sys
 
@@ -95,6 +96,28 @@ def test_a_hundred_thousand_tensors_arrays_and_calls(mgr):
 
 
 @unvalidated
+def test_textures_samplers_and_uniform_values(mgr):
+    shifting, out = mgr.kernel(glsl.SHIFTED_TEXELS), mgr.empty(12, np.uint32)
+    record, rows = np.zeros(1, [("shift", "i2")])[0], VALUES.astype(np.uint8).reshape(3, 4)
+    logging.getLogger("kompute_c").setLevel(logging.ERROR)
+
+    def churn(count):
+        for n in range(count):
+            texture, sampler = mgr.texture(rows), kc.Sampler("nearest", "mirror")
+            shifting(texture.sampled(sampler), out, ({"shift": n}, [n], record)[n % 3], over=12)
+            texture.copy_from(texture.to_array())
+            mgr.algorithm([mgr.texture(rows.astype(np.float16))], glsl.ADD_ONE_TO_IMAGE)
+        mgr.synchronize()
+        mgr.purge()
+
+    churn(300)
+    in_use = mgr.stats()["bytes_in_use"]
+    with flat():
+        churn(2000 // SHORTENING)
+    assert mgr.stats()["bytes_in_use"] == in_use
+
+
+@unvalidated
 def test_five_thousand_distinct_shaders(mgr):
     words = np.frombuffer(kc.compile(glsl.storing(123_456)), np.uint32).copy()
     (stored,) = np.flatnonzero(words == 123_456)
@@ -141,6 +164,10 @@ def test_every_call_and_refusal_leaves_no_reference_behind(mgr):
         lambda s: s.mgr.algorithm([s.tensor, 3], glsl.SAXPY),
         lambda s: s.mgr.image(VALUES, 5, 5, 1),
         lambda s: s.tensor.as_array((5, 5)),
+        lambda s: s.mgr.texture(VALUES),
+        lambda s: s.texture.copy_from(s.array),
+        lambda s: s.shifting(s.sampled, s.array, {"shift": 0.5}, over=1),
+        lambda s: s.shifting(s.texture.sampled(kc.Sampler()), s.array, 0, over=1),
     ]
     queries = [
         lambda s: (s.mgr.stats(), s.mgr.get_device_properties(), s.algorithm.get_tensors()),

@@ -15,6 +15,7 @@ from support import MEMORY_TYPES, distinct, raises, recorded, same, step_op, ste
 import kompute_c as kc
 
 SIZE, SLOTS = 70, 4
+TEXTURE_SHAPE = (7, 10)
 slots = st.integers(0, SLOTS - 1)
 small = st.integers(1, 1000)
 kinds = st.sampled_from([*MEMORY_TYPES, "device", "array"])
@@ -22,6 +23,7 @@ spans = st.tuples(st.integers(0, 39), st.integers(0, 39), st.integers(1, 30))
 # A long recording takes another path on its first run.
 repeats = st.sampled_from([1, 1, 1, 2, 130])
 OP_NAMES = ["upload", "download", "step", "copy", "copy part", "upload part", "download part"]
+call_names = st.sampled_from(["buffers", "buffers", "to texture", "from texture", "sample"])
 op_plans = st.tuples(st.sampled_from(OP_NAMES), slots, slots, small, spans)
 
 
@@ -56,12 +58,24 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.mgr, self.queues = mgr, queues
         self.step, self.successor = mgr.kernel(glsl.STEP), mgr.kernel(glsl.SUCCESSOR)
+        self.shifting = mgr.kernel(glsl.SHIFTED_TEXELS)
+        self.texture = None
         self.memories, self.recordings, self.futures, self.events = [None] * SLOTS, [], [], []
 
     @initialize(chosen=st.tuples(*[kinds] * SLOTS))
     def start(self, chosen):
         for slot, kind in enumerate(chosen):
             self.replace(slot, kind, 100 * slot + 1, destroy=False)
+        self.replace_texture(0, destroy=False)
+
+    @rule(slot=slots, destroy=st.booleans())
+    def replace_texture(self, slot, destroy):
+        if destroy:
+            self.texture.real.destroy()
+            self.texture.destroyed = True
+        source = self.memories[slot]
+        real = self.mgr.texture(source.array.reshape(TEXTURE_SHAPE))
+        self.texture = Modelled(real, "texture", source.device.copy(), None)
 
     @rule(slot=slots, kind=kinds, start=small, destroy=st.booleans())
     def replace(self, slot, kind, start, destroy):
@@ -111,8 +125,23 @@ class Machine(RuleBasedStateMachine):
         if now:
             self.evaluate(0, wait=False)
 
-    def call(self, first, second, k):
-        a, b = self.memories[first], self.memories[second]
+    def sample(self, target, shift):
+        texture, sampler = self.texture, kc.Sampler("nearest", "repeat")
+        self.shifting(texture.real.sampled(sampler), target.real, {"shift": shift}, over=SIZE)
+        rows = texture.device.reshape(TEXTURE_SHAPE)
+        return lambda: assign(target.device, np.roll(rows, -shift, 1).ravel()), [texture, target]
+
+    def call(self, name, first, second, k):
+        a, b, texture = self.memories[first], self.memories[second], self.texture
+        if name == "to texture":
+            texture.real.copy_from(a.array.reshape(TEXTURE_SHAPE))
+            # A view outlives its Tensor, so only the texture's end stops a replay.
+            return lambda: assign(texture.device, a.device), [texture]
+        if name == "from texture":
+            self.successor(texture.real.to_array(), b.real, over=SIZE)
+            return lambda: assign(b.device, texture.device + 1), [texture, b]
+        if name == "sample":
+            return self.sample(b, k % 25)
         if a is b:
             self.step(a.real, k=k, over=SIZE)
             return lambda: assign(a.device, stepped(a.device, k)), [a]
@@ -122,7 +151,7 @@ class Machine(RuleBasedStateMachine):
         return lambda: assign(b.device, a.device + 2), [a, b]
 
     @rule(
-        calls=st.lists(st.tuples(slots, slots, small), min_size=1, max_size=4),
+        calls=st.lists(st.tuples(call_names, slots, slots, small), min_size=1, max_size=4),
         capture=st.booleans(),
     )
     def call_kernels(self, calls, capture):
@@ -184,6 +213,8 @@ class Machine(RuleBasedStateMachine):
     def teardown(self):
         for future, expected in self.futures:
             same(future.result(), expected)
+        if self.texture is not None:
+            same(self.texture.real.to_array().reshape(-1), self.texture.device)
         for slot, memory in enumerate(self.memories):
             if memory is not None:
                 self.read(slot, "host")

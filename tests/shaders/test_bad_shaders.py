@@ -113,10 +113,6 @@ def test_too_large_a_group_also_through_specialization(mgr):
             mgr.kernel(source, spec=dict(enumerate(size)))
 
 
-def test_descriptor_sets_other_than_zero(mgr):
-    refused(mgr, glsl.INCREMENT.replace("binding = 0", "set = 1, binding = 0"), r"set\D*1")
-
-
 def test_too_many_push_constants(mgr):
     limit = mgr.get_device_properties()["max_push_constants"]
     block = f"layout(push_constant) uniform P {{ uint p[{limit // 4 + 1}]; }};"

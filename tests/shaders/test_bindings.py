@@ -199,18 +199,23 @@ def test_writing_past_the_end_never_changes_a_neighbour(fresh_mgr):
 
 
 @pytest.mark.parametrize(
-    ("declaration", "use"),
+    ("declaration", "use", "patterns"),
     [
-        ("uniform sampler2D odd;", "texelFetch(odd, ivec2(0), 0).x"),
-        ("layout(r32f) uniform image3D odd;", "imageLoad(odd, ivec3(0)).x"),
-        ("layout(r32f) uniform imageBuffer odd;", "imageLoad(odd, 0).x"),
-        ("buffer B { float f; } odd[2];", "odd[1].f"),
+        ("layout(r32f) uniform imageBuffer odd;", "imageLoad(odd, 0).x", ["odd", "texel buffer"]),
+        ("uniform samplerBuffer odd;", "texelFetch(odd, 0).x", ["odd", "texel buffer; declare"]),
+        ("buffer B { float f; } odd[2];", "odd[1].f", ["odd", "array of descriptors; give"]),
+        ("uniform sampler2D odd[2];", "texture(odd[1], vec2(0)).x", ["odd", "array of descr"]),
+        ("uniform samplerCube odd;", "texture(odd, vec3(1)).x", ["odd", "cube image; stack"]),
+        ("uniform sampler2DArray odd;", "texture(odd, vec3(1)).x", ["odd", "array image; stack"]),
+        ("uniform sampler1D odd;", "texture(odd, 0.0).x", ["odd", "1-D", "height of 1"]),
+        ("uniform sampler2DMS odd;", "texelFetch(odd, ivec2(0), 0).x", ["odd", "multisampled"]),
+        ("uniform sampler2DShadow odd;", "texture(odd, vec3(0))", ["shadow sampler", "compare"]),
     ],
 )
-def test_bindings_that_cannot_be_bound_are_refused_by_name(mgr, declaration, use):
+def test_bindings_that_cannot_be_bound_are_refused_by_name(mgr, declaration, use, patterns):
     source = glsl.shader(
         f"layout(binding = 0) buffer O {{ float o; }}; layout(binding = 1) {declaration}",
         f"o = {use};",
     )
-    with raises(REFUSAL, "odd"):
+    with raises(REFUSAL, *patterns):
         mgr.kernel(source)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/memory/images.h"
 #include "core/submit/device.h"
 
 // Larger than any device, and small enough that no sum of sizes overflows.
@@ -15,10 +16,8 @@ static bool has_own_buffer(const kc_memory *memory) {
 
 static void destroy(kc_memory *memory) {
     kc_device *device = memory->device;
-    if (memory->image) {
-        device->vk.DestroyImageView(device->handle, memory->view, NULL);
-        device->vk.DestroyImage(device->handle, memory->image, NULL);
-    }
+    if (memory->image)
+        kc_image_destroy(memory);
     if (memory->range.block) {
         if (has_own_buffer(memory))
             device->vk.DestroyBuffer(device->handle, memory->buffer, NULL);
@@ -78,57 +77,6 @@ static bool place_buffer(kc_memory *memory, const kc_memory_request *request, bo
     return true;
 }
 
-static bool check_image(const kc_device *device, const kc_memory_request *request) {
-    uint32_t limit = device->adapter.properties.limits.maxImageDimension2D;
-    if (request->width > limit || request->height > limit)
-        return kc_fail(KC_ERROR_VALUE,
-                       "an image of %u x %u is past this device's limit of %u on "
-                       "width and height",
-                       request->width, request->height, limit);
-    VkFormatProperties format;
-    device->adapter.instance->vk.GetPhysicalDeviceFormatProperties(device->adapter.handle,
-                                                                   request->format, &format);
-    return (format.optimalTilingFeatures & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT) ||
-           kc_fail(KC_ERROR_VALUE, "this device has no storage images of this dtype and number of "
-                                   "channels");
-}
-
-static bool place_image(kc_memory *memory, const kc_memory_request *request) {
-    kc_device *device = memory->device;
-    VkImageCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-        .imageType = VK_IMAGE_TYPE_2D,
-        .format = request->format,
-        .extent = {request->width, request->height, 1},
-        .mipLevels = 1,
-        .arrayLayers = 1,
-        .samples = VK_SAMPLE_COUNT_1_BIT,
-        .tiling = VK_IMAGE_TILING_OPTIMAL,
-        .usage = VK_IMAGE_USAGE_STORAGE_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
-                 VK_IMAGE_USAGE_TRANSFER_DST_BIT,
-        .sharingMode = kc_device_sharing(device),
-        .queueFamilyIndexCount = device->family_count,
-        .pQueueFamilyIndices = device->families,
-    };
-    if (!check_image(device, request) || !KC_CREATE(device, CreateImage, &info, &memory->image))
-        return false;
-    memory->width = request->width;
-    memory->height = request->height;
-    VkMemoryRequirements needs;
-    device->vk.GetImageMemoryRequirements(device->handle, memory->image, &needs);
-    // Hazards are tracked over the packed size, which must lie within the range.
-    needs.size = kc_max(needs.size, request->size);
-    VkImageViewCreateInfo view = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                                  .image = memory->image,
-                                  .viewType = VK_IMAGE_VIEW_TYPE_2D,
-                                  .format = request->format,
-                                  .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    return kc_range_take(device, KC_POOL_IMAGE, needs, true, &memory->range) &&
-           KC_CALL(device, BindImageMemory, device->handle, memory->image,
-                   memory->range.block->memory, memory->range.offset) &&
-           KC_CREATE(device, CreateImageView, &view, &memory->view);
-}
-
 static bool obtain(kc_device *device, const kc_memory_request *request, bool grow,
                    kc_memory **result) {
     *result = NULL;
@@ -145,7 +93,7 @@ static bool obtain(kc_device *device, const kc_memory_request *request, bool gro
         if (!memory)
             return false;
         memory->device = device;
-        bool placed = request->pool == KC_POOL_IMAGE ? !grow || place_image(memory, request)
+        bool placed = request->pool == KC_POOL_IMAGE ? !grow || kc_image_place(memory, request)
                                                      : place_buffer(memory, request, grow);
         if (!placed || !memory->range.block) {
             destroy(memory);

@@ -7,6 +7,7 @@
 
 #include "core/memory/blocks.h"
 #include "core/memory/ordering.h"
+#include "core/vulkan/formats.h"
 
 typedef struct kc_memory {
     kc_refs refs;
@@ -21,8 +22,11 @@ typedef struct kc_memory {
 
     VkImage image;
     VkImageView view;
-    uint32_t width, height;
-    struct kc_memory *mirror; // a host copy that the recorder keeps equal to this image
+    VkImageView normalized_view; // of integers, for storage; where the device has that format
+    VkExtent3D extent;
+    uint32_t dims;
+    VkFormatFeatureFlags features; // of the image's format on this device
+    struct kc_memory *mirror;      // a host copy that the recorder keeps equal to this image
 
     // Under the device's lock.
     kc_usage usage;
@@ -42,9 +46,10 @@ typedef struct {
 typedef struct {
     kc_pool_kind pool;
     uint64_t size;
-    bool device_only; // the host will not touch it without first waiting for its usage
-    VkFormat format;  // for KC_POOL_IMAGE, with the two below
-    uint32_t width, height;
+    bool device_only;        // the host will not touch it without first waiting for its usage
+    const kc_format *format; // for KC_POOL_IMAGE, with the two below
+    VkExtent3D extent;
+    uint32_t dims; // 2 or 3
 } kc_memory_request;
 
 // Quick, and asks the driver for no memory. False on an error; *memory is NULL if none is at hand.

@@ -1,15 +1,26 @@
 #include "core/shader/pipeline.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "core/submit/device.h"
 #include "core/base/disk_cache.h"
+#include "core/shader/bindings.h"
 #include "core/shader/shader_limits.h"
 
 // The driver's cache only grows, so past this size it is started afresh.
 #define MAX_DRIVER_CACHE_BYTES (32 * KC_MIB)
 #define CACHE_NAME_BYTES 64
+
+const VkDescriptorType KC_DESCRIPTOR_TYPES[KC_BINDING_KINDS] = {
+    [KC_STORAGE_BUFFER] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    [KC_UNIFORM_BUFFER] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    [KC_STORAGE_IMAGE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    [KC_SAMPLED_IMAGE] = VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
+    [KC_COMBINED_SAMPLER] = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    [KC_SAMPLER] = VK_DESCRIPTOR_TYPE_SAMPLER,
+};
 
 typedef struct {
     kc_cached cached;
@@ -46,6 +57,7 @@ static void destroy_pipeline(kc_cached *cached) {
     kc_pipeline *pipeline = (kc_pipeline *)cached;
     device->vk.DestroyPipeline(device->handle, pipeline->handle, NULL);
     kc_cached_release((kc_cached *)pipeline->layout);
+    kc_free(pipeline->constants);
 }
 
 // Caches and returns `object` if it was made whole; otherwise destroys it.
@@ -60,11 +72,12 @@ static void *finish(kc_cache *cache, void *object, bool whole) {
 
 static shader_module *get_module(kc_device *device, const kc_shader *shader) {
     kc_cache *cache = &device->pipelines.modules;
-    shader_module *module = kc_cache_find(cache, shader->digest, KC_DIGEST_BYTES);
+    pipeline_key key = {.entry = shader->renumbered ? shader->spirv.entry : 0};
+    memcpy(key.digest, shader->digest, KC_DIGEST_BYTES);
+    shader_module *module = kc_cache_find(cache, &key, sizeof key);
     if (module)
         return module;
-    module =
-        kc_cached_create(device, sizeof *module, destroy_module, shader->digest, KC_DIGEST_BYTES);
+    module = kc_cached_create(device, sizeof *module, destroy_module, &key, sizeof key);
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = shader->spirv.word_count * 4,
                                      .pCode = shader->spirv.words};
@@ -74,13 +87,16 @@ static shader_module *get_module(kc_device *device, const kc_shader *shader) {
 
 static bool create_layout(kc_device *device, kc_layout *layout) {
     VkDescriptorSetLayoutBinding bindings[KC_MAX_BINDINGS];
-    for (uint32_t i = 0; i < layout->binding_count; i++)
+    for (uint32_t i = 0; i < layout->binding_count; i++) {
+        kc_binding_kind kind = layout->bindings[i].kind;
         bindings[i] = (VkDescriptorSetLayoutBinding){.binding = layout->bindings[i].index,
-                                                     .descriptorType = layout->bindings[i].type,
+                                                     .descriptorType = KC_DESCRIPTOR_TYPES[kind],
                                                      .descriptorCount = 1,
                                                      .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
-    for (uint32_t i = 0; i < layout->binding_count; i++)
-        layout->has_uniforms |= layout->bindings[i].type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+        layout->has_uniforms |= kind == KC_UNIFORM_BUFFER;
+        layout->access_count += kind != KC_SAMPLER;
+        layout->sampler_count += kc_has_sampler(kind);
+    }
     layout->pushes_descriptors = device->adapter.features.other.pushDescriptor &&
                                  layout->binding_count <= device->adapter.max_push_descriptors;
     VkDescriptorSetLayoutCreateInfo set = {
@@ -104,16 +120,14 @@ static bool create_layout(kc_device *device, kc_layout *layout) {
 }
 
 static kc_layout *get_layout(kc_device *device, const kc_shader *shader) {
-    static const VkDescriptorType TYPES[] = {
-        [KC_STORAGE_BUFFER] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        [KC_UNIFORM_BUFFER] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-        [KC_STORAGE_IMAGE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
     kc_layout wanted = {.push_bytes = shader->push_bytes};
     for (uint32_t i = 0; i < shader->binding_count; i++) {
         if (!shader->bindings[i].used)
             continue;
+        const kc_format *format = kc_format_from_spirv(shader->bindings[i].image_format);
+        wanted.bindings[wanted.binding_count].normalized = format && format->normalized;
         wanted.bindings[wanted.binding_count].index = shader->bindings[i].index;
-        wanted.bindings[wanted.binding_count++].type = TYPES[shader->bindings[i].kind];
+        wanted.bindings[wanted.binding_count++].kind = (uint16_t)shader->bindings[i].kind;
     }
     // The key is the tail of the structure, which has no padding.
     const char *key = (const char *)&wanted + offsetof(kc_layout, push_bytes);
@@ -154,6 +168,33 @@ static bool open_driver_cache(kc_device *device) {
     return opened;
 }
 
+static bool measure_uniforms(const kc_adapter *adapter, const kc_pipeline_request *request,
+                             kc_pipeline *pipeline) {
+    const kc_shader *shader = request->shader;
+    kc_specialized sizes;
+    if (!kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
+        return false;
+    // An extent saturates at UINT32_MAX.
+    uint64_t largest = 0,
+             limit = kc_min(adapter->properties.limits.maxUniformBufferRange, UINT32_MAX - 1);
+    KC_FOR_DECLARATIONS(&shader->spirv, op) {
+        uint32_t type;
+        const kc_binding *binding = kc_binding_of(shader, op, &type);
+        if (!binding || !binding->used || binding->kind != KC_UNIFORM_BUFFER)
+            continue;
+        uint64_t bytes = kc_shader_extent(shader, type, sizes.values, true);
+        uint32_t *kept = &pipeline->uniform_bytes[binding - shader->bindings];
+        *kept = (uint32_t)kc_max(*kept, kc_min(bytes, limit));
+        largest = kc_max(largest, bytes);
+    }
+    pipeline->constants = sizes.values;
+    return largest <= limit ||
+           kc_fail(KC_ERROR_SHADER,
+                   "the shader needs %" PRIu64 "%s bytes in a uniform block; the limit on this "
+                   "device is %" PRIu64,
+                   largest, largest == UINT32_MAX ? " or more" : "", limit);
+}
+
 static bool create_pipeline(kc_device *device, const kc_pipeline_request *request,
                             VkShaderModule module, kc_pipeline *pipeline) {
     VkSpecializationMapEntry *entries = kc_alloc(request->spec_count, sizeof *entries);
@@ -183,8 +224,7 @@ static bool create_pipeline(kc_device *device, const kc_pipeline_request *reques
     const kc_adapter *adapter = &device->adapter;
     if (request->subgroup_size && adapter->features.v13.computeFullSubgroups)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    if (request->subgroup_size && adapter->features.v13.subgroupSizeControl &&
-        (adapter->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+    if (request->subgroup_size && kc_adapter_chooses_subgroups(adapter))
         info.stage.pNext = &subgroups;
     // With no descriptors there is nothing to bound, and robustness could only cost time.
     VkPipelineRobustnessCreateInfoEXT unchecked = {
@@ -234,7 +274,10 @@ static kc_pipeline *build(kc_device *device, const kc_pipeline_request *request)
     shader_module *module = NULL;
     if (pipeline && kc_shader_fits(&device->adapter, request, pipeline->local_size))
         pipeline->layout = get_layout(device, request->shader);
-    if (pipeline && pipeline->layout && open_driver_cache(device))
+    if (pipeline && pipeline->layout &&
+        (!pipeline->layout->has_uniforms ||
+         measure_uniforms(&device->adapter, request, pipeline)) &&
+        open_driver_cache(device))
         module = get_module(device, request->shader);
     bool whole = module && create_pipeline(device, request, module->handle, pipeline);
     kc_cached_release((kc_cached *)module);

@@ -8,16 +8,20 @@
 
 #define KC_MAX_PUSH_BYTES 4096
 
+extern const VkDescriptorType KC_DESCRIPTOR_TYPES[KC_BINDING_KINDS];
+
 typedef struct {
     kc_cached cached;
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout handle;
     bool pushes_descriptors, has_uniforms;
+    uint32_t access_count, sampler_count; // the bindings that have memory, and a sampler
     uint32_t push_bytes;
     uint32_t binding_count; // the shader's used bindings, in order, are numbered as below
     struct {
         uint32_t index;
-        VkDescriptorType type;
+        uint16_t kind;
+        uint16_t normalized; // the shader declares a normalized format
     } bindings[KC_MAX_BINDINGS];
 } kc_layout;
 
@@ -26,6 +30,9 @@ typedef struct {
     VkPipeline handle;
     kc_layout *layout;
     uint32_t local_size[3];
+    // These two are as specialized, and only set if the layout has uniforms.
+    uint32_t uniform_bytes[KC_MAX_BINDINGS]; // for each of the shader's bindings
+    uint64_t *constants;                     // see kc_specialized.values
 } kc_pipeline;
 
 typedef struct {

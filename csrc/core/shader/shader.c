@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "core/shader/bindings.h"
 
 // Far above what any device allows; it keeps the size in 32 bits until a device judges it.
 #define MAX_PUSH_BYTES 65536
@@ -19,12 +20,9 @@ kc_scalar kc_shader_scalar(const kc_shader *shader, uint32_t type) {
     return (kc_scalar){0};
 }
 
-uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *values,
-                          bool final) {
-    const kc_spirv *spirv = &shader->spirv;
-
-    kc_spirv_member member = {0};
-    for (uint64_t start = 0; start <= UINT32_MAX;) {
+static uint64_t member_extent(const kc_spirv *spirv, kc_spirv_member member, uint32_t type,
+                              const uint64_t *values, bool final) {
+    for (uint64_t start = member.offset; start <= UINT32_MAX;) {
         const uint32_t *op = kc_spirv_definition(spirv, type);
         if (kc_opcode(op) == SpvOpTypeStruct && kc_word_count(op) > 2) {
             const kc_spirv_member *members = &spirv->members[spirv->ids[type].first_member];
@@ -51,93 +49,23 @@ uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t
     return UINT32_MAX;
 }
 
-bool kc_shader_binds(const kc_shader *shader, const uint32_t *variable, uint32_t *type) {
+uint64_t kc_shader_extent(const kc_shader *shader, uint32_t type, const uint64_t *values,
+                          bool final) {
     const kc_spirv *spirv = &shader->spirv;
-    const kc_spirv_id *id = &spirv->ids[variable[2]];
-    *type = kc_spirv_definition(spirv, variable[1])[3];
-    const uint32_t *op = kc_spirv_definition(spirv, *type);
-    bool is_block =
-        kc_opcode(op) == SpvOpTypeStruct &&
-        (variable[3] == SpvStorageClassUniform || variable[3] == SpvStorageClassStorageBuffer);
-    bool is_image =
-        kc_opcode(op) == SpvOpTypeImage && op[3] == SpvDim2D && !op[5] && !op[6] && op[7] == 2;
-    // With several entry points, what the chosen one does not use belongs to the others.
-    return (is_block || is_image) && id->set == 0 && (id->used || spirv->entry_count == 1);
+    const uint32_t *block = kc_spirv_definition(spirv, type);
+    uint64_t end = 0;
+    // Specializing an array moves no later member, so any of them can end last.
+    for (uint32_t i = 0; kc_opcode(block) == SpvOpTypeStruct && i < kc_word_count(block) - 2; i++)
+        end = kc_max(end, member_extent(spirv, spirv->members[spirv->ids[type].first_member + i],
+                                        block[2 + i], values, final));
+    return end;
 }
 
-static bool refuse_variable(const kc_spirv *spirv, const uint32_t *variable) {
-    const kc_spirv_id *id = &spirv->ids[variable[2]];
-    if (id->set)
-        return kc_fail(KC_ERROR_SHADER,
-                       "binding %u is in descriptor set %u; only set 0 can be bound", id->binding,
-                       id->set);
-    return kc_fail(KC_ERROR_SHADER,
-                   "binding %u '%.60s' cannot be bound: it must be one storage buffer, uniform "
-                   "buffer or 2-D storage image, not a sampler or an array of descriptors",
-                   id->binding, kc_spirv_string(spirv, id->name));
-}
-
-static kc_binding describe_binding(const kc_shader *shader, const uint32_t *variable,
-                                   uint32_t type) {
-    const kc_spirv *spirv = &shader->spirv;
-    const kc_spirv_id *id = &spirv->ids[variable[2]];
-    const uint32_t *op = kc_spirv_definition(spirv, type);
-    kc_binding binding = {.index = id->binding,
-                          .used = id->used,
-                          .measured = id->measured,
-                          .writable = id->written && !id->non_writable};
-    if (kc_opcode(op) == SpvOpTypeImage) {
-        binding.kind = KC_STORAGE_IMAGE;
-        binding.image_format = op[8];
-        binding.image_kind = kc_shader_scalar(shader, op[2]).kind;
-        return binding;
-    }
-    bool storage = variable[3] == SpvStorageClassStorageBuffer || spirv->ids[type].buffer_block;
-    bool any_writable = false;
-    for (uint32_t i = 0; i < kc_word_count(op) - 2; i++)
-        any_writable |= !spirv->members[spirv->ids[type].first_member + i].non_writable;
-    binding.kind = storage ? KC_STORAGE_BUFFER : KC_UNIFORM_BUFFER;
-    binding.writable = binding.writable && storage && any_writable;
-    binding.fixed_bytes = kc_shader_extent(shader, type, shader->defaults.values, false);
-    return binding;
-}
-
-static bool add_binding(kc_shader *shader, kc_binding added) {
-    uint32_t at = 0;
-    while (at < shader->binding_count && shader->bindings[at].index < added.index)
-        at++;
-    kc_binding *binding = &shader->bindings[at];
-    if (at < shader->binding_count && binding->index == added.index) {
-        if (binding->kind != added.kind || binding->image_format != added.image_format ||
-            binding->image_kind != added.image_kind)
-            return kc_fail(KC_ERROR_SHADER,
-                           "binding %u is declared twice, as different kinds of "
-                           "resource",
-                           added.index);
-        binding->used |= added.used;
-        binding->measured |= added.measured;
-        binding->writable |= added.writable;
-        binding->fixed_bytes = kc_max(binding->fixed_bytes, added.fixed_bytes);
-        return true;
-    }
-    if (shader->binding_count == KC_MAX_BINDINGS)
-        return kc_fail(KC_ERROR_SHADER, "the shader is past the limit of %d bindings",
-                       KC_MAX_BINDINGS);
-    memmove(binding + 1, binding, (shader->binding_count++ - at) * sizeof *binding);
-    *binding = added;
-    return true;
-}
-
-static bool add_variable(kc_shader *shader, const uint32_t *variable) {
+static bool add_push_constants(kc_shader *shader, const uint32_t *variable) {
     const kc_spirv *spirv = &shader->spirv;
     bool used = spirv->ids[variable[2]].used;
-    uint32_t type, storage = variable[3];
-    if (kc_shader_binds(shader, variable, &type))
-        return add_binding(shader, describe_binding(shader, variable, type));
-    if (storage == SpvStorageClassUniform || storage == SpvStorageClassStorageBuffer ||
-        storage == SpvStorageClassUniformConstant)
-        return !used || refuse_variable(spirv, variable);
-    if (storage != SpvStorageClassPushConstant ||
+    uint32_t type = kc_spirv_definition(spirv, variable[1])[3];
+    if (variable[3] != SpvStorageClassPushConstant ||
         !(used || (spirv->entry_count == 1 && !shader->push_type)))
         return true;
     uint64_t bytes = kc_align(kc_shader_extent(shader, type, shader->defaults.values, true), 4);
@@ -161,7 +89,7 @@ static bool reflect(kc_shader *shader) {
     size_t capacity = 0;
     KC_FOR_DECLARATIONS(spirv, op) {
         uint32_t opcode = kc_opcode(op);
-        if (opcode == SpvOpVariable && !add_variable(shader, op))
+        if (opcode == SpvOpVariable && !add_push_constants(shader, op))
             return false;
         if (opcode < SpvOpSpecConstantTrue || opcode > SpvOpSpecConstant ||
             !spirv->ids[op[2]].has_spec_id)
@@ -188,7 +116,8 @@ static bool reflect(kc_shader *shader) {
 kc_shader *kc_shader_create(const void *bytes, size_t size, const char *entry_point) {
     kc_shader *shader = kc_alloc(1, sizeof *shader);
     if (shader && kc_spirv_load(&shader->spirv, bytes, size, entry_point) &&
-        kc_specialize(&shader->spirv, NULL, 0, &shader->defaults) && reflect(shader))
+        kc_specialize(&shader->spirv, NULL, 0, &shader->defaults) && kc_bindings_reflect(shader) &&
+        reflect(shader))
         return shader;
     kc_shader_destroy(shader);
     return NULL;

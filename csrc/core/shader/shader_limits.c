@@ -66,14 +66,11 @@ static bool check_declarations(const kc_adapter *adapter, const kc_spirv *spirv)
 }
 
 static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader *shader) {
-    uint32_t counts[3] = {0};
+    uint32_t counts[KC_BINDING_KINDS] = {0};
     for (uint32_t i = 0; i < shader->binding_count; i++) {
         const kc_binding *binding = &shader->bindings[i];
         counts[binding->kind] += binding->used;
-        if (!within(binding->index, MAX_BINDING_INDEX, "as a binding number") ||
-            (binding->used && binding->kind == KC_UNIFORM_BUFFER &&
-             !within(binding->fixed_bytes, limits->maxUniformBufferRange,
-                     "bytes in a uniform block")))
+        if (!within(binding->index, MAX_BINDING_INDEX, "as a binding number"))
             return false;
     }
     return within(counts[KC_STORAGE_BUFFER], limits->maxPerStageDescriptorStorageBuffers,
@@ -82,6 +79,10 @@ static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader
                   "uniform buffers") &&
            within(counts[KC_STORAGE_IMAGE], limits->maxPerStageDescriptorStorageImages,
                   "storage images") &&
+           within(counts[KC_SAMPLED_IMAGE] + counts[KC_COMBINED_SAMPLER],
+                  limits->maxPerStageDescriptorSampledImages, "sampled images") &&
+           within(counts[KC_SAMPLER] + counts[KC_COMBINED_SAMPLER],
+                  kc_min(limits->maxPerStageDescriptorSamplers, KC_MAX_SAMPLERS), "samplers") &&
            within(shader->push_bytes, kc_min(limits->maxPushConstantsSize, KC_MAX_PUSH_BYTES),
                   "bytes of push constants");
 }
@@ -109,14 +110,28 @@ static bool check_sizes(const kc_adapter *adapter, const kc_specialized *sizes) 
            within(sizes->private_bytes, MAX_PRIVATE_BYTES, "bytes of local variables");
 }
 
-static bool check_subgroup_size(const kc_adapter *adapter, uint32_t size, uint32_t local_size_x) {
+// A shader that asks for a size gives wrong answers with any other.
+static bool check_subgroup_size(const kc_adapter *adapter, uint32_t size,
+                                const uint32_t local_size[3]) {
     const VkPhysicalDeviceVulkan13Properties *v13 = &adapter->v13;
-    if (!size || (size >= v13->minSubgroupSize && size <= v13->maxSubgroupSize &&
-                  !(size & (size - 1)) && local_size_x % size == 0))
+    if (!size)
         return true;
-    return kc_fail(KC_ERROR_SHADER,
-                   "this device cannot split local_size_x = %u into subgroups of %u", local_size_x,
-                   size);
+    if (size < v13->minSubgroupSize || size > v13->maxSubgroupSize || (size & (size - 1)))
+        return kc_fail(KC_ERROR_SHADER,
+                       "this device has no subgroups of %u: subgroup_size must be a power of two "
+                       "from %u to %u",
+                       size, v13->minSubgroupSize, v13->maxSubgroupSize);
+    if (local_size[0] % size)
+        return kc_fail(KC_ERROR_SHADER, "local_size_x = %u cannot be split into subgroups of %u",
+                       local_size[0], size);
+    if (!kc_adapter_chooses_subgroups(adapter))
+        return v13->minSubgroupSize == v13->maxSubgroupSize ||
+               kc_fail(KC_ERROR_SHADER,
+                       "this device cannot be held to subgroups of %u: it lacks "
+                       "subgroupSizeControl for compute shaders",
+                       size);
+    return within(local_size[0] * local_size[1] * local_size[2] / size,
+                  v13->maxComputeWorkgroupSubgroups, "subgroups in a work group");
 }
 
 bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *request,
@@ -137,5 +152,5 @@ bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *reques
     for (int axis = 0; axis < 3; axis++)
         local_size[axis] = (uint32_t)sizes.local_size[axis];
     return check_sizes(adapter, &sizes) &&
-           check_subgroup_size(adapter, request->subgroup_size, local_size[0]);
+           check_subgroup_size(adapter, request->subgroup_size, local_size);
 }

@@ -3,6 +3,7 @@
 
 #include "core/memory/memory.h"
 #include "core/shader/pipeline.h"
+#include "core/submit/samplers.h"
 
 #define KC_LABEL_BYTES 48
 // A dispatch's descriptors, the arrays behind its pointers, and its indirect counts.
@@ -15,7 +16,7 @@ typedef struct {
 } kc_access;
 
 typedef enum {
-    KC_DISPATCH, // accesses start with the layout's bindings; the payload is the push constants
+    KC_DISPATCH, // accesses start with its buffers and images; the payload is the push constants
     KC_COPY,     // from access 0 to access 1; the payload, if any, is VkBufferCopy regions
     KC_FILL,     // access 0 with `word`; an image is given its layout and cleared
     KC_BARRIER,  // orders everything; its accesses only order it among queues
@@ -34,6 +35,7 @@ typedef struct {
     bool followed;    // at once by another command, so it is not worth a submit of its own
     int8_t direction; // of a copy: from host memory to the device (1), back (-1), or neither
     uint32_t word;
+    kc_sampler samplers[KC_MAX_SAMPLERS]; // for the layout's bindings that have one, in order
     char label[KC_LABEL_BYTES];
 } kc_command;
 

@@ -14,14 +14,15 @@ void kc_descriptors_release(kc_recording *recording) {
 }
 
 static bool add_descriptor_pool(kc_recording *recording) {
-    uint32_t descriptors = SETS_PER_DESCRIPTOR_POOL * KC_MAX_BINDINGS;
+    VkDescriptorPoolSize sizes[KC_BINDING_KINDS];
+    for (int kind = 0; kind < KC_BINDING_KINDS; kind++)
+        sizes[kind] = (VkDescriptorPoolSize){KC_DESCRIPTOR_TYPES[kind],
+                                             SETS_PER_DESCRIPTOR_POOL * KC_MAX_BINDINGS};
     VkDescriptorPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
         .maxSets = SETS_PER_DESCRIPTOR_POOL,
-        .poolSizeCount = 3,
-        .pPoolSizes = (VkDescriptorPoolSize[]){{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, descriptors},
-                                               {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, descriptors},
-                                               {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, descriptors}},
+        .poolSizeCount = KC_BINDING_KINDS,
+        .pPoolSizes = sizes,
     };
     size_t count = recording->descriptor_pool_count;
     if (!KC_RESERVE(recording->descriptor_pools, recording->descriptor_pool_capacity, count + 1) ||
@@ -57,9 +58,11 @@ static VkDescriptorBufferInfo describe_buffer(const kc_device *device, const kc_
     return (VkDescriptorBufferInfo){memory->buffer, memory->buffer_offset, 1};
 }
 
-bool kc_descriptors_bind(kc_recording *recording, const kc_layout *layout,
-                         const kc_access *accesses) {
+bool kc_descriptors_bind(kc_recording *recording, const kc_command *dispatch) {
     kc_device *device = recording->device;
+    const kc_layout *layout = dispatch->pipeline->layout;
+    const kc_access *access = dispatch->accesses;
+    const kc_sampler *sampler = dispatch->samplers;
     VkDescriptorSet set = VK_NULL_HANDLE;
     if (!layout->pushes_descriptors && !allocate_set(recording, layout, &set))
         return false;
@@ -67,19 +70,26 @@ bool kc_descriptors_bind(kc_recording *recording, const kc_layout *layout,
     VkDescriptorBufferInfo buffers[KC_MAX_BINDINGS];
     VkDescriptorImageInfo images[KC_MAX_BINDINGS];
     for (uint32_t i = 0; i < layout->binding_count; i++) {
+        kc_binding_kind kind = layout->bindings[i].kind;
         writes[i] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                            .dstSet = set,
                                            .dstBinding = layout->bindings[i].index,
                                            .descriptorCount = 1,
-                                           .descriptorType = layout->bindings[i].type};
-        if (accesses[i].memory->image) {
-            images[i] = (VkDescriptorImageInfo){.imageView = accesses[i].memory->view,
-                                                .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
-            writes[i].pImageInfo = &images[i];
-        } else {
-            buffers[i] = describe_buffer(device, &accesses[i]);
+                                           .descriptorType = KC_DESCRIPTOR_TYPES[kind]};
+        if (kc_is_buffer(kind)) {
+            buffers[i] = describe_buffer(device, access++);
             writes[i].pBufferInfo = &buffers[i];
+            continue;
         }
+        images[i] = (VkDescriptorImageInfo){.imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+        writes[i].pImageInfo = &images[i];
+        if (kind != KC_SAMPLER) {
+            const kc_memory *image = access++->memory;
+            bool normalizes = layout->bindings[i].normalized && image->normalized_view;
+            images[i].imageView = normalizes ? image->normalized_view : image->view;
+        }
+        if (kc_has_sampler(kind) && !kc_sampler_handle(device, *sampler++, &images[i].sampler))
+            return false;
     }
     if (layout->pushes_descriptors) {
         device->vk.CmdPushDescriptorSetKHR(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,

@@ -4,7 +4,5 @@
 
 #include "core/submit/recorder.h"
 
-// Binds the first layout->binding_count of `accesses`.
-bool kc_descriptors_bind(kc_recording *recording, const kc_layout *layout,
-                         const kc_access *accesses);
+bool kc_descriptors_bind(kc_recording *recording, const kc_command *dispatch);
 void kc_descriptors_release(kc_recording *recording);

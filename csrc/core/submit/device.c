@@ -28,8 +28,10 @@ void kc_device_release(kc_device *device) {
         kc_queue_destroy(device, &device->queues[i]);
     kc_pipelines_destroy(device);
     kc_blocks_destroy(device);
-    if (device->handle)
+    if (device->handle) {
+        kc_samplers_destroy(device);
         device->vk.DestroyDevice(device->handle, NULL);
+    }
     kc_adapter_destroy(&device->adapter);
     kc_mutex_destroy(&device->memories.lock);
     kc_mutex_destroy(&device->lock);

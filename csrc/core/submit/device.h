@@ -8,6 +8,7 @@
 #include "core/submit/batch.h"
 #include "core/submit/hazards.h"
 #include "core/submit/profile.h"
+#include "core/submit/samplers.h"
 
 struct kc_device {
     kc_refs refs;
@@ -37,6 +38,7 @@ struct kc_device {
     kc_tally tally;
     uint64_t submits;
     kc_hazards hazards;
+    kc_samplers samplers;
 };
 
 typedef struct {

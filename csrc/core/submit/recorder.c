@@ -16,6 +16,7 @@ typedef struct {
     const kc_pipeline *pipeline;
     const kc_access *bindings;
     const void *push;
+    kc_sampler samplers[KC_MAX_SAMPLERS];
 } bound_state;
 
 kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
@@ -81,11 +82,14 @@ bool kc_record_separator(kc_device *device, kc_queue *queue) {
     return KC_CALL(device, EndCommandBuffer, queue->separator);
 }
 
-static bool same_bindings(const kc_access *a, const kc_access *b, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
+static bool same_bindings(const bound_state *bound, const kc_command *command) {
+    const kc_layout *layout = command->pipeline->layout;
+    const kc_access *a = bound->bindings, *b = command->accesses;
+    for (uint32_t i = 0; i < layout->access_count; i++)
         if (a[i].memory != b[i].memory || a[i].offset != b[i].offset || a[i].size != b[i].size)
             return false;
-    return true;
+    return !layout->sampler_count ||
+           memcmp(bound->samplers, command->samplers, layout->sampler_count) == 0;
 }
 
 static bool encode_dispatch(kc_recording *recording, const kc_command *command,
@@ -96,16 +100,16 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
     if (command->pipeline != bound->pipeline)
         vk->CmdBindPipeline(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
                             command->pipeline->handle);
-    if (layout->binding_count &&
-        !(same_layout &&
-          same_bindings(bound->bindings, command->accesses, layout->binding_count)) &&
-        !kc_descriptors_bind(recording, layout, command->accesses))
+    if (layout->binding_count && !(same_layout && same_bindings(bound, command)) &&
+        !kc_descriptors_bind(recording, command))
         return false;
     if (layout->push_bytes &&
         !(same_layout && memcmp(bound->push, command->payload, layout->push_bytes) == 0))
         vk->CmdPushConstants(recording->buffer, layout->handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                              layout->push_bytes, command->payload);
-    *bound = (bound_state){command->pipeline, command->accesses, command->payload};
+    *bound = (bound_state){
+        .pipeline = command->pipeline, .bindings = command->accesses, .push = command->payload};
+    memcpy(bound->samplers, command->samplers, sizeof bound->samplers);
     if (command->indirect) {
         const kc_access *counts = &command->accesses[command->access_count - 1];
         vk->CmdDispatchIndirect(recording->buffer, counts->memory->buffer,
@@ -127,7 +131,7 @@ static void encode_copy(kc_recording *recording, const kc_command *command) {
     VkImageSubresourceLayers color = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     VkBufferImageCopy packed = {.bufferOffset = source->image ? whole.dstOffset : whole.srcOffset,
                                 .imageSubresource = color,
-                                .imageExtent = {image->width, image->height, 1}};
+                                .imageExtent = image->extent};
     VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
     if (source->image && target->image)
         vk->CmdCopyImage(recording->buffer, source->image, general, target->image, general, 1,

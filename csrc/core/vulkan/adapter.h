@@ -35,3 +35,8 @@ bool kc_adapter_offers(const kc_adapter *adapter, const char *extension);
 // The device at `index` if that is not negative, else the best whose name holds `name`.
 bool kc_adapter_choose(const kc_instance *instance, int64_t index, const char *name,
                        uint32_t *chosen);
+
+static inline bool kc_adapter_chooses_subgroups(const kc_adapter *adapter) {
+    return adapter->features.v13.subgroupSizeControl &&
+           (adapter->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}

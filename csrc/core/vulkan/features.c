@@ -67,6 +67,7 @@ static const feature FEATURES[] = {
     ALLOWS(core.features, shaderFloat64, SpvCapabilityFloat64),
     ALLOWS(core.features, shaderInt64, SpvCapabilityInt64),
     ALLOWS(core.features, shaderInt16, SpvCapabilityInt16),
+    ALLOWS(core.features, shaderImageGatherExtended, SpvCapabilityImageGatherExtended),
     ALLOWS(core.features, shaderStorageImageExtendedFormats,
            SpvCapabilityStorageImageExtendedFormats),
     ALLOWS(core.features, shaderStorageImageReadWithoutFormat,

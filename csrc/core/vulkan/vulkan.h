@@ -12,8 +12,9 @@
     X(CreateDebugUtilsMessengerEXT) X(CreateDevice) X(DestroyInstance) \
     X(EnumerateDeviceExtensionProperties) X(EnumeratePhysicalDevices) X(GetDeviceProcAddr) \
     X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceFormatProperties) \
-    X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceProperties) \
-    X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceQueueFamilyProperties)
+    X(GetPhysicalDeviceImageFormatProperties) X(GetPhysicalDeviceMemoryProperties) \
+    X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) \
+    X(GetPhysicalDeviceQueueFamilyProperties)
 
 #define KC_DEVICE_FUNCTIONS(X) \
     X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(AllocateMemory) X(BeginCommandBuffer) \
@@ -23,12 +24,13 @@
     X(CmdPipelineBarrier) X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdWriteTimestamp) \
     X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) X(CreateDescriptorPool) \
     X(CreateDescriptorSetLayout) X(CreateImage) X(CreateImageView) X(CreatePipelineCache) \
-    X(CreatePipelineLayout) X(CreateQueryPool) X(CreateSemaphore) X(CreateShaderModule) \
-    X(DestroyBuffer) X(DestroyCommandPool) X(DestroyDescriptorPool) \
+    X(CreatePipelineLayout) X(CreateQueryPool) X(CreateSampler) X(CreateSemaphore) \
+    X(CreateShaderModule) X(DestroyBuffer) X(DestroyCommandPool) X(DestroyDescriptorPool) \
     X(DestroyDescriptorSetLayout) X(DestroyDevice) X(DestroyImage) X(DestroyImageView) \
     X(DestroyPipeline) X(DestroyPipelineCache) X(DestroyPipelineLayout) X(DestroyQueryPool) \
-    X(DestroySemaphore) X(DestroyShaderModule) X(DeviceWaitIdle) X(EndCommandBuffer) \
-    X(FreeCommandBuffers) X(FreeMemory) X(GetBufferDeviceAddress) X(GetBufferMemoryRequirements) \
+    X(DestroySampler) X(DestroySemaphore) X(DestroyShaderModule) X(DeviceWaitIdle) \
+    X(EndCommandBuffer) X(FreeCommandBuffers) X(FreeMemory) \
+    X(GetBufferDeviceAddress) X(GetBufferMemoryRequirements) \
     X(GetDeviceQueue) X(GetImageMemoryRequirements) X(GetMemoryFdKHR) X(GetPipelineCacheData) \
     X(GetQueryPoolResults) X(GetSemaphoreCounterValue) X(MapMemory) X(QueueSubmit) \
     X(QueueWaitIdle) X(ResetQueryPool) X(UpdateDescriptorSets) X(WaitSemaphores)

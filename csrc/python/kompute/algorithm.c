@@ -1,8 +1,11 @@
 #include "python/kompute/algorithm.h"
 
+#include "core/shader/bindings.h"
 #include "core/submit/replay.h"
+#include "python/kompute/sampler.h"
 #include "python/runtime/constants.h"
 #include "python/runtime/dispatch.h"
+#include "python/runtime/image_bindings.h"
 
 // Of 16-byte elements, this is the least binding range that Vulkan allows; it fits a grid too.
 #define SLICE_ELEMENTS ((uint64_t)1 << 23)
@@ -30,33 +33,39 @@ static PyObject *tensor_at(const Algorithm *self, uint32_t index) {
     return is_given(tensor) ? tensor : NULL;
 }
 
-static bool bind_all(const Algorithm *self, kc_access *accesses) {
+// Fills `accesses` and the command's samplers.
+static bool bind_all(const Algorithm *self, kc_access *accesses, kc_command *command) {
     const Shader *shader = self->shader;
+    PyObject *objects[KC_MAX_BINDINGS];
     for (uint32_t i = 0; i < shader->core->binding_count; i++) {
         const kc_binding *binding = &shader->core->bindings[i];
-        PyObject *tensor = tensor_at(self, binding->index);
-        if (binding->used && !tensor)
-            return FAIL(raise_value("the shader uses binding %u (%R), but there is no tensor for "
-                                    "it among the %zd given",
-                                    binding->index, shader->parameters[i].name,
-                                    PyTuple_Size(self->tensors)));
-        if (binding->used && !(check_binding_kind(shader, i, tensor) &&
-                               bind_object(self->child.manager, shader, i, tensor, accesses++)))
+        PyObject *tensor = objects[i] = tensor_at(self, binding->index);
+        if (!binding->used)
+            continue;
+        if (!tensor)
+            return FAIL(
+                raise_value("the shader uses " BINDING
+                            ", but there is no tensor for it at position %u among the %zd given",
+                            BINDING_OF(shader, i), binding->index, PyTuple_Size(self->tensors)));
+        if (!check_binding_kind(shader, i, tensor) ||
+            (binding->kind != KC_SAMPLER &&
+             !bind_object(self->child.manager, shader, self->pipeline, i, without_sampler(tensor),
+                          accesses++)))
             return false;
     }
-    return true;
+    return choose_samplers(shader, objects, command);
 }
 
 // Also gives the size of the first.
 static bool check_tensors(const Manager *manager, PyObject *tensors, uint64_t *first_size) {
     *first_size = 1;
     for (Py_ssize_t i = PyTuple_Size(tensors) - 1; i >= 0; i--) {
-        PyObject *tensor = PyTuple_GetItem(tensors, i);
-        if (tensor == Py_None)
+        PyObject *tensor = without_sampler(PyTuple_GetItem(tensors, i));
+        if (tensor == Py_None || IS(tensor, Sampler))
             continue;
         if (!IS(tensor, Memory) && !IS(tensor, Array))
             return FAIL(raise_expected("each of an algorithm's tensors",
-                                       "a Tensor, Image, Array or None", tensor));
+                                       "a Tensor, Image, Array, Sampler or None", tensor));
         if (!child_check_in((Child *)tensor, manager))
             return false;
         *first_size =
@@ -87,6 +96,64 @@ static bool build(Algorithm *self, PyObject *spec_consts) {
     return self->pipeline != NULL;
 }
 
+// The format of the Image at a binding, if that declares another of the same class; else NULL.
+static const kc_format *other_format(const Algorithm *self, const kc_binding *binding) {
+    PyObject *image =
+        binding->used && binding->image_format ? tensor_at(self, binding->index) : NULL;
+    const kc_format *format =
+        image && IS(image, Image) ? format_seen_by(binding, ((Memory *)image)->format) : NULL;
+    return format && format->spirv != binding->image_format &&
+                   kc_format_class(format) == binding->image_kind
+               ? format
+               : NULL;
+}
+
+// The argument `changes` of with_formats().
+static PyObject *list_changes(const Algorithm *self) {
+    const kc_shader *module = self->shader->core;
+    PyObject *changes = PyList_New(0);
+    KC_FOR_DECLARATIONS(&module->spirv, op) {
+        uint32_t type;
+        const kc_binding *binding = changes ? kc_binding_of(module, op, &type) : NULL;
+        const kc_format *format = binding ? other_format(self, binding) : NULL;
+        if (format)
+            append_new(&changes, Py_BuildValue("IIi", op[2], format->spirv, format->channels));
+    }
+    return changes;
+}
+
+// kp runs a shader on Images of other formats than it declares, and its programs rely on that.
+static bool adopt_formats(Algorithm *self) {
+    Shader *shader = self->shader;
+    PyObject *mismatch = NULL;
+    for (uint32_t i = 0; i < shader->core->binding_count; i++) {
+        const kc_binding *binding = &shader->core->bindings[i];
+        const kc_format *format = other_format(self, binding);
+        if (!format)
+            continue;
+        PyObject *earlier = mismatch;
+        mismatch = PyUnicode_FromFormat("%V%s" BINDING
+                                        " declares the format %s, but the Image's format is %s",
+                                        earlier, "", earlier ? "; " : "", BINDING_OF(shader, i),
+                                        kc_format_name(binding->image_format), format->glsl);
+        DROP(earlier);
+        if (!mismatch)
+            return false;
+    }
+    if (!mismatch)
+        return true;
+    PyObject *changes = list_changes(self);
+    PyObject *adapted =
+        changes ? call_up(UP_IMAGE_FORMATS, "with_formats", "(ONO)", shader, changes, mismatch)
+                : NULL;
+    bool adopted = adapted && log_warning("%U; the Algorithm runs with the Image's", mismatch);
+    if (adopted)
+        self->shader = (Shader *)adapted;
+    DROP(adopted ? (PyObject *)shader : adapted);
+    DROP(mismatch);
+    return adopted;
+}
+
 static bool set_push(Algorithm *self, PyObject *push) {
     if (push) {
         DROP(self->push);
@@ -106,8 +173,9 @@ static Algorithm *create(Manager *manager, PyObject *tensors, PyObject *const *g
     DROP(shader);
     kc_access accesses[KC_MAX_BINDINGS];
     if (self &&
-        !(build(self, given[3]) && bind_all(self, accesses) &&
-          set_grid(self, given[2], first_size) && set_push(self, pack_push_list(shader, given[4]))))
+        !(adopt_formats(self) && build(self, given[3]) &&
+          bind_all(self, accesses, &(kc_command){0}) && set_grid(self, given[2], first_size) &&
+          set_push(self, pack_push_list(self->shader, given[4]))))
         Py_CLEAR(self);
     return self;
 }
@@ -150,7 +218,8 @@ bool algorithm_check(const Algorithm *self) {
         return false;
     for (uint32_t i = 0; self->shader && i < self->shader->core->binding_count; i++) {
         const kc_binding *binding = &self->shader->core->bindings[i];
-        if (binding->used && !child_check((Child *)tensor_at(self, binding->index)))
+        if (binding->used && binding->kind != KC_SAMPLER &&
+            !child_check((Child *)without_sampler(tensor_at(self, binding->index))))
             return false;
     }
     return true;
@@ -188,13 +257,12 @@ bool algorithm_record(Algorithm *self, PyObject *push, kc_recording *recording) 
             "push constant %R is missing: give push_consts to the algorithm or to OpAlgoDispatch",
             shader->fields[0].name));
     kc_access accesses[KC_MAX_BINDINGS];
-    if (!bind_all(self, accesses))
-        return false;
     kc_command command =
-        dispatch_command(shader, self->pipeline, accesses, self->pipeline->layout->binding_count,
+        dispatch_command(shader, self->pipeline, accesses, self->pipeline->layout->access_count,
                          push == Py_None ? NO_PUSH : PyBytes_AsString(push));
     memcpy(command.groups, self->groups, sizeof command.groups);
-    return core(kc_replay_add(recording, &command)) && set_push(self, NEW_REF(push));
+    return bind_all(self, accesses, &command) && core(kc_replay_add(recording, &command)) &&
+           set_push(self, NEW_REF(push));
 }
 
 static PyObject *get_tensors(Algorithm *self, PyObject *Py_UNUSED(unused)) {

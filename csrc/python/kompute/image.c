@@ -1,69 +1,45 @@
-#include "python/kompute/memory.h"
+#include "python/kompute/image.h"
 
-// clang-format off
-#define FORMATS_OF(kind, bits, numeric, suffix) \
-    {kind, (bits) / 8, 1, VK_FORMAT_R##bits##_##numeric, SpvImageFormatR##bits##suffix, "r" #bits #suffix}, \
-    {kind, (bits) / 8, 2, VK_FORMAT_R##bits##G##bits##_##numeric, SpvImageFormatRg##bits##suffix, "rg" #bits #suffix}, \
-    {kind, (bits) / 8, 4, VK_FORMAT_R##bits##G##bits##B##bits##A##bits##_##numeric, SpvImageFormatRgba##bits##suffix, "rgba" #bits #suffix}
+#include "python/kompute/sampler.h"
 
-static const ImageFormat FORMATS[] = {
-    FORMATS_OF('f', 32, SFLOAT, f),
-    FORMATS_OF('u', 8, UINT, ui), FORMATS_OF('u', 16, UINT, ui), FORMATS_OF('u', 32, UINT, ui),
-    FORMATS_OF('i', 8, SINT, i), FORMATS_OF('i', 16, SINT, i), FORMATS_OF('i', 32, SINT, i),
-};
-// clang-format on
-
-const char *image_format_name(uint32_t spirv) {
-    static const char *const OTHERS[] = {
-        [SpvImageFormatRgba16f] = "rgba16f", [SpvImageFormatRg16f] = "rg16f",
-        [SpvImageFormatR16f] = "r16f",       [SpvImageFormatRgba16] = "rgba16",
-        [SpvImageFormatRg16] = "rg16",       [SpvImageFormatR16] = "r16",
-        [SpvImageFormatRgba8] = "rgba8",     [SpvImageFormatRg8] = "rg8",
-        [SpvImageFormatR8] = "r8",
-    };
-    for (size_t i = 0; i < KC_COUNT(FORMATS); i++)
-        if (FORMATS[i].spirv == spirv)
-            return FORMATS[i].glsl;
-    if (spirv == SpvImageFormatUnknown)
-        return "";
-    return spirv < KC_COUNT(OTHERS) && OTHERS[spirv] ? OTHERS[spirv] : "packed_or_snorm";
-}
-
-static const ImageFormat *find_format(PyArray_Descr *dtype, int64_t channels) {
+const kc_format *find_image_format(PyArray_Descr *dtype, int64_t channels, bool normalized) {
     if (channels != 1 && channels != 2 && channels != 4)
         return raise_value("num_channels must be 1, 2 or 4, not %lld", (long long)channels);
-    for (const ImageFormat *format = FORMATS; format < FORMATS + KC_COUNT(FORMATS); format++)
-        if (format->kind == dtype->kind && format->size == PyDataType_ELSIZE(dtype) &&
-            format->channels == channels)
-            return format;
-    return raise_type("an Image's dtype must be float32 or an 8-, 16- or 32-bit integer, not %S",
-                      dtype);
+    const kc_format *format =
+        kc_format_find(dtype->kind, (size_t)PyDataType_ELSIZE(dtype), (size_t)channels, normalized);
+    if (format)
+        return format;
+    if (normalized)
+        return raise_type("normalized=True needs an 8- or 16-bit integer dtype, not %S", dtype);
+    return raise_type(
+        "an Image's dtype must be float16, float32 or an 8-, 16- or 32-bit integer, not %S", dtype);
 }
 
-static Memory *image_new(Manager *manager, PyArrayObject *values, PyArray_Descr *dtype,
-                         const Shape *extent, MemoryType type) {
-    Py_ssize_t width = extent->dims[0], height = extent->dims[1], channels = extent->dims[2], size;
-    const ImageFormat *format = find_format(dtype, channels);
-    if (!format || !count_items(extent, format->size, &size))
+Memory *image_new(Manager *manager, PyArray_Descr *dtype, const kc_format *format,
+                  const Shape *sides, MemoryType type, PyArrayObject *values) {
+    const Py_ssize_t *last = &sides->dims[sides->ndim - 1];
+    Py_ssize_t width = last[0], height = last[-1], depth = sides->ndim == 3 ? last[-2] : 1, size;
+    if (!count_items(&(Shape){4, {depth, height, width, format->channels}}, format->size, &size))
         return NULL;
-    if (!size || width > UINT32_MAX || height > UINT32_MAX)
-        return raise_value(
-            "an Image's width and height must be from 1 to the device's limit, not %zd x %zd",
-            width, height);
-    if (size != PyArray_SIZE(values))
-        return raise_value("an Image of width %zd, height %zd and %zd channels needs %zd values, "
+    if (!size || width > UINT32_MAX || height > UINT32_MAX || depth > UINT32_MAX)
+        return raise_value("an Image's width, height and depth must be from 1 to the device's "
+                           "limit, not %zd x %zd x %zd",
+                           width, height, depth);
+    if (values && size != PyArray_SIZE(values))
+        return raise_value("an Image of width %zd, height %zd and %d channels needs %zd values, "
                            "but the data has %zd",
-                           width, height, channels, size, (Py_ssize_t)PyArray_SIZE(values));
+                           width, height, format->channels, size, (Py_ssize_t)PyArray_SIZE(values));
     kc_memory_request request = {.pool = KC_POOL_IMAGE,
                                  .size = (uint64_t)size * format->size,
-                                 .format = format->vulkan,
-                                 .width = (uint32_t)width,
-                                 .height = (uint32_t)height};
+                                 .format = format,
+                                 .extent = {(uint32_t)width, (uint32_t)height, (uint32_t)depth},
+                                 .dims = (uint32_t)sides->ndim};
     Memory *self = memory_new(manager, dtype, size, type, &request, values);
     if (self) {
         self->format = format;
-        self->width = request.width;
-        self->height = request.height;
+        self->extent = request.extent;
+        self->dims = (uint8_t)sides->ndim;
+        self->channels = format->channels;
     }
     return self;
 }
@@ -78,7 +54,10 @@ static PyObject *from_data(Manager *manager, PyObject *const *given, PyObject *w
     PyArrayObject *values = to_host_array(given[0], wanted, &dtype);
     if (!values)
         return NULL;
-    Memory *image = image_new(manager, values, dtype, &(Shape){3, {width, height, channels}}, type);
+    const kc_format *format = find_image_format(dtype, channels, false);
+    Memory *image =
+        format ? image_new(manager, dtype, format, &(Shape){2, {height, width}}, type, values)
+               : NULL;
     DROP(values);
     DROP(dtype);
     return (PyObject *)image;
@@ -98,11 +77,23 @@ PyObject *manager_image_t(Manager *self, ARGUMENTS) {
 }
 
 static PyObject *get_width(Memory *self, void *Py_UNUSED(unused)) {
-    return PyLong_FromUnsignedLong(self->width);
+    return PyLong_FromUnsignedLong(self->extent.width);
 }
 
 static PyObject *get_height(Memory *self, void *Py_UNUSED(unused)) {
-    return PyLong_FromUnsignedLong(self->height);
+    return PyLong_FromUnsignedLong(self->extent.height);
+}
+
+static PyObject *get_depth(Memory *self, void *Py_UNUSED(unused)) {
+    return PyLong_FromUnsignedLong(self->extent.depth);
+}
+
+static PyObject *get_dims(Memory *self, void *Py_UNUSED(unused)) {
+    return PyLong_FromLong(self->dims);
+}
+
+static PyObject *get_normalized(Memory *self, void *Py_UNUSED(unused)) {
+    return PyBool_FromLong(self->format->normalized);
 }
 
 static PyObject *get_num_channels(Memory *self, void *Py_UNUSED(unused)) {
@@ -113,17 +104,29 @@ static PyObject *repr_png(Memory *self, PyObject *Py_UNUSED(unused)) {
     return call_up(UP_DISPLAY, "png", "(O)", self);
 }
 
-static PyMethodDef methods[] = {METHOD_0("_repr_png_", repr_png, ""), {0}};
+static PyMethodDef methods[] = {
+    METHOD_0("to_array", image_to_array, "A new Array with the device copy's values."),
+    METHOD("copy_from", image_copy_from,
+           "($self, /, data)\n--\n\nOverwrites the device copy with an ndarray or Array of its "
+           "shape."),
+    METHOD("sampled", image_sampled,
+           "($self, /, sampler)\n--\n\nThe Image with a Sampler, for a combined sampler binding."),
+    METHOD_0("_repr_png_", repr_png, ""),
+    {0},
+};
 
 static PyGetSetDef getters[] = {
     GETTER("width", get_width, "In texels."),
     GETTER("height", get_height, "In texels."),
+    GETTER("depth", get_depth, "In texels; 1 in two dimensions."),
+    GETTER("dims", get_dims, "2 or 3."),
+    GETTER("normalized", get_normalized, "Whether shaders read its integers as fractions."),
     GETTER("num_channels", get_num_channels, "1, 2 or 4."),
     {0},
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "A 2-D storage image with a packed host copy, made by Manager.image()."},
+    {Py_tp_doc, "A 2-D or 3-D image, made by Manager.image() or Manager.texture()."},
     {Py_tp_traverse, memory_traverse},
     {Py_tp_methods, methods},
     {Py_tp_getset, getters},

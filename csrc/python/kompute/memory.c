@@ -90,8 +90,10 @@ static PyObject *view_host_copy(Memory *self, PyObject *base) {
     if (!child_check(&self->child))
         return NULL;
     if (!self->host_copy)
-        return raise_kind(PyExc_BufferError, "storage memory has no host copy: copy it into device "
-                                             "memory with OpCopy, or map() it");
+        return raise_kind(PyExc_BufferError,
+                          "storage memory has no host copy: copy it into device "
+                          "memory with OpCopy, or %s",
+                          self->format ? "use to_array()" : "map() it");
     if (self->type != MEMORY_DEVICE &&
         !refuse_in_capture(self->child.manager, "view memory that kernels use"))
         return NULL;

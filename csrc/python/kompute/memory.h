@@ -6,23 +6,17 @@
 typedef enum { MEMORY_DEVICE, MEMORY_HOST, MEMORY_STORAGE, MEMORY_DEVICE_AND_HOST } MemoryType;
 
 typedef struct {
-    char kind;
-    uint8_t size, channels;
-    VkFormat vulkan;
-    uint32_t spirv;
-    const char *glsl;
-} ImageFormat;
-
-typedef struct {
     Child child;
     kc_memory *device_copy, *host_copy; // the same memory for a tensor with one copy
     PyArray_Descr *dtype;
     Py_ssize_t size, itemsize;
     MemoryType type;
-    bool viewed;            // an ndarray may point into the host copy for as long as this lives
-    PyObject *interruption; // what ended the last buffer export, if that was a signal's exception
-    const ImageFormat *format; // NULL for a Tensor
-    uint32_t width, height;
+    bool viewed;             // an ndarray may point into the host copy for as long as this lives
+    PyObject *interruption;  // what ended the last buffer export, if that was a signal's exception
+    const kc_format *format; // NULL for a Tensor
+    VkExtent3D extent;
+    uint8_t dims;
+    uint8_t channels; // of its pixels as an array, which has no such axis if this is 0
 } Memory;
 
 extern PyType_Spec memory_spec, tensor_spec, image_spec;
@@ -41,8 +35,7 @@ PyObject *manager_tensor_t(Manager *self, ARGUMENTS);
 PyObject *manager_empty_tensor(Manager *self, ARGUMENTS);
 PyObject *manager_image(Manager *self, ARGUMENTS);
 PyObject *manager_image_t(Manager *self, ARGUMENTS);
-// The GLSL name of a SpvImageFormat; empty where the shader leaves the format open.
-const char *image_format_name(uint32_t spirv);
+PyObject *manager_texture(Manager *self, ARGUMENTS);
 
 static inline uint64_t memory_bytes(const Memory *memory) {
     return (uint64_t)(memory->size * memory->itemsize);

@@ -1,4 +1,5 @@
 // The commands that each op makes.
+#include "core/memory/images.h"
 #include "core/submit/replay.h"
 #include "python/array/array.h"
 #include "python/kompute/op.h"
@@ -10,8 +11,7 @@ static bool copy_whole(kc_recording *recording, kc_memory *source, kc_memory *ta
 }
 
 static bool copy_on_device(kc_recording *recording, kc_memory *source, kc_memory *target) {
-    if (!source->image || !target->image ||
-        (source->width == target->width && source->height == target->height))
+    if (!source->image || !target->image || kc_images_match(source, target))
         return copy_whole(recording, source, target);
     // Images of different shapes agree only on their packed order.
     kc_memory *packed = kc_memory_create(

@@ -43,7 +43,8 @@ typedef struct {
     PyObject *known_shaders; // a dict, which the package fills
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned
-    struct Sequence *captures;      // in progress, one a thread; not counted
+    PyTypeObject *Sampler, *SampledImage;
+    struct Sequence *captures; // in progress, one a thread; not counted
 } State;
 
 extern State state;

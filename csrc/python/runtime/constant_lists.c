@@ -1,6 +1,11 @@
 // Constants given by position, as an Algorithm takes them, or by id.
+#include <math.h>
+
 #include "python/runtime/arguments.h"
 #include "python/runtime/constants.h"
+
+// The bits of every integer up to 700 million, read as a float32, are below this.
+#define DISGUISE_LIMIT 1e-10
 
 // Either bytes to pass bit for bit, or a tuple of values to convert.
 typedef struct {
@@ -62,6 +67,24 @@ static bool warn_of_dtype(const Listed *listed, const char *what) {
                        what, dtype, dtype);
 }
 
+// kp makes a list into floats, so its users pass an integer as the float that has its bits.
+static bool pack_listed(PyObject *value, kc_scalar type, const Name *name, void *destination) {
+    bool is_float = type.kind != 'f' && (PyFloat_Check(value) || PyArray_IsScalar(value, Floating));
+    double real = is_float ? PyFloat_AsDouble(value) : 0;
+    if (real == -1 && PyErr_Occurred())
+        return false;
+    uint32_t bits = 0;
+    if (fabs(real) < DISGUISE_LIMIT)
+        memcpy(&bits, &(float){(float)real}, sizeof bits);
+    if (!(bits & INT32_MAX))
+        return pack_scalar(value, type, name, destination);
+    PyObject *whole =
+        PyLong_FromLongLong(type.kind == 'i' ? (int64_t)(int32_t)bits : (int64_t)bits);
+    bool packed = whole && pack_scalar(whole, type, name, destination);
+    DROP(whole);
+    return packed;
+}
+
 Py_ssize_t fields_needed(const Shader *shader) {
     return (Py_ssize_t)kc_min(shader->core->spirv.push_members_used, (uint64_t)shader->field_count);
 }
@@ -97,8 +120,8 @@ static bool push_values(const Shader *shader, PyObject *values, char *push) {
             Py_ssize_t index = by_word ? slot->offset / 4 : slot - shader->slots;
             if (index >= count)
                 return f >= fields_needed(shader) || raise_missing(field, count, "values");
-            if (!pack_scalar(PyTuple_GetItem(values, index), slot->type, field->name,
-                             push + slot->offset))
+            if (!pack_listed(PyTuple_GetItem(values, index), slot->type,
+                             &(Name){.text = field->name}, push + slot->offset))
                 return false;
         }
     }
@@ -132,7 +155,7 @@ static kc_spec_value *add_spec(SpecValues *packed, const kc_spec_constant *spec)
 }
 
 static bool spec_value(const Shader *shader, const kc_spec_constant *spec, PyObject *object,
-                       SpecValues *packed) {
+                       bool listed, SpecValues *packed) {
     kc_spec_value *value = add_spec(packed, spec);
     if (!value)
         return true;
@@ -140,7 +163,8 @@ static bool spec_value(const Shader *shader, const kc_spec_constant *spec, PyObj
         kc_spirv_string(&shader->core->spirv, shader->core->spirv.ids[spec->result].name);
     PyObject *name =
         *text ? PyUnicode_FromFormat("%s", text) : PyUnicode_FromFormat("constant_id %u", spec->id);
-    bool converted = name && pack_scalar(object, spec->type, name, &value->bits);
+    bool converted = name && (listed ? pack_listed : pack_scalar)(
+                                 object, spec->type, &(Name){.text = name}, &value->bits);
     DROP(name);
     return converted;
 }
@@ -188,7 +212,7 @@ bool pack_spec_list(const Shader *shader, PyObject *constants, SpecValues *packe
     for (size_t i = 0; whole && listed.values && i < module->spec_count; i++)
         if (module->specs[i].id < PyTuple_Size(listed.values))
             whole = spec_value(shader, &module->specs[i],
-                               PyTuple_GetItem(listed.values, module->specs[i].id), packed);
+                               PyTuple_GetItem(listed.values, module->specs[i].id), true, packed);
     DROP(listed.bits);
     DROP(listed.values);
     return whole;
@@ -199,8 +223,8 @@ bool pack_spec_dict(const Shader *shader, PyObject *constants, SpecValues *packe
     for (size_t i = 0; whole && i < shader->core->spec_count; i++) {
         PyObject *id = PyLong_FromUnsignedLong(shader->core->specs[i].id);
         PyObject *value = id ? Py_XNewRef(PyDict_GetItemWithError(constants, id)) : NULL;
-        whole =
-            value ? spec_value(shader, &shader->core->specs[i], value, packed) : !PyErr_Occurred();
+        whole = value ? spec_value(shader, &shader->core->specs[i], value, false, packed)
+                      : !PyErr_Occurred();
         DROP(value);
         DROP(id);
     }

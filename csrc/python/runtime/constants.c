@@ -9,12 +9,35 @@
 #define HALF_MANTISSA_BITS 10
 #define HALF_MIN_EXPONENT (-14)
 
-static bool out_of_range(PyObject *value, kc_scalar type, PyObject *name) {
+bool refuse_constant(PyObject *type, const Name *name, const char *format, ...) {
+    PyErr_Clear();
+    va_list arguments;
+    va_start(arguments, format);
+    PyObject *problem = PyUnicode_FromFormatV(format, arguments);
+    va_end(arguments);
+    PyObject *path = problem ? NEW_REF(name->text) : NULL;
+    for (name = name->outer; path && name; name = name->outer) {
+        PyObject *inner = path;
+        // A block with no name of its own goes by that of its only member.
+        path = !name->outer && PyUnicode_Compare(name->text, inner) == 0
+                   ? NEW_REF(inner)
+                   : PyUnicode_FromFormat("%U.%U", name->text, inner);
+        DROP(inner);
+    }
+    if (path)
+        raise_kind(type, "constant %R %U", path, problem);
+    DROP(path);
+    DROP(problem);
+    return false;
+}
+
+static bool out_of_range(PyObject *value, kc_scalar type, const Name *name) {
     const char *kind = type.kind == 'f' ? "float" : type.kind == 'i' ? "int" : "uint";
     if (type.kind == 'b')
-        return FAIL(raise_value("constant %R is a bool, which cannot hold %R", name, value));
-    return FAIL(raise_value("constant %R is a %s%d, and %R is out of its range", name, kind,
-                            type.size * 8, value));
+        return refuse_constant(state.errors[KC_ERROR_VALUE], name,
+                               "is a bool, which cannot hold %R", value);
+    return refuse_constant(state.errors[KC_ERROR_VALUE], name,
+                           "is a %s%d, and %R is out of its range", kind, type.size * 8, value);
 }
 
 static uint16_t half_bits(double value) {
@@ -28,7 +51,7 @@ static uint16_t half_bits(double value) {
     return sign | (uint16_t)(((exponent - HALF_MIN_EXPONENT) << HALF_MANTISSA_BITS) + mantissa);
 }
 
-static bool to_real(PyObject *value, kc_scalar type, PyObject *name, double *real) {
+static bool to_real(PyObject *value, kc_scalar type, const Name *name, double *real) {
     bool refused = !PyFloat_CheckExact(value) &&
                    (PyComplex_Check(value) || PyArray_IsScalar(value, ComplexFloating) ||
                     PyArray_IsScalar(value, Character));
@@ -39,10 +62,15 @@ static bool to_real(PyObject *value, kc_scalar type, PyObject *name, double *rea
         return out_of_range(value, type, name);
     if (!refused && !PyErr_ExceptionMatches(PyExc_TypeError))
         return false;
-    return FAIL(raise_type("constant %R must be a real number, not %R", name, Py_TYPE(value)));
+    PyErr_Clear();
+    PyObject *got = PyType_GetName(Py_TYPE(value));
+    if (got)
+        refuse_constant(state.ArgumentTypeError, name, "must be a real number, not %U", got);
+    DROP(got);
+    return false;
 }
 
-static bool pack_float(PyObject *value, kc_scalar type, PyObject *name, void *destination) {
+static bool pack_float(PyObject *value, kc_scalar type, const Name *name, void *destination) {
     double real;
     if (!to_real(value, type, name, &real))
         return false;
@@ -59,7 +87,7 @@ static bool pack_float(PyObject *value, kc_scalar type, PyObject *name, void *de
     return true;
 }
 
-static PyObject *to_whole_number(PyObject *value, kc_scalar type, PyObject *name) {
+static PyObject *to_whole_number(PyObject *value, kc_scalar type, const Name *name) {
     if (PyLong_Check(value))
         return NEW_REF(value);
     if (PyArray_IsScalar(value, Integer) ||
@@ -68,12 +96,14 @@ static PyObject *to_whole_number(PyObject *value, kc_scalar type, PyObject *name
     double real;
     if (!to_real(value, type, name, &real))
         return NULL;
-    if (real != floor(real) || isinf(real))
-        return raise_value("constant %R is an integer, but %R is not a whole number", name, value);
-    return PyLong_FromDouble(real);
+    if (real == floor(real) && !isinf(real))
+        return PyLong_FromDouble(real);
+    refuse_constant(state.errors[KC_ERROR_VALUE], name,
+                    "is an integer, but %R is not a whole number", value);
+    return NULL;
 }
 
-static bool pack_integer(PyObject *value, kc_scalar type, PyObject *name, void *destination) {
+static bool pack_integer(PyObject *value, kc_scalar type, const Name *name, void *destination) {
     PyObject *whole = to_whole_number(value, type, name);
     if (!whole)
         return false;
@@ -89,26 +119,7 @@ static bool pack_integer(PyObject *value, kc_scalar type, PyObject *name, void *
     return true;
 }
 
-bool pack_scalar(PyObject *value, kc_scalar type, PyObject *name, void *destination) {
+bool pack_scalar(PyObject *value, kc_scalar type, const Name *name, void *destination) {
     return type.kind == 'f' ? pack_float(value, type, name, destination)
                             : pack_integer(value, type, name, destination);
-}
-
-bool pack_field(const Field *field, PyObject *value, char *push) {
-    const Slot *slots = field->slots;
-    bool flat = field->kind != FIELD_NESTED;
-    if (flat && field->slot_count == 1 &&
-        (PyFloat_Check(value) || PyLong_Check(value) || PyArray_IsScalar(value, Number)))
-        return pack_scalar(value, slots->type, field->name, push + slots->offset);
-    bool listed = flat && field->slot_count > 1 && (PyTuple_Check(value) || PyList_Check(value)) &&
-                  PySequence_Size(value) == field->slot_count;
-    PyObject *scalars = listed ? PySequence_Tuple(value)
-                               : PyObject_CallFunctionObjArgs(field->flatten, value, NULL);
-    bool packed = scalars != NULL;
-    for (Py_ssize_t i = 0; packed && i < field->slot_count; i++) {
-        PyObject *scalar = PyTuple_GetItem(scalars, i);
-        packed = scalar && pack_scalar(scalar, slots[i].type, field->name, push + slots[i].offset);
-    }
-    DROP(scalars);
-    return packed;
 }

@@ -8,11 +8,33 @@ typedef struct {
     size_t count;
 } SpecValues;
 
-// Converts by value, with a range check. `name` is for the error.
-bool pack_scalar(PyObject *value, kc_scalar type, PyObject *name, void *destination);
-// One named push constant of a Kernel, into the block `push`.
-bool pack_field(const Field *field, PyObject *value, char *push);
+// A constant's name, for errors.
+typedef struct Name {
+    PyObject *text;
+    const struct Name *outer; // the struct that it is a member of, or NULL
+} Name;
 
+// Where push constants or a uniform block's values go.
+typedef struct {
+    char *bytes;
+    uint64_t size;
+    const uint64_t *constants; // by id, for the lengths of arrays; NULL for their defaults
+} Block;
+
+// constants.c
+// Raises "constant 'name' ...", and returns false.
+bool refuse_constant(PyObject *type, const Name *name, const char *format, ...);
+// Converts by value, with a range check.
+bool pack_scalar(PyObject *value, kc_scalar type, const Name *name, void *destination);
+
+// constant_blocks.c
+// A scalar, vector, matrix, array or struct, at `offset` in the block.
+bool pack_value(const Block *block, PyObject *layout, uint64_t offset, PyObject *value,
+                const Name *name);
+// One named push constant of a Kernel, into the block `push`.
+bool pack_field(const Shader *shader, const Field *field, PyObject *value, char *push);
+
+// constant_lists.c
 // An Algorithm's push constants, as bytes of the block's size; None if `constants` is empty.
 PyObject *pack_push_list(const Shader *shader, PyObject *constants);
 // An Algorithm's specialization constants, whose i-th sets constant_id i. May be NULL.

@@ -69,6 +69,7 @@ static PyObject *describe(const kc_adapter *adapter) {
         {"max_binding_range", NUMBER(limits->maxStorageBufferRange)},
         {"max_allocation", NUMBER(kc_min(memory, adapter->v13.maxBufferSize))},
         {"max_image_size", NUMBER(limits->maxImageDimension2D)},
+        {"max_image_size_3d", NUMBER(limits->maxImageDimension3D)},
         {"subgroup_size", NUMBER(adapter->v11.subgroupSize)},
         {"min_subgroup_size", NUMBER(adapter->v13.minSubgroupSize)},
         {"max_subgroup_size", NUMBER(adapter->v13.maxSubgroupSize)},

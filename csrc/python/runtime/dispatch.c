@@ -1,36 +1,39 @@
 #include "python/runtime/dispatch.h"
 
-#define BINDING "binding %u (%R)"
-#define BINDING_OF(shader, number)                                                                 \
-    (shader)->core->bindings[number].index, (shader)->parameters[number].name
+#include "python/kompute/sampler.h"
+#include "python/runtime/image_bindings.h"
 
-static bool check_image(const Shader *shader, uint32_t number, const ImageFormat *format) {
-    const kc_binding *binding = &shader->core->bindings[number];
-    if (binding->image_format == SpvImageFormatUnknown)
-        return binding->image_kind == format->kind ||
-               FAIL(raise_type(BINDING " is declared %simage2D, but the Image's format is %s",
-                               BINDING_OF(shader, number),
-                               binding->image_kind == 'f'   ? ""
-                               : binding->image_kind == 'i' ? "i"
-                                                            : "u",
-                               format->glsl));
-    return binding->image_format == format->spirv ||
-           FAIL(raise_type(BINDING " declares the format %s, but the Image's format is %s",
-                           BINDING_OF(shader, number), image_format_name(binding->image_format),
-                           format->glsl));
+static bool is_of_kind(kc_binding_kind kind, PyObject *object) {
+    if (kc_is_buffer(kind))
+        return IS(object, Array) || IS(object, Tensor);
+    if (kind == KC_SAMPLER)
+        return IS(object, Sampler);
+    return IS(kind == KC_COMBINED_SAMPLER ? without_sampler(object) : object, Image);
 }
 
 bool check_binding_kind(const Shader *shader, uint32_t number, PyObject *object) {
-    bool wants_image = shader->core->bindings[number].kind == KC_STORAGE_IMAGE;
-    if (wants_image ? IS(object, Image) : IS(object, Array) || IS(object, Tensor))
-        return !wants_image || check_image(shader, number, ((Memory *)object)->format);
+    static const char *const NEEDS[KC_BINDING_KINDS] = {
+        [KC_STORAGE_BUFFER] = "a buffer and needs a Tensor or Array",
+        [KC_UNIFORM_BUFFER] =
+            "a uniform buffer and needs a Tensor or Array, or in a Kernel its values",
+        [KC_STORAGE_IMAGE] = "a storage image and needs an Image",
+        [KC_SAMPLED_IMAGE] = "a texture with a separate sampler and needs a bare Image",
+        [KC_COMBINED_SAMPLER] = "a combined sampler and needs an Image or image.sampled(sampler)",
+        [KC_SAMPLER] = "a sampler and needs a Sampler"};
+    kc_binding_kind kind = shader->core->bindings[number].kind;
+    if (is_of_kind(kind, object))
+        return kc_is_buffer(kind) || kind == KC_SAMPLER ||
+               check_image(shader, number, (Memory *)without_sampler(object));
+    const char *advice = "";
+    if (kc_is_buffer(kind) && PyArray_Check(object))
+        advice = "; upload it with mgr.array() or mgr.tensor()";
+    else if (!kc_is_buffer(kind) && kind != KC_SAMPLER &&
+             (PyArray_Check(object) || IS(object, Array)))
+        advice = "; make one with mgr.texture()";
     PyObject *got = PyType_GetName(Py_TYPE(object));
     if (got)
-        raise_type(BINDING " is %s, but got %U%s", BINDING_OF(shader, number),
-                   wants_image ? "a storage image and needs an Image"
-                               : "a buffer and needs a Tensor or Array",
-                   got,
-                   PyArray_Check(object) ? "; upload it with mgr.array() or mgr.tensor()" : "");
+        raise_type(BINDING " is %s, but got %U%s", BINDING_OF(shader, number), NEEDS[kind], got,
+                   advice);
     DROP(got);
     return false;
 }
@@ -48,17 +51,18 @@ bool is_directly_bindable(const Array *array, const kc_binding *binding) {
     return !array->size || (array->contiguous && array->offset % alignment == 0 && confined);
 }
 
-static bool check_range(const Shader *shader, uint32_t number, Py_ssize_t itemsize,
-                        kc_access *access) {
+static bool check_range(const Shader *shader, const kc_pipeline *pipeline, uint32_t number,
+                        Py_ssize_t itemsize, kc_access *access) {
     const kc_binding *binding = &shader->core->bindings[number];
     const VkPhysicalDeviceLimits *limits = &access->memory->device->adapter.properties.limits;
     if (shader->parameters[number].element_bytes > itemsize)
         access->size = kc_align(access->size, 4);
     access->size = kc_min(access->size, kc_align(access->memory->size, 4) - access->offset);
-    if (access->size < binding->fixed_bytes)
-        return FAIL(raise_value(
-            BINDING " declares %llu bytes, but got only %llu", BINDING_OF(shader, number),
-            (unsigned long long)binding->fixed_bytes, (unsigned long long)access->size));
+    uint64_t least = kc_max(binding->fixed_bytes, pipeline->uniform_bytes[number]);
+    if (access->size < least)
+        return FAIL(raise_value(BINDING " declares %llu bytes, but got only %llu",
+                                BINDING_OF(shader, number), (unsigned long long)least,
+                                (unsigned long long)access->size));
     if (binding->kind == KC_UNIFORM_BUFFER) {
         access->size = kc_min(access->size, limits->maxUniformBufferRange);
         return true;
@@ -73,15 +77,16 @@ static bool check_range(const Shader *shader, uint32_t number, Py_ssize_t itemsi
                             binding->measured ? " whose .length() is used" : ""));
 }
 
-bool bind_object(Manager *manager, const Shader *shader, uint32_t number, PyObject *object,
-                 kc_access *access) {
+bool bind_object(Manager *manager, const Shader *shader, const kc_pipeline *pipeline,
+                 uint32_t number, PyObject *object, kc_access *access) {
     const kc_binding *binding = &shader->core->bindings[number];
     if (!child_check_in((Child *)object, manager))
         return false;
     if (Py_TYPE(object) == state.Tensor || Py_TYPE(object) == state.Image) {
         const Memory *memory = (Memory *)object;
         *access = (kc_access){memory->device_copy, 0, memory_bytes(memory), binding->writable};
-        return memory->format || check_range(shader, number, memory->itemsize, access);
+        return memory->format ? check_image_support(shader, number, memory)
+                              : check_range(shader, pipeline, number, memory->itemsize, access);
     }
     const Array *array = (Array *)object;
     if (binding->writable && !array->writable)
@@ -92,7 +97,7 @@ bool bind_object(Manager *manager, const Shader *shader, uint32_t number, PyObje
                                 " got a strided or unaligned view; copy() it, or use a Kernel",
                                 BINDING_OF(shader, number)));
     *access = (kc_access){array->memory, array->offset, array_bytes(array), binding->writable};
-    return check_range(shader, number, array->itemsize, access);
+    return check_range(shader, pipeline, number, array->itemsize, access);
 }
 
 bool to_grid(PyObject *object, const char *what, uint64_t grid[3]) {

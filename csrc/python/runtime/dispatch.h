@@ -9,9 +9,10 @@
 bool check_binding_kind(const Shader *shader, uint32_t number, PyObject *object);
 // Whether a descriptor can show the shader exactly this Array.
 bool is_directly_bindable(const Array *array, const kc_binding *binding);
-// The access for binding `number`, whose kind was checked. It checks the object's state and size.
-bool bind_object(Manager *manager, const Shader *shader, uint32_t number, PyObject *object,
-                 kc_access *access);
+// The access for binding `number`, whose kind was checked: a Tensor, Array or bare Image. It checks
+// the object's state and size.
+bool bind_object(Manager *manager, const Shader *shader, const kc_pipeline *pipeline,
+                 uint32_t number, PyObject *object, kc_access *access);
 
 // An int, or up to three; those left out are 1.
 bool to_grid(PyObject *object, const char *what, uint64_t grid[3]);

@@ -9,12 +9,12 @@ static void let_go(Child *child) {
     self->pipeline = NULL;
 }
 
-static bool build(Kernel *self, uint32_t subgroup_size) {
+static bool build(Kernel *self) {
     SpecValues specs;
     if (pack_spec_dict(self->shader, self->spec, &specs))
-        self->pipeline = shader_pipeline(
-            self->child.manager,
-            &(kc_pipeline_request){self->shader->core, specs.values, specs.count, subgroup_size});
+        self->pipeline = shader_pipeline(self->child.manager,
+                                         &(kc_pipeline_request){self->shader->core, specs.values,
+                                                                specs.count, self->subgroup_size});
     PyMem_Free(specs.values);
     if (!self->pipeline)
         return false;
@@ -39,7 +39,8 @@ PyObject *manager_kernel(Manager *manager, ARGUMENTS) {
     self->spec = NEW_REF(given[1]);
     self->library = given[2] == Py_True;
     self->followed = given[4] == Py_True;
-    if (!build(self, (uint32_t)kc_min((uint64_t)subgroup_size, UINT32_MAX)))
+    self->subgroup_size = (uint32_t)kc_min((uint64_t)subgroup_size, UINT32_MAX);
+    if (!build(self))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -66,6 +67,7 @@ static PyMemberDef members[] = {
      "Invocations in a group, as specialized."},
     {"_shader", T_OBJECT_EX, offsetof(Kernel, shader), READONLY, NULL},
     {"_spec", T_OBJECT_EX, offsetof(Kernel, spec), READONLY, NULL},
+    {"_subgroup_size", T_UINT, offsetof(Kernel, subgroup_size), READONLY, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Child, weak_references), READONLY, NULL},
     {0},
 };

@@ -9,6 +9,7 @@ typedef struct {
     kc_pipeline *pipeline;
     PyObject *spec; // as given, for pickling
     PyObject *local_size;
+    uint32_t subgroup_size; // or 0
     bool library;  // its buffer references take any view and dtype, since it is told of both
     bool followed; // always by another pass of the same function
 } Kernel;

@@ -1,17 +1,24 @@
 // One call of a Kernel. First everything that can run Python code: matching, converting and making
 // temporaries. Then, with nothing able to intervene, the objects become one dispatch command.
+#include "python/kompute/sampler.h"
 #include "python/runtime/capture.h"
 #include "python/runtime/constants.h"
 #include "python/runtime/dispatch.h"
+#include "python/runtime/image_bindings.h"
 #include "python/runtime/kernel.h"
+#include "python/runtime/spill.h"
 
 #define MAX_REFERENCES KC_MAX_BINDINGS
+// Devices read a uniform block in whole vectors.
+#define UNIFORM_ALIGNMENT 16
 
-// A Tensor, Image or Array that the call uses, and what stands in for it if it is an awkward view.
+// What a binding or a buffer reference was given, and what stands in for an awkward view.
 typedef struct {
-    PyObject *object, *stand_in;
-    Field *field; // for a buffer reference
+    PyObject *object, *stand_in; // an unused binding may have neither
+    Field *field;                // for a buffer reference
     bool writes;
+    bool by_value;     // the object is a uniform block's values
+    kc_access spilled; // which go here
 } Operand;
 
 typedef struct {
@@ -45,13 +52,18 @@ static bool take_field(Call *call, Py_ssize_t number, PyObject *value) {
     call->field_given[number] = true;
     call->fields_given++;
     if (field->kind < FIELD_READER || PyLong_Check(value))
-        return pack_field(field, value, call->push);
+        return pack_field(call->shader, field, value, call->push);
     if (value == Py_None)
         return true;
-    if (!IS(value, Array) && !IS(value, Tensor))
-        return FAIL(raise_type(
-            "push constant %R is a buffer reference and needs an Array or Tensor, not %R",
-            field->name, Py_TYPE(value)));
+    if (!IS(value, Array) && !IS(value, Tensor)) {
+        PyObject *got = PyType_GetName(Py_TYPE(value));
+        if (got)
+            raise_type(
+                "push constant %R is a buffer reference and needs an Array or Tensor, not %U",
+                field->name, got);
+        DROP(got);
+        return false;
+    }
     if (call->operand_count == call->shader->core->binding_count + MAX_REFERENCES)
         return FAIL(
             raise_value("the call is past the limit of %d buffer references", MAX_REFERENCES));
@@ -83,6 +95,14 @@ static bool is_named(PyObject *name, PyObject *interned) {
                                 !PyUnicode_Compare(name, interned));
 }
 
+static bool take_binding(Call *call, uint32_t number, PyObject *value) {
+    if (call->operands[number].object)
+        return raise_about_arguments(call, "got multiple values for buffer",
+                                     call->shader->parameters[number].name);
+    call->operands[number].object = NEW_REF(value);
+    return true;
+}
+
 static bool take_keyword(Call *call, PyObject *name, PyObject *value) {
     if (!PyUnicode_Check(name))
         return FAIL(raise_expected("a keyword", "a str", name));
@@ -97,15 +117,42 @@ static bool take_keyword(Call *call, PyObject *name, PyObject *value) {
     if (is_named(name, state.push))
         return value == Py_None || take_push_dict(call, value);
     Py_ssize_t number = number_of(call->shader->binding_numbers, name);
-    if (number >= 0) {
-        if (call->operands[number].object)
-            return raise_about_arguments(call, "got multiple values for buffer", name);
-        call->operands[number].object = NEW_REF(value);
-        return true;
-    }
+    if (number >= 0)
+        return take_binding(call, (uint32_t)number, value);
     number = number_of(call->shader->field_numbers, name);
     return number >= 0 ? take_field(call, number, value)
                        : raise_about_arguments(call, "unexpected argument", name);
+}
+
+// Version 0.1.0 could bind no textures, samplers or 3-D images, and gave unused ones no position.
+static bool had_no_position(const kc_binding *binding) {
+    return !binding->used &&
+           (binding->kind >= KC_SAMPLED_IMAGE || binding->image_dims == 3 || binding->declared_set);
+}
+
+// Whether `count` positions leave a used binding out, and are complete as that version counted.
+static bool counts_as_before(const Call *call, uint32_t count) {
+    const kc_shader *module = call->shader->core;
+    uint32_t open = 0;
+    bool short_of_one = false;
+    for (uint32_t i = 0; count < module->binding_count && i < module->binding_count; i++) {
+        bool is_open = !call->operands[i].object && !had_no_position(&module->bindings[i]);
+        open += is_open;
+        short_of_one |= is_open && i >= count && module->bindings[i].used;
+    }
+    return short_of_one && open == count;
+}
+
+static bool take_positions(Call *call, PyObject *args, uint32_t count) {
+    const kc_binding *bindings = call->shader->core->bindings;
+    bool as_before = counts_as_before(call, count);
+    for (uint32_t i = 0, number = 0; i < count; i++, number++) {
+        while (as_before && had_no_position(&bindings[number]))
+            number++;
+        if (!take_binding(call, number, PyTuple_GetItem(args, i)))
+            return false;
+    }
+    return true;
 }
 
 static bool take_arguments(Call *call, PyObject *args, PyObject *kwargs) {
@@ -118,14 +165,18 @@ static bool take_arguments(Call *call, PyObject *args, PyObject *kwargs) {
         DROP(given);
         return false;
     }
-    for (Py_ssize_t i = 0; i < count; i++)
-        call->operands[i].object = NEW_REF(PyTuple_GetItem(args, i));
     for (PyObject *name, *value; kwargs && PyDict_Next(kwargs, &position, &name, &value);)
         if (!take_keyword(call, name, value))
             return false;
-    for (uint32_t i = 0; i < shader->core->binding_count; i++)
-        if (!call->operands[i].object)
+    if (!take_positions(call, args, (uint32_t)count))
+        return false;
+    for (uint32_t i = 0; i < shader->core->binding_count; i++) {
+        bool used = shader->core->bindings[i].used;
+        if (used && !call->operands[i].object)
             return raise_about_arguments(call, "missing buffer", shader->parameters[i].name);
+        if (!used && call->operands[i].object == Py_None)
+            Py_CLEAR(call->operands[i].object);
+    }
     for (Py_ssize_t i = 0; call->fields_given < shader->field_count; i++)
         if (!call->field_given[i])
             return raise_about_arguments(call, "missing push constant", shader->fields[i].name);
@@ -156,21 +207,55 @@ static bool check_dtype(Parameter *parameter, PyObject *object) {
     return true;
 }
 
+static bool is_host_value(PyObject *object) {
+    return object != Py_None && !IS(object, Array) && !IS(without_sampler(object), Memory) &&
+           !IS(object, Sampler);
+}
+
+static bool spill_values(Call *call, uint32_t number) {
+    Operand *operand = &call->operands[number];
+    const Parameter *parameter = &call->shader->parameters[number];
+    operand->by_value = true;
+    if (!call->shader->core->bindings[number].used)
+        return true;
+    if (!child_check(&call->kernel->child))
+        return false;
+    // Converting the values could destroy the Manager, and with it the Kernel's hold on this.
+    kc_pipeline *pipeline = kc_pipeline_retain(call->kernel->pipeline);
+    kc_device *device = kc_device_retain(call->kernel->child.manager->device);
+    Block block = {.size = kc_align(kc_max(pipeline->uniform_bytes[number], 1), UNIFORM_ALIGNMENT),
+                   .constants = pipeline->constants};
+    block.bytes = spill_reserve(call->kernel->child.manager, block.size, &operand->spilled);
+    bool packed = block.bytes && pack_value(&block, parameter->layout, 0, operand->object,
+                                            &(Name){.text = parameter->name});
+    kc_pipeline_release(pipeline);
+    kc_device_release(device);
+    return packed;
+}
+
+static bool check_binding(Call *call, uint32_t number) {
+    const kc_binding *binding = &call->shader->core->bindings[number];
+    Operand *operand = &call->operands[number];
+    operand->writes = binding->writable;
+    if (binding->kind == KC_UNIFORM_BUFFER && is_host_value(operand->object))
+        return spill_values(call, number);
+    return check_binding_kind(call->shader, number, operand->object) &&
+           (!kc_is_buffer(binding->kind) ||
+            check_dtype(&call->shader->parameters[number], operand->object));
+}
+
 static bool check_operands(Call *call) {
     const kc_shader *module = call->shader->core;
     for (uint32_t i = 0; i < call->operand_count; i++) {
         Operand *operand = &call->operands[i];
-        if (i < module->binding_count) {
-            operand->writes = module->bindings[i].writable;
-            if (!check_binding_kind(call->shader, i, operand->object) ||
-                (module->bindings[i].kind != KC_STORAGE_IMAGE &&
-                 !check_dtype(&call->shader->parameters[i], operand->object)))
-                return false;
-        }
+        if (operand->object && i < module->binding_count && !check_binding(call, i))
+            return false;
+        if (!operand->object || operand->by_value || Py_TYPE(operand->object) == state.Sampler)
+            continue;
         if (operand->field && !call->kernel->library &&
             !check_dtype(&operand->field->buffer, operand->object))
             return false;
-        if (!child_check_in((Child *)operand->object, call->kernel->child.manager))
+        if (!child_check_in((Child *)without_sampler(operand->object), call->kernel->child.manager))
             return false;
         if (operand->writes && IS(operand->object, Array) && !((Array *)operand->object)->writable)
             return FAIL(raise_value("the shader writes to %R, but the Array is read-only",
@@ -208,7 +293,7 @@ static bool make_stand_ins(Call *call) {
     for (uint32_t i = 0; i < call->operand_count; i++) {
         Operand *operand = &call->operands[i];
         Array *array = (Array *)operand->object;
-        if (!IS(array, Array) || (operand->field && call->kernel->library))
+        if (!array || !IS(array, Array) || (operand->field && call->kernel->library))
             continue;
         if (!child_check(&array->child))
             return false;
@@ -254,6 +339,27 @@ static bool refer_to(Call *call, const Operand *operand, PyObject *object, kc_ac
     return true;
 }
 
+static bool bind_operand(Call *call, uint32_t number, kc_access *access) {
+    const Operand *operand = &call->operands[number];
+    Manager *manager = call->kernel->child.manager;
+    if (operand->by_value) {
+        *access = operand->spilled;
+        return true;
+    }
+    PyObject *object = operand->stand_in ? operand->stand_in : without_sampler(operand->object);
+    return (operand->field ? refer_to(call, operand, object, access)
+                           : bind_object(manager, call->shader, call->kernel->pipeline, number,
+                                         object, access)) &&
+           (!state.captures || !IS(object, Memory) || capture_watch(manager, object));
+}
+
+static bool add_samplers(const Call *call, kc_command *command) {
+    PyObject *objects[KC_MAX_BINDINGS];
+    for (uint32_t i = 0; i < call->shader->core->binding_count; i++)
+        objects[i] = call->operands[i].object;
+    return choose_samplers(call->shader, objects, command);
+}
+
 static bool dispatch(Call *call, const uint32_t groups[3]) {
     Manager *manager = call->kernel->child.manager;
     kc_access accesses[KC_MAX_ACCESSES];
@@ -261,13 +367,10 @@ static bool dispatch(Call *call, const uint32_t groups[3]) {
     if (!child_check(&call->kernel->child))
         return false;
     for (uint32_t i = 0; i < call->operand_count; i++) {
-        const Operand *operand = &call->operands[i];
-        PyObject *object = operand->stand_in ? operand->stand_in : operand->object;
-        if (!operand->field && !call->shader->core->bindings[i].used)
-            continue;
-        if (!(operand->field ? refer_to(call, operand, object, &accesses[count++])
-                             : bind_object(manager, call->shader, i, object, &accesses[count++])) ||
-            (state.captures && IS(object, Memory) && !capture_watch(manager, object)))
+        const kc_binding *binding =
+            call->operands[i].field ? NULL : &call->shader->core->bindings[i];
+        if ((!binding || (binding->used && binding->kind != KC_SAMPLER)) &&
+            !bind_operand(call, i, &accesses[count++]))
             return false;
     }
     const Array *counts = call->groups && IS(call->groups, Array) ? (Array *)call->groups : NULL;
@@ -280,7 +383,8 @@ static bool dispatch(Call *call, const uint32_t groups[3]) {
     command.followed = call->kernel->followed;
     command.indirect = counts != NULL;
     memcpy(command.groups, groups, sizeof command.groups);
-    return run_command(manager, &command);
+    return (!command.pipeline->layout->sampler_count || add_samplers(call, &command)) &&
+           run_command(manager, &command);
 }
 
 static bool run(Call *call, PyObject *args, PyObject *kwargs) {
@@ -314,6 +418,8 @@ PyObject *kernel_call(Kernel *self, PyObject *args, PyObject *kwargs) {
     for (uint32_t i = 0; i < call.operand_count; i++) {
         DROP(call.operands[i].object);
         DROP(call.operands[i].stand_in);
+        if (call.operands[i].by_value)
+            kc_memory_release(call.operands[i].spilled.memory);
     }
     DROP(call.over);
     DROP(call.groups);

@@ -95,10 +95,14 @@ static PyMethodDef methods[] = {
         "($self, /, size, dtype, memory_type=0)\n--\n\nA Tensor whose host copy is uninitialized."),
     METHOD("image", manager_image, IMAGE_SIGNATURE "A float32 Image with `data` in its host copy."),
     METHOD("image_t", manager_image_t, IMAGE_SIGNATURE "As image(), but keeps the dtype."),
+    METHOD("texture", manager_texture,
+           "($self, /, data, *, dims=2, normalized=False)\n--\n\n"
+           "A 2-D or 3-D Image of an ndarray or Array, ready to be sampled or stored to."),
     METHOD("algorithm", manager_algorithm,
            "($self, /, tensors, spirv, workgroup=(0, 0, 0), spec_consts=(), push_consts=(), *, "
            "entry_point=None)\n--\n\n"
-           "Binds the i-th tensor to binding i of a shader: SPIR-V, GLSL, or a path to either."),
+           "Binds the i-th tensor to binding i of a shader: SPIR-V, GLSL, or a path to either.\n\n"
+           "`workgroup` counts work groups, not invocations."),
     METHOD("sequence", manager_sequence,
            "($self, /, queue_index=0, total_timestamps=0)\n--\n\nA new, empty Sequence."),
     METHOD("array", manager_array,

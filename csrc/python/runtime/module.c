@@ -12,6 +12,7 @@
 #include "python/runtime/manager.h"
 #include "python/runtime/mapping.h"
 #include "python/kompute/op.h"
+#include "python/kompute/sampler.h"
 #include "python/runtime/sequence.h"
 
 State state;
@@ -152,6 +153,8 @@ static int execute(PyObject *module) {
         {&state.Memory, &memory_spec, NULL},
         {&state.Tensor, &tensor_spec, &state.Memory},
         {&state.Image, &image_spec, &state.Memory},
+        {&state.Sampler, &sampler_spec, NULL},
+        {&state.SampledImage, &sampled_image_spec, NULL},
         {&state.Algorithm, &algorithm_spec, NULL},
         {&state.Sequence, &sequence_spec, NULL},
         {&state.Event, &event_spec, NULL},

@@ -12,8 +12,9 @@ static bool number_by_name(PyObject *numbers, PyObject *name, Py_ssize_t number)
 
 static bool read_parameter(PyObject *plan, Parameter *parameter) {
     int kind = 0;
-    bool read = plan && PyArg_ParseTuple(plan, "UOCbn", &parameter->name, &parameter->check, &kind,
-                                         &parameter->scalar.size, &parameter->element_bytes);
+    bool read = plan && PyArg_ParseTuple(plan, "UOCbnO", &parameter->name, &parameter->check, &kind,
+                                         &parameter->scalar.size, &parameter->element_bytes,
+                                         &parameter->layout);
     parameter->scalar.kind = (char)kind;
     return read;
 }
@@ -55,8 +56,9 @@ static bool read_fields(Shader *self, PyObject *plans) {
         Field *field = &self->fields[self->field_count];
         PyObject *slots, *buffer;
         int kind;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UOiO!O", &field->name,
-                              &field->flatten, &kind, &PyTuple_Type, &slots, &buffer) ||
+        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UIOiO!O", &field->name,
+                              &field->offset, &field->layout, &kind, &PyTuple_Type, &slots,
+                              &buffer) ||
             (kind >= FIELD_READER && !read_parameter(buffer, &field->buffer)) ||
             !read_slots(self, slots, field) ||
             !number_by_name(self->field_numbers, field->name, self->field_count))

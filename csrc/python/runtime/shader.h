@@ -7,6 +7,7 @@
 // What a binding or a buffer reference takes.
 typedef struct {
     PyObject *name, *check; // borrowed from Shader.plans
+    PyObject *layout;       // likewise: of a uniform block, or None
     kc_scalar scalar;       // if the block is just an array of one scalar type
     Py_ssize_t element_bytes;
     PyObject *accepted_dtype; // the last that `check` passed, and its array's row length
@@ -20,15 +21,15 @@ typedef struct {
 } Slot;
 
 typedef enum {
-    FIELD_FLAT,   // a scalar, a vector or a 1-D array of scalars
-    FIELD_NESTED, // anything else: the package flattens its values
+    FIELD_VALUE,
     FIELD_READER, // a reference to a readonly buffer
     FIELD_WRITER,
 } FieldKind;
 
 // One member of the push constant block.
 typedef struct {
-    PyObject *name, *flatten; // borrowed from Shader.plans
+    PyObject *name, *layout; // borrowed from Shader.plans
+    uint32_t offset;
     FieldKind kind;
     const Slot *slots; // in memory order
     Py_ssize_t slot_count;
@@ -48,6 +49,11 @@ typedef struct {
 } Shader;
 
 extern PyType_Spec shader_spec;
+
+// How a message names a binding, and the arguments of that format.
+#define BINDING "binding %u (%R)"
+#define BINDING_OF(shader, number)                                                                 \
+    (shader)->core->bindings[number].declared_index, (shader)->parameters[number].name
 
 // The Shader for SPIR-V, GLSL or a path. `entry_point` may be NULL.
 Shader *to_shader(PyObject *source, PyObject *entry_point);

@@ -1,4 +1,4 @@
-#include "python/kompute/memory.h"
+#include "core/shader/bindings.h"
 #include "python/runtime/shader.h"
 
 static PyObject *string_at(const kc_shader *shader, uint32_t word) {
@@ -43,15 +43,15 @@ static PyObject *describe_type(const kc_shader *shader, const uint32_t *op) {
     case SpvOpTypeMatrix:
         return Py_BuildValue("IsII", op[1], "matrix", op[2], op[3]);
     case SpvOpTypeArray:
-        return Py_BuildValue("IsIKI", op[1], "array", op[2],
+        return Py_BuildValue("IsIKII", op[1], "array", op[2],
                              (unsigned long long)shader->defaults.values[op[3]],
-                             ids[op[1]].array_stride);
+                             ids[op[1]].array_stride, op[3]);
     case SpvOpTypeRuntimeArray:
-        return Py_BuildValue("IsIOI", op[1], "array", op[2], Py_None, ids[op[1]].array_stride);
+        return Py_BuildValue("IsIOII", op[1], "array", op[2], Py_None, ids[op[1]].array_stride, 0);
     case SpvOpTypePointer:
         return Py_BuildValue("IsI", op[1], "pointer", op[3]);
     case SpvOpTypeImage:
-        return Py_BuildValue("IsIs", op[1], "image", op[2], image_format_name(op[8]));
+        return Py_BuildValue("Is", op[1], "image");
     case SpvOpTypeStruct:
         return describe_struct(shader, op);
     default:
@@ -62,10 +62,11 @@ static PyObject *describe_type(const kc_shader *shader, const uint32_t *op) {
 static bool describe_declarations(const kc_shader *shader, PyObject *types, PyObject *variables) {
     KC_FOR_DECLARATIONS(&shader->spirv, op) {
         uint32_t type;
-        if (kc_opcode(op) == SpvOpVariable && kc_shader_binds(shader, op, &type)) {
+        const kc_binding *binding = kc_binding_of(shader, op, &type);
+        if (binding) {
             const kc_spirv_id *id = &shader->spirv.ids[op[2]];
-            if (!append(variables,
-                        Py_BuildValue("INI", id->binding, string_at(shader, id->name), type)))
+            if (!append(variables, Py_BuildValue("nNI", (Py_ssize_t)(binding - shader->bindings),
+                                                 string_at(shader, id->name), type)))
                 return false;
         }
         PyObject *described = describe_type(shader, op);
@@ -85,7 +86,10 @@ PyObject *shader_describe(const kc_shader *shader) {
     for (uint32_t i = 0; whole && i < shader->binding_count; i++) {
         const kc_binding *binding = &shader->bindings[i];
         whole = append(bindings,
-                       Py_BuildValue("Iii", binding->index, (int)binding->kind, binding->writable));
+                       Py_BuildValue("IIiiiCis", binding->declared_set, binding->declared_index,
+                                     (int)binding->kind, binding->writable, binding->used,
+                                     binding->image_kind, binding->image_dims,
+                                     kc_format_name(binding->image_format)));
     }
     for (size_t i = 0; whole && i < shader->spec_count; i++) {
         const kc_spec_constant *spec = &shader->specs[i];

@@ -9,6 +9,7 @@ static const char *const MODULES[UP_COUNT] = {
     [UP_FUTURES] = "kompute_c._futures",
     [UP_HOST] = "kompute_c._host",
     [UP_SHADER] = "kompute_c._shader",
+    [UP_IMAGE_FORMATS] = "kompute_c._shader.image_formats",
     [UP_KERNEL] = "kompute_c._kernel",
     [UP_MANAGER] = "kompute_c._manager",
     [UP_PLANNERS] = "kompute_c._planners.requests",

@@ -12,6 +12,7 @@ typedef enum {
     UP_FUTURES,
     UP_HOST,
     UP_SHADER,
+    UP_IMAGE_FORMATS,
     UP_KERNEL,
     UP_MANAGER,
     UP_PLANNERS,
