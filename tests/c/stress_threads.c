@@ -44,9 +44,10 @@ static kc_shader *compile_shader(void) {
 }
 
 static kc_memory *allocate(kc_device *device, uint64_t words, bool device_only) {
-    return kc_memory_create(device, &(kc_memory_request){.pool = KC_POOL_DEVICE,
-                                                         .size = words * sizeof(uint32_t),
-                                                         .device_only = device_only});
+    return kc_memory_create(&device->memories,
+                            &(kc_memory_request){.pool = KC_POOL_DEVICE,
+                                                 .size = words * sizeof(uint32_t),
+                                                 .device_only = device_only});
 }
 
 static bool wait_until(kc_device *device, kc_moment moment) {
@@ -80,7 +81,7 @@ static bool issue(kc_device *device, const kc_command *command) {
 static bool copy(kc_memory *source, kc_memory *target) {
     kc_access accesses[2];
     kc_command command = kc_copy_command(accesses, source, 0, target, 0, source->size);
-    return issue(source->device, &command);
+    return issue(kc_device_of(source), &command);
 }
 
 // Adds `amount` to the first GROUP_SIZE words.
@@ -91,9 +92,9 @@ static bool add(const workshop *shop, kc_memory *memory, uint32_t amount) {
                           .accesses = &(kc_access){memory, 0, memory->size, true},
                           .access_count = 1,
                           .groups = {1, 1, 1}};
-    CHECK(kc_pipeline_find(shop->device, &request, &command.pipeline));
+    CHECK(kc_pipeline_find(&shop->device->pipelines, &request, &command.pipeline));
     if (!command.pipeline)
-        command.pipeline = kc_pipeline_build(shop->device, &request);
+        command.pipeline = kc_pipeline_build(&shop->device->pipelines, &request);
     bool issued = command.pipeline && issue(shop->device, &command);
     kc_pipeline_release(command.pipeline);
     return issued;

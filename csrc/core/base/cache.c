@@ -5,12 +5,12 @@
 // Above the working set of real programs, yet tens of megabytes of pipelines at most.
 #define MAX_ENTRIES 512
 
-void *kc_cached_create(kc_device *device, size_t size, void (*destroy)(kc_cached *),
-                       const void *key, size_t key_size) {
+void *kc_cached_create(void *owner, size_t size, void (*destroy)(kc_cached *), const void *key,
+                       size_t key_size) {
     kc_cached *cached = kc_alloc(1, size + key_size);
     if (cached)
         *cached = (kc_cached){.refs = 1,
-                              .device = device,
+                              .owner = owner,
                               .destroy = destroy,
                               .hash = kc_hash(key, key_size),
                               .key_size = key_size,

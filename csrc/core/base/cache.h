@@ -3,12 +3,10 @@
 
 #include "core/base/os.h"
 
-typedef struct kc_device kc_device;
-
 // The first member of anything cached. The cache holds one of its references.
 typedef struct kc_cached {
     kc_refs refs;
-    kc_device *device; // not counted: every holder but the cache also holds the device
+    void *owner; // not counted: every holder but the cache also holds the owner
     void (*destroy)(struct kc_cached *self);
     struct kc_cached *next_in_bucket, *older, *newer;
     uint64_t hash;
@@ -26,8 +24,8 @@ typedef struct {
 } kc_cache;
 
 // A zeroed object of `size` bytes with one reference and a copy of the key, not yet in a cache.
-void *kc_cached_create(kc_device *device, size_t size, void (*destroy)(kc_cached *),
-                       const void *key, size_t key_size);
+void *kc_cached_create(void *owner, size_t size, void (*destroy)(kc_cached *), const void *key,
+                       size_t key_size);
 void kc_cached_release(kc_cached *cached);
 
 void kc_cache_init(kc_cache *cache);

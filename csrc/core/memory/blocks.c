@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "core/submit/device.h"
-
 // Blocks double from here, so small programs stay small and large ones need few allocations.
 #define FIRST_BLOCK_BYTES (4 * KC_MIB)
 #define LARGEST_BLOCK_BYTES (256 * KC_MIB)
@@ -21,15 +19,15 @@
 #define CACHED (MAPPABLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
 
 // Vulkan lists plainer and faster types first, so the first match is the best.
-static int find_type(const kc_device *device, uint32_t allowed, VkMemoryPropertyFlags flags) {
-    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter.memory;
+static int find_type(const kc_blocks *blocks, uint32_t allowed, VkMemoryPropertyFlags flags) {
+    const VkPhysicalDeviceMemoryProperties *memory = &blocks->logical->adapter->memory;
     for (uint32_t type = 0; type < memory->memoryTypeCount; type++)
         if ((allowed >> type & 1) && (memory->memoryTypes[type].propertyFlags & flags) == flags)
             return (int)type;
     return -1;
 }
 
-static int choose_type(const kc_device *device, kc_pool_kind pool, uint32_t allowed) {
+static int choose_type(const kc_blocks *blocks, kc_pool_kind pool, uint32_t allowed) {
     static const VkMemoryPropertyFlags WISHES[KC_POOL_COUNT][3] = {
         [KC_POOL_DEVICE] = {DEVICE_LOCAL},
         [KC_POOL_HOST] = {CACHED, MAPPABLE, MAPPABLE},
@@ -38,25 +36,25 @@ static int choose_type(const kc_device *device, kc_pool_kind pool, uint32_t allo
         [KC_POOL_IMAGE] = {DEVICE_LOCAL},
         [KC_POOL_EXPORTED] = {DEVICE_LOCAL},
     };
-    if (pool == KC_POOL_DEVICE && device->blocks.unified)
+    if (pool == KC_POOL_DEVICE && blocks->unified)
         pool = KC_POOL_SHARED;
     int type = -1;
     for (int wish = 0; wish < 3 && type < 0; wish++)
-        type = find_type(device, allowed, WISHES[pool][wish]);
+        type = find_type(blocks, allowed, WISHES[pool][wish]);
     return type;
 }
 
-static uint64_t heap_size(const kc_device *device, uint32_t type) {
-    const VkPhysicalDeviceMemoryProperties *memory = &device->adapter.memory;
+static uint64_t heap_size(const kc_blocks *blocks, uint32_t type) {
+    const VkPhysicalDeviceMemoryProperties *memory = &blocks->logical->adapter->memory;
     return memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
 }
 
-static bool is_in_host_ram(const kc_device *device, kc_pool_kind pool) {
+static bool is_in_host_ram(const kc_blocks *blocks, kc_pool_kind pool) {
     return pool == KC_POOL_HOST ||
-           device->adapter.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+           blocks->logical->adapter->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
-bool kc_buffer_create(kc_device *device, kc_pool_kind pool, uint64_t size, VkBuffer *buffer) {
+bool kc_buffer_create(kc_logical *logical, kc_pool_kind pool, uint64_t size, VkBuffer *buffer) {
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
         .handleTypes = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
@@ -67,22 +65,23 @@ bool kc_buffer_create(kc_device *device, kc_pool_kind pool, uint64_t size, VkBuf
         .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
                  VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT,
-        .sharingMode = kc_device_sharing(device),
-        .queueFamilyIndexCount = device->family_count,
-        .pQueueFamilyIndices = device->families,
+        .sharingMode = kc_logical_sharing(logical),
+        .queueFamilyIndexCount = logical->family_count,
+        .pQueueFamilyIndices = logical->families,
     };
-    if (device->adapter.features.v12.bufferDeviceAddress)
+    if (logical->adapter->features.v12.bufferDeviceAddress)
         info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    return KC_CREATE(device, CreateBuffer, &info, buffer);
+    return KC_CREATE(logical, CreateBuffer, &info, buffer);
 }
 
-static void destroy_block(kc_device *device, kc_block *block) {
-    device->vk.DestroyBuffer(device->handle, block->buffer, NULL);
+static void destroy_block(kc_blocks *blocks, kc_block *block) {
+    kc_logical *logical = blocks->logical;
+    logical->vk.DestroyBuffer(logical->handle, block->buffer, NULL);
     if (block->memory) {
-        device->vk.FreeMemory(device->handle, block->memory, NULL);
-        atomic_fetch_sub(&device->blocks.count, 1);
+        logical->vk.FreeMemory(logical->handle, block->memory, NULL);
+        atomic_fetch_sub(&blocks->count, 1);
     }
-    atomic_fetch_sub(&device->blocks.reserved, block->size);
+    atomic_fetch_sub(&blocks->reserved, block->size);
     kc_ranges_destroy(&block->ranges);
     kc_free(block);
 }
@@ -93,17 +92,18 @@ static bool too_large(uint64_t size, uint64_t limit, const char *what) {
                    size, what, limit);
 }
 
-static bool allocate(kc_device *device, kc_block *block, VkMemoryRequirements needs) {
-    int type = choose_type(device, block->pool, needs.memoryTypeBits);
+static bool allocate(kc_blocks *blocks, kc_block *block, VkMemoryRequirements needs) {
+    kc_logical *logical = blocks->logical;
+    int type = choose_type(blocks, block->pool, needs.memoryTypeBits);
     if (type < 0)
         return kc_fail(KC_ERROR_OTHER, "the device has no memory type that suits this use");
     block->type = (uint32_t)type;
-    if (needs.size > heap_size(device, block->type))
-        return too_large(needs.size, heap_size(device, block->type), "the device's heap");
+    if (needs.size > heap_size(blocks, block->type))
+        return too_large(needs.size, heap_size(blocks, block->type), "the device's heap");
     VkExportMemoryAllocateInfo exported = {.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
                                            .handleTypes =
                                                VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
-    bool addressed = block->buffer && device->adapter.features.v12.bufferDeviceAddress;
+    bool addressed = block->buffer && logical->adapter->features.v12.bufferDeviceAddress;
     VkMemoryAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
         .pNext =
@@ -114,47 +114,47 @@ static bool allocate(kc_device *device, kc_block *block, VkMemoryRequirements ne
         .allocationSize = needs.size,
         .memoryTypeIndex = block->type,
     };
-    if (!KC_CREATE(device, AllocateMemory, &info, &block->memory)) {
+    if (!KC_CREATE(logical, AllocateMemory, &info, &block->memory)) {
         if (kc_last_error()->kind == KC_ERROR_OUT_OF_MEMORY)
-            too_large(needs.size, atomic_load(&device->blocks.reserved) - block->size,
+            too_large(needs.size, atomic_load(&blocks->reserved) - block->size,
                       "the driver refused, and what this Manager holds");
         return false;
     }
     block->allocated = needs.size;
-    atomic_fetch_add(&device->blocks.count, 1);
+    atomic_fetch_add(&blocks->count, 1);
     return true;
 }
 
-static bool back_block(kc_device *device, kc_block *block, uint32_t allowed_types) {
+static bool back_block(kc_blocks *blocks, kc_block *block, uint32_t allowed_types) {
+    kc_logical *logical = blocks->logical;
     VkMemoryRequirements needs = {.size = block->size, .memoryTypeBits = allowed_types};
-    if (block->pool == KC_POOL_EXPORTED && !device->adapter.features.other.externalMemoryFd)
+    if (block->pool == KC_POOL_EXPORTED && !logical->adapter->features.other.externalMemoryFd)
         return kc_fail(KC_ERROR_OTHER,
                        "shareable memory needs VK_KHR_external_memory_fd, which this device lacks");
     if (block->pool == KC_POOL_IMAGE)
-        return allocate(device, block, needs);
-    if (!kc_buffer_create(device, block->pool, block->size, &block->buffer))
+        return allocate(blocks, block, needs);
+    if (!kc_buffer_create(logical, block->pool, block->size, &block->buffer))
         return false;
-    device->vk.GetBufferMemoryRequirements(device->handle, block->buffer, &needs);
-    if (!allocate(device, block, needs) ||
-        !KC_CALL(device, BindBufferMemory, device->handle, block->buffer, block->memory, 0))
+    logical->vk.GetBufferMemoryRequirements(logical->handle, block->buffer, &needs);
+    if (!allocate(blocks, block, needs) ||
+        !KC_CALL(logical, BindBufferMemory, logical->handle, block->buffer, block->memory, 0))
         return false;
-    if (device->adapter.features.v12.bufferDeviceAddress)
-        block->address = device->vk.GetBufferDeviceAddress(
-            device->handle,
+    if (logical->adapter->features.v12.bufferDeviceAddress)
+        block->address = logical->vk.GetBufferDeviceAddress(
+            logical->handle,
             &(VkBufferDeviceAddressInfo){.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                          .buffer = block->buffer});
     bool mapped = block->pool == KC_POOL_HOST || block->pool == KC_POOL_SHARED ||
                   block->pool == KC_POOL_WRITABLE ||
-                  (block->pool == KC_POOL_DEVICE && device->blocks.unified);
-    return !mapped || KC_CALL(device, MapMemory, device->handle, block->memory, 0, VK_WHOLE_SIZE, 0,
-                              (void **)&block->mapped);
+                  (block->pool == KC_POOL_DEVICE && blocks->unified);
+    return !mapped || KC_CALL(logical, MapMemory, logical->handle, block->memory, 0, VK_WHOLE_SIZE,
+                              0, (void **)&block->mapped);
 }
 
 // maxMemoryAllocationSize only says where an allocation may start to fail. NVIDIA gives 4 GiB and
 // allocates far more, so the driver is left to answer.
-static kc_block *create_block(kc_device *device, kc_pool_kind pool, uint64_t size, uint32_t types) {
-    kc_blocks *blocks = &device->blocks;
-    uint64_t largest = device->adapter.v13.maxBufferSize;
+static kc_block *create_block(kc_blocks *blocks, kc_pool_kind pool, uint64_t size, uint32_t types) {
+    uint64_t largest = blocks->logical->adapter->v13.maxBufferSize;
     if (size > largest) {
         too_large(size, largest, "the device's limit for one allocation");
         return NULL;
@@ -165,9 +165,9 @@ static kc_block *create_block(kc_device *device, kc_pool_kind pool, uint64_t siz
     *block = (kc_block){.pool = pool, .size = size};
     bool allowed = atomic_fetch_add(&blocks->reserved, size) + size <= blocks->limit ||
                    too_large(size, blocks->limit, "the memory limit of this Manager");
-    if (allowed && kc_ranges_init(&block->ranges, size) && back_block(device, block, types))
+    if (allowed && kc_ranges_init(&block->ranges, size) && back_block(blocks, block, types))
         return block;
-    destroy_block(device, block);
+    destroy_block(blocks, block);
     return NULL;
 }
 
@@ -205,9 +205,8 @@ static uint64_t next_block_size(const kc_blocks *blocks, kc_pool_kind pool, uint
     return kc_max(size, needed);
 }
 
-bool kc_range_take(kc_device *device, kc_pool_kind pool, VkMemoryRequirements needs, bool grow,
+bool kc_range_take(kc_blocks *blocks, kc_pool_kind pool, VkMemoryRequirements needs, bool grow,
                    kc_range *range) {
-    kc_blocks *blocks = &device->blocks;
     *range = (kc_range){.size = needs.size};
     kc_lock(&blocks->lock);
     bool searched = take_from_pool(blocks, pool, needs, range);
@@ -216,9 +215,9 @@ bool kc_range_take(kc_device *device, kc_pool_kind pool, VkMemoryRequirements ne
     if (!searched || range->block || !grow)
         return searched;
 
-    kc_block *block = create_block(device, pool, size, needs.memoryTypeBits);
+    kc_block *block = create_block(blocks, pool, size, needs.memoryTypeBits);
     if (!block && size > needs.size && atomic_load(&blocks->reserved) + size > blocks->limit)
-        block = create_block(device, pool, needs.size, needs.memoryTypeBits);
+        block = create_block(blocks, pool, needs.size, needs.memoryTypeBits);
     if (!block)
         return false;
     block->dedicated = wants_own_block(pool, needs.size);
@@ -234,8 +233,7 @@ bool kc_range_take(kc_device *device, kc_pool_kind pool, VkMemoryRequirements ne
 }
 
 // Frees empty blocks, oldest first, until they total at most `kept`.
-static void trim(kc_device *device, kc_pool_kind pool, uint64_t kept) {
-    kc_blocks *blocks = &device->blocks;
+static void trim(kc_blocks *blocks, kc_pool_kind pool, uint64_t kept) {
     while (blocks->idle_bytes[pool] > kept) {
         kc_block **oldest = NULL;
         for (kc_block **link = &blocks->pools[pool]; *link; link = &(*link)->next)
@@ -245,46 +243,44 @@ static void trim(kc_device *device, kc_pool_kind pool, uint64_t kept) {
         kc_block *block = *oldest;
         *oldest = block->next;
         blocks->idle_bytes[pool] -= block->size;
-        destroy_block(device, block);
+        destroy_block(blocks, block);
     }
 }
 
-void kc_range_give(kc_device *device, kc_range range) {
-    kc_blocks *blocks = &device->blocks;
+void kc_range_give(kc_blocks *blocks, kc_range range) {
     kc_block *block = range.block;
     kc_lock(&blocks->lock);
     kc_ranges_give(&block->ranges, range.offset, range.size);
     if (!block->ranges.taken) {
         uint64_t kept =
-            kc_min(is_in_host_ram(device, block->pool) ? IDLE_HOST_BYTES : IDLE_DEVICE_BYTES,
-                   heap_size(device, block->type) / IDLE_SHARE_OF_HEAP);
+            kc_min(is_in_host_ram(blocks, block->pool) ? IDLE_HOST_BYTES : IDLE_DEVICE_BYTES,
+                   heap_size(blocks, block->type) / IDLE_SHARE_OF_HEAP);
         blocks->idle_bytes[block->pool] += block->size;
-        trim(device, block->pool, block->pool == KC_POOL_EXPORTED ? 0 : kept);
+        trim(blocks, block->pool, block->pool == KC_POOL_EXPORTED ? 0 : kept);
     }
     kc_unlock(&blocks->lock);
 }
 
-void kc_blocks_purge(kc_device *device) {
-    kc_lock(&device->blocks.lock);
+void kc_blocks_purge(kc_blocks *blocks) {
+    kc_lock(&blocks->lock);
     for (int pool = 0; pool < KC_POOL_COUNT; pool++)
-        trim(device, (kc_pool_kind)pool, 0);
-    kc_unlock(&device->blocks.lock);
+        trim(blocks, (kc_pool_kind)pool, 0);
+    kc_unlock(&blocks->lock);
 }
 
-void kc_blocks_init(kc_device *device, uint64_t limit, bool allow_unified) {
-    kc_blocks *blocks = &device->blocks;
-    bool in_ram = is_in_host_ram(device, KC_POOL_DEVICE);
+void kc_blocks_init(kc_blocks *blocks, uint64_t limit, bool allow_unified) {
+    bool in_ram = is_in_host_ram(blocks, KC_POOL_DEVICE);
     blocks->unified =
-        allow_unified && in_ram && find_type(device, UINT32_MAX, DEVICE_LOCAL | CACHED) >= 0;
-    int mappable = find_type(device, UINT32_MAX, DEVICE_LOCAL | MAPPABLE);
+        allow_unified && in_ram && find_type(blocks, UINT32_MAX, DEVICE_LOCAL | CACHED) >= 0;
+    int mappable = find_type(blocks, UINT32_MAX, DEVICE_LOCAL | MAPPABLE);
     blocks->writable = allow_unified && !blocks->unified && mappable >= 0 &&
-                       heap_size(device, (uint32_t)mappable) > SMALL_BAR_BYTES;
+                       heap_size(blocks, (uint32_t)mappable) > SMALL_BAR_BYTES;
     // A CPU driver never refuses memory, and the kernel would kill the process instead.
-    bool on_cpu = device->adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    bool on_cpu = blocks->logical->adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     blocks->limit = limit ? limit : on_cpu ? kc_physical_memory() / 4 * 3 : UINT64_MAX;
 }
 
-void kc_blocks_destroy(kc_device *device) {
-    kc_blocks_purge(device);
-    kc_mutex_destroy(&device->blocks.lock);
+void kc_blocks_destroy(kc_blocks *blocks) {
+    kc_blocks_purge(blocks);
+    kc_mutex_destroy(&blocks->lock);
 }

@@ -3,9 +3,7 @@
 
 #include "core/base/os.h"
 #include "core/base/ranges.h"
-#include "core/vulkan/vulkan.h"
-
-typedef struct kc_device kc_device;
+#include "core/vulkan/logical.h"
 
 // Every offset is a multiple of this: it meets any device's binding alignment.
 #define KC_ALIGNMENT 256
@@ -40,6 +38,7 @@ typedef struct {
 } kc_range;
 
 typedef struct {
+    kc_logical *logical; // set by the owner, as the lock is
     kc_mutex lock;
     kc_block *pools[KC_POOL_COUNT]; // each with its latest block first
     uint64_t idle_bytes[KC_POOL_COUNT];
@@ -51,14 +50,14 @@ typedef struct {
 } kc_blocks;
 
 // `limit` is 0 for the device's own.
-void kc_blocks_init(kc_device *device, uint64_t limit, bool allow_unified);
-void kc_blocks_destroy(kc_device *device);
+void kc_blocks_init(kc_blocks *blocks, uint64_t limit, bool allow_unified);
+void kc_blocks_destroy(kc_blocks *blocks);
 // Frees every empty block.
-void kc_blocks_purge(kc_device *device);
+void kc_blocks_purge(kc_blocks *blocks);
 
 // Without `grow`, never calls the driver, and gives range->block NULL when no block has room.
-bool kc_range_take(kc_device *device, kc_pool_kind pool, VkMemoryRequirements needs, bool grow,
+bool kc_range_take(kc_blocks *blocks, kc_pool_kind pool, VkMemoryRequirements needs, bool grow,
                    kc_range *range);
-void kc_range_give(kc_device *device, kc_range range);
+void kc_range_give(kc_blocks *blocks, kc_range range);
 // A buffer that still needs binding to memory of `pool`.
-bool kc_buffer_create(kc_device *device, kc_pool_kind pool, uint64_t size, VkBuffer *buffer);
+bool kc_buffer_create(kc_logical *logical, kc_pool_kind pool, uint64_t size, VkBuffer *buffer);

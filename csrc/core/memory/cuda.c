@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/submit/device.h"
-
 // The parts of the CUDA driver's ABI that are used, so that building needs no CUDA.
 #define HANDLE_TYPE_OPAQUE_FD 1
 
@@ -70,7 +68,7 @@ static bool load_driver(void) {
     return ready;
 }
 
-bool kc_cuda_ordinal(const kc_device *device, int *ordinal) {
+bool kc_cuda_find(const kc_adapter *adapter, int *ordinal) {
     int count = 0, handle = 0;
     if (!load_driver() || !CUDA(cuDeviceGetCount, &count))
         return false;
@@ -78,11 +76,11 @@ bool kc_cuda_ordinal(const kc_device *device, int *ordinal) {
         uint8_t uuid[VK_UUID_SIZE];
         if (!CUDA(cuDeviceGet, &handle, *ordinal) || !CUDA(cuDeviceGetUuid_v2, uuid, handle))
             return false;
-        if (memcmp(uuid, device->adapter.v11.deviceUUID, sizeof uuid) == 0)
+        if (memcmp(uuid, adapter->v11.deviceUUID, sizeof uuid) == 0)
             return true;
     }
     return kc_fail(KC_ERROR_OTHER, "CUDA does not see %s; check CUDA_VISIBLE_DEVICES",
-                   device->adapter.properties.deviceName);
+                   adapter->properties.deviceName);
 }
 
 // Makes the device's primary context, which frameworks share, current. It takes a hold on it.
@@ -104,13 +102,13 @@ static void leave(int handle, int holds_to_drop) {
 }
 
 static bool map(const kc_memory *memory, kc_cuda_view *view) {
-    kc_device *device = memory->device;
+    kc_logical *logical = memory->memories->logical;
     const kc_block *block = memory->range.block;
     memory_handle_description handle = {.type = HANDLE_TYPE_OPAQUE_FD, .size = block->allocated};
     VkMemoryGetFdInfoKHR info = {.sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
                                  .memory = block->memory,
                                  .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
-    if (!KC_CALL(device, GetMemoryFdKHR, device->handle, &info, &handle.handle.descriptor))
+    if (!KC_CALL(logical, GetMemoryFdKHR, logical->handle, &info, &handle.handle.descriptor))
         return false;
     // CUDA owns the descriptor only once the import has succeeded.
     if (!CUDA(cuImportExternalMemory, &view->imported, &handle)) {
@@ -126,7 +124,8 @@ static bool map(const kc_memory *memory, kc_cuda_view *view) {
 
 bool kc_cuda_import(const kc_memory *memory, kc_cuda_view *view) {
     int handle = 0;
-    if (!kc_cuda_ordinal(memory->device, &view->ordinal) || !enter(view->ordinal, &handle))
+    if (!kc_cuda_find(memory->memories->logical->adapter, &view->ordinal) ||
+        !enter(view->ordinal, &handle))
         return false;
     bool mapped = map(memory, view);
     // A view keeps its hold on the context until it is released.

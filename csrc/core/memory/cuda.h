@@ -10,7 +10,7 @@ typedef struct {
 } kc_cuda_view;
 
 // CUDA's number for this device, found by its UUID.
-bool kc_cuda_ordinal(const kc_device *device, int *ordinal);
+bool kc_cuda_find(const kc_adapter *adapter, int *ordinal);
 // `memory` is from KC_POOL_EXPORTED, and must outlive the view.
 bool kc_cuda_import(const kc_memory *memory, kc_cuda_view *view);
 // Waits for CUDA's work first, since that may still use the view.

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "core/submit/device.h"
-
 static VkFormatFeatureFlags features_of(const kc_adapter *adapter, const kc_format *format) {
     VkFormatProperties properties;
     adapter->instance->vk.GetPhysicalDeviceFormatProperties(adapter->handle, format->vulkan,
@@ -50,16 +48,16 @@ static bool create_view(const kc_memory *memory, const kc_format *format, VkImag
                                                                 : VK_IMAGE_VIEW_TYPE_2D,
                                   .format = format->vulkan,
                                   .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    return KC_CREATE(memory->device, CreateImageView, &info, view);
+    return KC_CREATE(memory->memories->logical, CreateImageView, &info, view);
 }
 
 bool kc_image_place(kc_memory *memory, const kc_memory_request *request) {
-    kc_device *device = memory->device;
+    kc_logical *logical = memory->memories->logical;
     const kc_format *format = request->format, *normalized = kc_format_normalized(format);
     memory->extent = request->extent;
     memory->dims = request->dims;
-    memory->features = features_of(&device->adapter, format);
-    if (normalized && !(memory->features & features_of(&device->adapter, normalized) &
+    memory->features = features_of(logical->adapter, format);
+    if (normalized && !(memory->features & features_of(logical->adapter, normalized) &
                         VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT))
         normalized = NULL;
     // Told both formats, a driver need not give up compression for the second view.
@@ -80,19 +78,19 @@ bool kc_image_place(kc_memory *memory, const kc_memory_request *request) {
         .samples = VK_SAMPLE_COUNT_1_BIT,
         .tiling = VK_IMAGE_TILING_OPTIMAL,
         .usage = usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT,
-        .sharingMode = kc_device_sharing(device),
-        .queueFamilyIndexCount = device->family_count,
-        .pQueueFamilyIndices = device->families,
+        .sharingMode = kc_logical_sharing(logical),
+        .queueFamilyIndexCount = logical->family_count,
+        .pQueueFamilyIndices = logical->families,
     };
-    if (!check_image(&device->adapter, request, &info) ||
-        !KC_CREATE(device, CreateImage, &info, &memory->image))
+    if (!check_image(logical->adapter, request, &info) ||
+        !KC_CREATE(logical, CreateImage, &info, &memory->image))
         return false;
     VkMemoryRequirements needs;
-    device->vk.GetImageMemoryRequirements(device->handle, memory->image, &needs);
+    logical->vk.GetImageMemoryRequirements(logical->handle, memory->image, &needs);
     // Hazards are tracked over the packed size, which must lie within the range.
     needs.size = kc_max(needs.size, request->size);
-    return kc_range_take(device, KC_POOL_IMAGE, needs, true, &memory->range) &&
-           KC_CALL(device, BindImageMemory, device->handle, memory->image,
+    return kc_range_take(memory->memories->blocks, KC_POOL_IMAGE, needs, true, &memory->range) &&
+           KC_CALL(logical, BindImageMemory, logical->handle, memory->image,
                    memory->range.block->memory, memory->range.offset) &&
            create_view(memory, format, usage, &memory->view) &&
            (!normalized ||
@@ -100,8 +98,8 @@ bool kc_image_place(kc_memory *memory, const kc_memory_request *request) {
 }
 
 void kc_image_destroy(kc_memory *memory) {
-    kc_device *device = memory->device;
-    device->vk.DestroyImageView(device->handle, memory->normalized_view, NULL);
-    device->vk.DestroyImageView(device->handle, memory->view, NULL);
-    device->vk.DestroyImage(device->handle, memory->image, NULL);
+    kc_logical *logical = memory->memories->logical;
+    logical->vk.DestroyImageView(logical->handle, memory->normalized_view, NULL);
+    logical->vk.DestroyImageView(logical->handle, memory->view, NULL);
+    logical->vk.DestroyImage(logical->handle, memory->image, NULL);
 }

@@ -9,9 +9,11 @@
 #include "core/memory/ordering.h"
 #include "core/vulkan/formats.h"
 
+typedef struct kc_memories kc_memories;
+
 typedef struct kc_memory {
     kc_refs refs;
-    kc_device *device;
+    kc_memories *memories;
     kc_range range;
     uint64_t size;
     uint64_t place; // in the hazard tracker's address space
@@ -37,11 +39,15 @@ typedef struct kc_memory {
     struct kc_memory *next_lingering;
 } kc_memory;
 
-typedef struct {
+// A device's allocations. The owner sets the first three members and the lock.
+struct kc_memories {
+    kc_logical *logical;
+    kc_blocks *blocks;
+    kc_timelines timelines;
     kc_mutex lock;
     kc_memory *lingering; // the latest first
     _Atomic uint64_t lingering_bytes, bytes_in_use;
-} kc_memories;
+};
 
 typedef struct {
     kc_pool_kind pool;
@@ -53,11 +59,11 @@ typedef struct {
 } kc_memory_request;
 
 // Quick, and asks the driver for no memory. False on an error; *memory is NULL if none is at hand.
-bool kc_memory_try(kc_device *device, const kc_memory_request *request, kc_memory **memory);
-kc_memory *kc_memory_create(kc_device *device, const kc_memory_request *request);
+bool kc_memory_try(kc_memories *memories, const kc_memory_request *request, kc_memory **memory);
+kc_memory *kc_memory_create(kc_memories *memories, const kc_memory_request *request);
 void kc_memory_release(kc_memory *memory);
 // Returns lingering memory whose work has retired to its blocks.
-void kc_memories_reclaim(kc_device *device);
+void kc_memories_reclaim(kc_memories *memories);
 
 static inline bool kc_memory_is_host_read(const kc_memory *memory) {
     return memory->host && memory->range.block->pool != KC_POOL_WRITABLE;

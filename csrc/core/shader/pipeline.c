@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/submit/device.h"
 #include "core/base/disk_cache.h"
 #include "core/shader/bindings.h"
 #include "core/shader/shader_limits.h"
+#include "core/vulkan/formats.h"
 
 // The driver's cache only grows, so past this size it is started afresh.
 #define MAX_DRIVER_CACHE_BYTES (32 * KC_MIB)
@@ -34,28 +34,28 @@ typedef struct {
 } pipeline_key;
 
 typedef struct {
-    kc_device *device;
+    kc_pipelines *pipelines;
     const kc_pipeline_request *request;
     kc_pipeline *pipeline;
     kc_error error;
 } build_job;
 
 static void destroy_module(kc_cached *cached) {
-    kc_device *device = cached->device;
-    device->vk.DestroyShaderModule(device->handle, ((shader_module *)cached)->handle, NULL);
+    kc_logical *logical = cached->owner;
+    logical->vk.DestroyShaderModule(logical->handle, ((shader_module *)cached)->handle, NULL);
 }
 
 static void destroy_layout(kc_cached *cached) {
-    kc_device *device = cached->device;
+    kc_logical *logical = cached->owner;
     kc_layout *layout = (kc_layout *)cached;
-    device->vk.DestroyPipelineLayout(device->handle, layout->handle, NULL);
-    device->vk.DestroyDescriptorSetLayout(device->handle, layout->set_layout, NULL);
+    logical->vk.DestroyPipelineLayout(logical->handle, layout->handle, NULL);
+    logical->vk.DestroyDescriptorSetLayout(logical->handle, layout->set_layout, NULL);
 }
 
 static void destroy_pipeline(kc_cached *cached) {
-    kc_device *device = cached->device;
+    kc_logical *logical = cached->owner;
     kc_pipeline *pipeline = (kc_pipeline *)cached;
-    device->vk.DestroyPipeline(device->handle, pipeline->handle, NULL);
+    logical->vk.DestroyPipeline(logical->handle, pipeline->handle, NULL);
     kc_cached_release((kc_cached *)pipeline->layout);
     kc_free(pipeline->constants);
 }
@@ -70,22 +70,23 @@ static void *finish(kc_cache *cache, void *object, bool whole) {
     return object;
 }
 
-static shader_module *get_module(kc_device *device, const kc_shader *shader) {
-    kc_cache *cache = &device->pipelines.modules;
+static shader_module *get_module(kc_pipelines *pipelines, const kc_shader *shader) {
+    kc_cache *cache = &pipelines->modules;
     pipeline_key key = {.entry = shader->renumbered ? shader->spirv.entry : 0};
     memcpy(key.digest, shader->digest, KC_DIGEST_BYTES);
     shader_module *module = kc_cache_find(cache, &key, sizeof key);
     if (module)
         return module;
-    module = kc_cached_create(device, sizeof *module, destroy_module, &key, sizeof key);
+    module = kc_cached_create(pipelines->logical, sizeof *module, destroy_module, &key, sizeof key);
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                      .codeSize = shader->spirv.word_count * 4,
                                      .pCode = shader->spirv.words};
     return finish(cache, module,
-                  module && KC_CREATE(device, CreateShaderModule, &info, &module->handle));
+                  module &&
+                      KC_CREATE(pipelines->logical, CreateShaderModule, &info, &module->handle));
 }
 
-static bool create_layout(kc_device *device, kc_layout *layout) {
+static bool create_layout(kc_logical *logical, kc_layout *layout) {
     VkDescriptorSetLayoutBinding bindings[KC_MAX_BINDINGS];
     for (uint32_t i = 0; i < layout->binding_count; i++) {
         kc_binding_kind kind = layout->bindings[i].kind;
@@ -97,8 +98,8 @@ static bool create_layout(kc_device *device, kc_layout *layout) {
         layout->access_count += kind != KC_SAMPLER;
         layout->sampler_count += kc_has_sampler(kind);
     }
-    layout->pushes_descriptors = device->adapter.features.other.pushDescriptor &&
-                                 layout->binding_count <= device->adapter.max_push_descriptors;
+    layout->pushes_descriptors = logical->adapter->features.other.pushDescriptor &&
+                                 layout->binding_count <= logical->adapter->max_push_descriptors;
     VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .flags = layout->pushes_descriptors
@@ -115,11 +116,11 @@ static bool create_layout(kc_device *device, kc_layout *layout) {
         .pPushConstantRanges =
             &(VkPushConstantRange){VK_SHADER_STAGE_COMPUTE_BIT, 0, layout->push_bytes},
     };
-    return KC_CREATE(device, CreateDescriptorSetLayout, &set, &layout->set_layout) &&
-           KC_CREATE(device, CreatePipelineLayout, &info, &layout->handle);
+    return KC_CREATE(logical, CreateDescriptorSetLayout, &set, &layout->set_layout) &&
+           KC_CREATE(logical, CreatePipelineLayout, &info, &layout->handle);
 }
 
-static kc_layout *get_layout(kc_device *device, const kc_shader *shader) {
+static kc_layout *get_layout(kc_pipelines *pipelines, const kc_shader *shader) {
     kc_layout wanted = {.push_bytes = shader->push_bytes};
     for (uint32_t i = 0; i < shader->binding_count; i++) {
         if (!shader->bindings[i].used)
@@ -132,30 +133,30 @@ static kc_layout *get_layout(kc_device *device, const kc_shader *shader) {
     // The key is the tail of the structure, which has no padding.
     const char *key = (const char *)&wanted + offsetof(kc_layout, push_bytes);
     size_t key_size = (size_t)((const char *)&wanted.bindings[wanted.binding_count] - key);
-    kc_cache *cache = &device->pipelines.layouts;
+    kc_cache *cache = &pipelines->layouts;
     kc_layout *layout = kc_cache_find(cache, key, key_size);
     if (layout)
         return layout;
-    layout = kc_cached_create(device, sizeof *layout, destroy_layout, key, key_size);
+    layout = kc_cached_create(pipelines->logical, sizeof *layout, destroy_layout, key, key_size);
     if (layout)
         memcpy((char *)layout + offsetof(kc_layout, push_bytes), key, key_size);
-    return finish(cache, layout, layout && create_layout(device, layout));
+    return finish(cache, layout, layout && create_layout(pipelines->logical, layout));
 }
 
-static void name_driver_cache(const kc_device *device, char name[CACHE_NAME_BYTES]) {
-    const VkPhysicalDeviceProperties *properties = &device->adapter.properties;
+static void name_driver_cache(const kc_logical *logical, char name[CACHE_NAME_BYTES]) {
+    const VkPhysicalDeviceProperties *properties = &logical->adapter->properties;
     (void)snprintf(name, CACHE_NAME_BYTES, "pipelines-%x-%x-%x-%016llx", properties->vendorID,
                    properties->deviceID, properties->driverVersion,
                    (unsigned long long)kc_hash(properties->pipelineCacheUUID, VK_UUID_SIZE));
 }
 
-static bool open_driver_cache(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
+static bool open_driver_cache(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
     // Without a directory to save it in, the driver's cache would only grow.
     if (pipelines->driver_cache || !*pipelines->directory)
         return true;
     char name[CACHE_NAME_BYTES];
-    name_driver_cache(device, name);
+    name_driver_cache(logical, name);
     size_t size = 0;
     void *saved = kc_disk_cache_load(pipelines->directory, name, &size);
     VkPipelineCacheCreateInfo info = {
@@ -163,7 +164,7 @@ static bool open_driver_cache(kc_device *device) {
         .initialDataSize = saved && size <= MAX_DRIVER_CACHE_BYTES ? size : 0,
         .pInitialData = saved,
     };
-    bool opened = KC_CREATE(device, CreatePipelineCache, &info, &pipelines->driver_cache);
+    bool opened = KC_CREATE(logical, CreatePipelineCache, &info, &pipelines->driver_cache);
     kc_free(saved);
     return opened;
 }
@@ -195,8 +196,9 @@ static bool measure_uniforms(const kc_adapter *adapter, const kc_pipeline_reques
                    largest, largest == UINT32_MAX ? " or more" : "", limit);
 }
 
-static bool create_pipeline(kc_device *device, const kc_pipeline_request *request,
+static bool create_pipeline(kc_pipelines *pipelines, const kc_pipeline_request *request,
                             VkShaderModule module, kc_pipeline *pipeline) {
+    kc_logical *logical = pipelines->logical;
     VkSpecializationMapEntry *entries = kc_alloc(request->spec_count, sizeof *entries);
     if (!entries)
         return false;
@@ -221,7 +223,7 @@ static bool create_pipeline(kc_device *device, const kc_pipeline_request *reques
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
         .requiredSubgroupSize = request->subgroup_size};
-    const kc_adapter *adapter = &device->adapter;
+    const kc_adapter *adapter = logical->adapter;
     if (request->subgroup_size && adapter->features.v13.computeFullSubgroups)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     if (request->subgroup_size && kc_adapter_chooses_subgroups(adapter))
@@ -234,10 +236,10 @@ static bool create_pipeline(kc_device *device, const kc_pipeline_request *reques
     if (!pipeline->layout->binding_count &&
         adapter->features.pipeline_robustness.pipelineRobustness)
         info.pNext = &unchecked;
-    bool created = KC_CALL(device, CreateComputePipelines, device->handle,
-                           device->pipelines.driver_cache, 1, &info, NULL, &pipeline->handle);
+    bool created = KC_CALL(logical, CreateComputePipelines, logical->handle,
+                           pipelines->driver_cache, 1, &info, NULL, &pipeline->handle);
     kc_free(entries);
-    device->pipelines.driver_cache_changed |= created;
+    pipelines->driver_cache_changed |= created;
     return created;
 }
 
@@ -254,67 +256,69 @@ static pipeline_key *make_key(const kc_pipeline_request *request, size_t *size) 
     return key;
 }
 
-bool kc_pipeline_find(kc_device *device, const kc_pipeline_request *request,
+bool kc_pipeline_find(kc_pipelines *pipelines, const kc_pipeline_request *request,
                       kc_pipeline **pipeline) {
     size_t key_size;
     pipeline_key *key = make_key(request, &key_size);
     if (!key)
         return false;
-    *pipeline = kc_cache_find(&device->pipelines.pipelines, key, key_size);
+    *pipeline = kc_cache_find(&pipelines->pipelines, key, key_size);
     kc_free(key);
     return true;
 }
 
-static kc_pipeline *build(kc_device *device, const kc_pipeline_request *request) {
+static kc_pipeline *build(kc_pipelines *pipelines, const kc_pipeline_request *request) {
     size_t key_size;
     pipeline_key *key = make_key(request, &key_size);
-    kc_pipeline *pipeline =
-        key ? kc_cached_create(device, sizeof *pipeline, destroy_pipeline, key, key_size) : NULL;
+    kc_pipeline *pipeline = key ? kc_cached_create(pipelines->logical, sizeof *pipeline,
+                                                   destroy_pipeline, key, key_size)
+                                : NULL;
     kc_free(key);
     shader_module *module = NULL;
-    if (pipeline && kc_shader_fits(&device->adapter, request, pipeline->local_size))
-        pipeline->layout = get_layout(device, request->shader);
+    const kc_adapter *adapter = pipelines->logical->adapter;
+    if (pipeline && kc_shader_fits(adapter, request, pipeline->local_size))
+        pipeline->layout = get_layout(pipelines, request->shader);
     if (pipeline && pipeline->layout &&
-        (!pipeline->layout->has_uniforms ||
-         measure_uniforms(&device->adapter, request, pipeline)) &&
-        open_driver_cache(device))
-        module = get_module(device, request->shader);
-    bool whole = module && create_pipeline(device, request, module->handle, pipeline);
+        (!pipeline->layout->has_uniforms || measure_uniforms(adapter, request, pipeline)) &&
+        open_driver_cache(pipelines))
+        module = get_module(pipelines, request->shader);
+    bool whole = module && create_pipeline(pipelines, request, module->handle, pipeline);
     kc_cached_release((kc_cached *)module);
-    return finish(&device->pipelines.pipelines, pipeline, whole);
+    return finish(&pipelines->pipelines, pipeline, whole);
 }
 
 static void *run_build(void *argument) {
     build_job *job = argument;
-    kc_lock(&job->device->pipelines.build_lock);
-    if (kc_pipeline_find(job->device, job->request, &job->pipeline) && !job->pipeline)
-        job->pipeline = build(job->device, job->request);
-    kc_unlock(&job->device->pipelines.build_lock);
+    kc_lock(&job->pipelines->build_lock);
+    if (kc_pipeline_find(job->pipelines, job->request, &job->pipeline) && !job->pipeline)
+        job->pipeline = build(job->pipelines, job->request);
+    kc_unlock(&job->pipelines->build_lock);
     job->error = *kc_last_error();
     return NULL;
 }
 
-kc_pipeline *kc_pipeline_build(kc_device *device, const kc_pipeline_request *request) {
-    build_job job = {.device = device, .request = request};
-    if (kc_device_usable(device) && kc_call_on_deep_stack(run_build, &job) && !job.pipeline)
+kc_pipeline *kc_pipeline_build(kc_pipelines *pipelines, const kc_pipeline_request *request) {
+    build_job job = {.pipelines = pipelines, .request = request};
+    if (kc_logical_usable(pipelines->logical) && kc_call_on_deep_stack(run_build, &job) &&
+        !job.pipeline)
         *kc_last_error() = job.error;
     return job.pipeline;
 }
 
-void kc_pipelines_save(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
-    if (atomic_load(&device->lost) || !kc_try_lock(&pipelines->build_lock))
+void kc_pipelines_save(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
+    if (atomic_load(&logical->lost) || !kc_try_lock(&pipelines->build_lock))
         return;
     VkPipelineCache cache = pipelines->driver_cache;
     size_t size = 0;
     void *bytes = NULL;
     if (cache && pipelines->driver_cache_changed &&
-        device->vk.GetPipelineCacheData(device->handle, cache, &size, NULL) == VK_SUCCESS)
+        logical->vk.GetPipelineCacheData(logical->handle, cache, &size, NULL) == VK_SUCCESS)
         bytes = kc_alloc(size, 1);
     if (bytes &&
-        device->vk.GetPipelineCacheData(device->handle, cache, &size, bytes) == VK_SUCCESS) {
+        logical->vk.GetPipelineCacheData(logical->handle, cache, &size, bytes) == VK_SUCCESS) {
         char name[CACHE_NAME_BYTES];
-        name_driver_cache(device, name);
+        name_driver_cache(logical, name);
         kc_disk_cache_store(pipelines->directory, name, bytes,
                             size <= MAX_DRIVER_CACHE_BYTES ? size : 0);
         pipelines->driver_cache_changed = false;
@@ -323,26 +327,27 @@ void kc_pipelines_save(kc_device *device) {
     kc_unlock(&pipelines->build_lock);
 }
 
-void kc_pipelines_init(kc_pipelines *pipelines) {
+void kc_pipelines_init(kc_pipelines *pipelines, kc_logical *logical) {
+    pipelines->logical = logical;
     kc_cache_init(&pipelines->modules);
     kc_cache_init(&pipelines->layouts);
     kc_cache_init(&pipelines->pipelines);
     kc_mutex_init(&pipelines->build_lock);
 }
 
-void kc_pipelines_purge(kc_device *device) {
-    kc_cache_purge(&device->pipelines.pipelines);
-    kc_cache_purge(&device->pipelines.layouts);
-    kc_cache_purge(&device->pipelines.modules);
+void kc_pipelines_purge(kc_pipelines *pipelines) {
+    kc_cache_purge(&pipelines->pipelines);
+    kc_cache_purge(&pipelines->layouts);
+    kc_cache_purge(&pipelines->modules);
 }
 
-void kc_pipelines_destroy(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
+void kc_pipelines_destroy(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
     kc_cache_destroy(&pipelines->pipelines);
     kc_cache_destroy(&pipelines->layouts);
     kc_cache_destroy(&pipelines->modules);
     if (pipelines->driver_cache)
-        device->vk.DestroyPipelineCache(device->handle, pipelines->driver_cache, NULL);
+        logical->vk.DestroyPipelineCache(logical->handle, pipelines->driver_cache, NULL);
     kc_mutex_destroy(&pipelines->build_lock);
     kc_free(pipelines->directory);
 }

@@ -4,7 +4,7 @@
 
 #include "core/base/cache.h"
 #include "core/shader/shader.h"
-#include "core/vulkan/vulkan.h"
+#include "core/vulkan/logical.h"
 
 #define KC_MAX_PUSH_BYTES 4096
 
@@ -43,6 +43,7 @@ typedef struct {
 } kc_pipeline_request;
 
 typedef struct {
+    kc_logical *logical;
     kc_cache modules, layouts, pipelines;
     kc_mutex build_lock; // one build at a time, so that threads asking for one pipeline share it
     VkPipelineCache driver_cache;
@@ -50,17 +51,17 @@ typedef struct {
     char *directory; // of the disk cache; empty for none
 } kc_pipelines;
 
-void kc_pipelines_init(kc_pipelines *pipelines);
-void kc_pipelines_destroy(kc_device *device);
-void kc_pipelines_purge(kc_device *device);
+void kc_pipelines_init(kc_pipelines *pipelines, kc_logical *logical);
+void kc_pipelines_destroy(kc_pipelines *pipelines);
+void kc_pipelines_purge(kc_pipelines *pipelines);
 // Writes the driver's cache to disk, if anything was built since it was read.
-void kc_pipelines_save(kc_device *device);
+void kc_pipelines_save(kc_pipelines *pipelines);
 
 // Never blocks. False on an error; otherwise *pipeline is a new reference, or NULL if not cached.
-bool kc_pipeline_find(kc_device *device, const kc_pipeline_request *request,
+bool kc_pipeline_find(kc_pipelines *pipelines, const kc_pipeline_request *request,
                       kc_pipeline **pipeline);
 // Checks the shader against the device and builds its pipeline, unless that is cached by now.
-kc_pipeline *kc_pipeline_build(kc_device *device, const kc_pipeline_request *request);
+kc_pipeline *kc_pipeline_build(kc_pipelines *pipelines, const kc_pipeline_request *request);
 
 static inline kc_pipeline *kc_pipeline_retain(kc_pipeline *pipeline) {
     kc_refs_add(&pipeline->cached.refs);

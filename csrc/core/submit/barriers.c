@@ -31,7 +31,8 @@ static void emit_barrier(const kc_device *device, VkCommandBuffer buffer, unsign
             barrier.dstAccessMask |= SCOPES[i].reads | SCOPES[i].writes;
         }
     }
-    device->vk.CmdPipelineBarrier(buffer, source, destination, 0, 1, &barrier, 0, NULL, 0, NULL);
+    device->logical.vk.CmdPipelineBarrier(buffer, source, destination, 0, 1, &barrier, 0, NULL, 0,
+                                          NULL);
 }
 
 static unsigned scopes_of_queue(const kc_queue *queue) {

@@ -42,9 +42,9 @@ bool kc_batch_initialize(kc_memory *memory, kc_queue *queue, bool overwritten) {
     if (!memory->needs_clear || (overwritten && !memory->image && memory->size % 4 == 0))
         return true;
     if (memory->image && !queue->computes)
-        queue = memory->device->primary;
+        queue = kc_device_of(memory)->primary;
     kc_access whole = {memory, 0, memory->image ? memory->size : kc_align(memory->size, 4), true};
-    if (!append(memory->device, queue,
+    if (!append(kc_device_of(memory), queue,
                 &(kc_command){.kind = KC_FILL, .accesses = &whole, .access_count = 1}))
         return false;
     memory->needs_clear = false;
@@ -128,7 +128,7 @@ static bool add(kc_device *device, const kc_command *command) {
 }
 
 static bool locked(kc_device *device, const kc_command *command) {
-    if (!kc_device_responds(device))
+    if (!kc_logical_responds(&device->logical))
         return false;
     kc_lock(&device->lock);
     bool done = command ? add(device, command) : kc_batch_submit(device);
@@ -145,8 +145,8 @@ bool kc_batch_flush(kc_device *device) {
 }
 
 bool kc_host_access(kc_memory *memory, bool writes, kc_moment *moment) {
-    kc_device *device = memory->device;
-    if (!kc_device_responds(device))
+    kc_device *device = kc_device_of(memory);
+    if (!kc_logical_responds(&device->logical))
         return false;
     kc_lock(&device->lock);
     bool ready = kc_device_usable(device) && kc_batch_initialize(memory, device->primary, false);

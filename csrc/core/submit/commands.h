@@ -3,7 +3,7 @@
 
 #include "core/memory/memory.h"
 #include "core/shader/pipeline.h"
-#include "core/submit/samplers.h"
+#include "core/vulkan/samplers.h"
 
 #define KC_LABEL_BYTES 48
 // A dispatch's descriptors, the arrays behind its pointers, and its indirect counts.

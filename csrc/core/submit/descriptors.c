@@ -8,8 +8,9 @@
 void kc_descriptors_release(kc_recording *recording) {
     kc_device *device = recording->device;
     while (recording->descriptor_pool_count)
-        device->vk.DestroyDescriptorPool(
-            device->handle, recording->descriptor_pools[--recording->descriptor_pool_count], NULL);
+        device->logical.vk.DestroyDescriptorPool(
+            device->logical.handle, recording->descriptor_pools[--recording->descriptor_pool_count],
+            NULL);
     recording->free_sets = 0;
 }
 
@@ -26,7 +27,7 @@ static bool add_descriptor_pool(kc_recording *recording) {
     };
     size_t count = recording->descriptor_pool_count;
     if (!KC_RESERVE(recording->descriptor_pools, recording->descriptor_pool_capacity, count + 1) ||
-        !KC_CREATE(recording->device, CreateDescriptorPool, &info,
+        !KC_CREATE(&recording->device->logical, CreateDescriptorPool, &info,
                    &recording->descriptor_pools[count]))
         return false;
     recording->descriptor_pool_count++;
@@ -44,7 +45,7 @@ static bool allocate_set(kc_recording *recording, const kc_layout *layout, VkDes
         .descriptorPool = recording->descriptor_pools[recording->descriptor_pool_count - 1],
         .descriptorSetCount = 1,
         .pSetLayouts = &layout->set_layout};
-    return KC_CALL(device, AllocateDescriptorSets, device->handle, &info, set);
+    return KC_CALL(&device->logical, AllocateDescriptorSets, device->logical.handle, &info, set);
 }
 
 static VkDescriptorBufferInfo describe_buffer(const kc_device *device, const kc_access *access) {
@@ -88,16 +89,19 @@ bool kc_descriptors_bind(kc_recording *recording, const kc_command *dispatch) {
             bool normalizes = layout->bindings[i].normalized && image->normalized_view;
             images[i].imageView = normalizes ? image->normalized_view : image->view;
         }
-        if (kc_has_sampler(kind) && !kc_sampler_handle(device, *sampler++, &images[i].sampler))
+        if (kc_has_sampler(kind) &&
+            !kc_sampler_handle(&device->samplers, &device->logical, *sampler++, &images[i].sampler))
             return false;
     }
     if (layout->pushes_descriptors) {
-        device->vk.CmdPushDescriptorSetKHR(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                           layout->handle, 0, layout->binding_count, writes);
+        device->logical.vk.CmdPushDescriptorSetKHR(recording->buffer,
+                                                   VK_PIPELINE_BIND_POINT_COMPUTE, layout->handle,
+                                                   0, layout->binding_count, writes);
     } else {
-        device->vk.UpdateDescriptorSets(device->handle, layout->binding_count, writes, 0, NULL);
-        device->vk.CmdBindDescriptorSets(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                         layout->handle, 0, 1, &set, 0, NULL);
+        device->logical.vk.UpdateDescriptorSets(device->logical.handle, layout->binding_count,
+                                                writes, 0, NULL);
+        device->logical.vk.CmdBindDescriptorSets(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                                 layout->handle, 0, 1, &set, 0, NULL);
     }
     return true;
 }

@@ -6,31 +6,16 @@
 static kc_device *devices;
 static kc_mutex devices_lock = KC_MUTEX_INIT;
 
-bool kc_device_failed(kc_device *device, VkResult result, const char *name) {
-    if (result == VK_ERROR_DEVICE_LOST)
-        atomic_store(&device->lost, true);
-    return kc_vulkan_failed(result, name);
-}
-
-bool kc_device_refuse(const kc_device *device) {
-    if (kc_forked())
-        return kc_fail_forked();
-    if (atomic_load(&device->lost))
-        return kc_fail(KC_ERROR_DEVICE_LOST, "the device was lost; make a new Manager");
-    return kc_fail(KC_ERROR_OTHER, "the Manager was destroyed");
-}
-
-void kc_device_release(kc_device *device) {
-    if (!device || kc_forked() || !kc_refs_drop(&device->refs))
-        return;
-    kc_memories_reclaim(device);
+static void destroy(kc_logical *logical) {
+    kc_device *device = (kc_device *)logical;
+    kc_memories_reclaim(&device->memories);
     for (uint32_t i = 0; i < device->queue_count; i++)
         kc_queue_destroy(device, &device->queues[i]);
-    kc_pipelines_destroy(device);
-    kc_blocks_destroy(device);
-    if (device->handle) {
-        kc_samplers_destroy(device);
-        device->vk.DestroyDevice(device->handle, NULL);
+    kc_pipelines_destroy(&device->pipelines);
+    kc_blocks_destroy(&device->blocks);
+    if (device->logical.handle) {
+        kc_samplers_destroy(&device->samplers, logical);
+        device->logical.vk.DestroyDevice(device->logical.handle, NULL);
     }
     kc_adapter_destroy(&device->adapter);
     kc_mutex_destroy(&device->memories.lock);
@@ -40,21 +25,26 @@ void kc_device_release(kc_device *device) {
     kc_free(device);
 }
 
+void kc_device_release(kc_device *device) {
+    if (device)
+        kc_logical_release(&device->logical);
+}
+
 // Lets go of all that a closed device's work held, if that work has finished or `wait` is set.
 static bool drain(kc_device *device, bool wait) {
     bool idle = true;
     for (kc_queue *queue = device->queues; queue < device->queues + device->queue_count; queue++)
-        idle = idle && !atomic_load(&device->lost) && kc_queue_poll(device, queue) &&
+        idle = idle && !atomic_load(&device->logical.lost) && kc_queue_poll(device, queue) &&
                atomic_load(&queue->completed) >= atomic_load(&queue->submitted);
-    if (!idle && !wait && !atomic_load(&device->lost))
+    if (!idle && !wait && !atomic_load(&device->logical.lost))
         return false;
     // Nothing submits to a closed device, so its queues need no lock for this.
-    device->vk.DeviceWaitIdle(device->handle);
+    device->logical.vk.DeviceWaitIdle(device->logical.handle);
     kc_lock(&device->lock);
     for (uint32_t i = 0; i < device->queue_count; i++)
         atomic_store(&device->queues[i].completed, UINT64_MAX);
     kc_queues_retire(device);
-    kc_memories_reclaim(device);
+    kc_memories_reclaim(&device->memories);
     kc_unlock(&device->lock);
     kc_device_purge(device, true);
     return true;
@@ -64,7 +54,7 @@ static void reap(void) {
     kc_lock(&devices_lock);
     for (kc_device **link = &devices; *link;) {
         kc_device *device = *link;
-        if (atomic_load(&device->closed) && drain(device, false)) {
+        if (atomic_load(&device->logical.closed) && drain(device, false)) {
             *link = device->next;
             kc_device_release(device);
         } else {
@@ -83,11 +73,15 @@ kc_device *kc_device_open(const kc_device_options *options) {
     kc_device *device = kc_alloc(1, sizeof *device);
     if (!device)
         return NULL;
-    atomic_init(&device->refs, 1);
+    atomic_init(&device->logical.refs, 1);
+    device->logical.destroy = destroy;
+    device->logical.adapter = &device->adapter;
+    device->blocks.logical = device->memories.logical = &device->logical;
+    device->memories.blocks = &device->blocks;
     kc_mutex_init(&device->lock);
     kc_mutex_init(&device->memories.lock);
     kc_mutex_init(&device->blocks.lock);
-    kc_pipelines_init(&device->pipelines);
+    kc_pipelines_init(&device->pipelines, &device->logical);
     if (!kc_device_set_up(device, options)) {
         kc_device_release(device);
         return NULL;
@@ -102,15 +96,15 @@ kc_device *kc_device_open(const kc_device_options *options) {
 static void stop_accepting(kc_device *device) {
     kc_lock(&device->lock);
     kc_batch *batch = &device->batch;
-    if (batch->recording && (atomic_load(&device->lost) || !kc_batch_submit(device))) {
+    if (batch->recording && (atomic_load(&device->logical.lost) || !kc_batch_submit(device))) {
         // The batch's value will never be signalled, so those who wait for it must fail.
-        atomic_store(&device->lost, true);
+        atomic_store(&device->logical.lost, true);
         kc_recording_recycle(batch->recording);
         batch->recording = NULL;
     }
-    atomic_store(&device->closed, true);
+    atomic_store(&device->logical.closed, true);
     kc_unlock(&device->lock);
-    kc_pipelines_save(device);
+    kc_pipelines_save(&device->pipelines);
 }
 
 void kc_device_close(kc_device *device) {
@@ -140,10 +134,10 @@ void kc_device_purge(kc_device *device, bool shaders) {
         while (queue->spare)
             kc_recording_destroy(kc_recording_take(device, queue));
     kc_unlock(&device->lock);
-    kc_memories_reclaim(device);
-    kc_blocks_purge(device);
+    kc_memories_reclaim(&device->memories);
+    kc_blocks_purge(&device->blocks);
     if (shaders)
-        kc_pipelines_purge(device);
+        kc_pipelines_purge(&device->pipelines);
 }
 
 kc_stats kc_device_stats(kc_device *device) {

@@ -1,26 +1,20 @@
-// A logical device and all that belongs to it. Counted; thread-safe.
+// The owner of a logical device and of all that is made on it. Counted; thread-safe.
 //
 // Locks are taken in this order: the list of devices, `lock`, memories.lock, blocks.lock. None is
 // held across a wait for the device.
 #pragma once
 
-#include "core/vulkan/adapter.h"
+#include "core/memory/cuda.h"
 #include "core/submit/batch.h"
 #include "core/submit/hazards.h"
 #include "core/submit/profile.h"
-#include "core/submit/samplers.h"
 
 struct kc_device {
-    kc_refs refs;
-    kc_device *next; // among the devices that may still have work
+    kc_logical logical; // first, so that it leads back here
+    kc_device *next;    // among the devices that may still have work
     kc_adapter adapter;
-    VkDevice handle;
-    kc_device_functions vk;
-    atomic_bool lost, closed;
     bool prints; // the layer passes on debugPrintfEXT
-    uint64_t buffer_alignment;
 
-    uint32_t family_count, families[KC_MAX_FAMILIES];
     uint32_t queue_count;
     kc_queue queues[KC_MAX_QUEUES];
     kc_queue *primary;  // runs eager commands
@@ -71,42 +65,23 @@ void kc_device_release(kc_device *device);
 void kc_device_purge(kc_device *device, bool shaders);
 kc_stats kc_device_stats(kc_device *device);
 
-bool kc_device_failed(kc_device *device, VkResult result, const char *name);
-bool kc_device_refuse(const kc_device *device);
+static inline kc_device *kc_device_of(const kc_memory *memory) {
+    return (kc_device *)memory->memories->logical;
+}
 
 static inline kc_device *kc_device_retain(kc_device *device) {
-    kc_refs_add(&device->refs);
+    kc_logical_retain(&device->logical);
     return device;
 }
 
-static inline bool kc_device_check(kc_device *device, VkResult result, const char *name) {
-    return result >= VK_SUCCESS || kc_device_failed(device, result, name);
-}
-
-#define KC_CALL(device, name, ...)                                                                 \
-    kc_device_check(device, KC_FALLIBLE((device)->vk.name(__VA_ARGS__)), #name)
-#define KC_CREATE(device, name, info, result)                                                      \
-    KC_CALL(device, name, (device)->handle, info, NULL, result)
-
-// Fails after device loss and in a forked child, where not even a lock may be taken.
-static inline bool kc_device_responds(const kc_device *device) {
-    return !(kc_forked() || atomic_load(&device->lost)) || kc_device_refuse(device);
-}
-
-// Also fails once the device is closed.
 static inline bool kc_device_usable(const kc_device *device) {
-    return kc_device_responds(device) &&
-           (!atomic_load(&device->closed) || kc_device_refuse(device));
+    return kc_logical_usable(&device->logical);
 }
 
-// Whether `moment` is known to have passed; the device is not asked.
 static inline bool kc_device_passed(const kc_device *device, const kc_moment *moment) {
-    for (uint32_t i = 0; i < device->queue_count; i++)
-        if (moment->at[i] > atomic_load(&device->queues[i].completed))
-            return false;
-    return true;
+    return kc_moment_passed(moment, &device->memories.timelines);
 }
 
-static inline VkSharingMode kc_device_sharing(const kc_device *device) {
-    return device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
+static inline bool kc_cuda_ordinal(const kc_device *device, int *ordinal) {
+    return kc_cuda_find(&device->adapter, ordinal);
 }

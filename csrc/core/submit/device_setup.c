@@ -48,14 +48,15 @@ static kc_queue *assign_queue(kc_device *device, uint32_t family, size_t turn, u
         return NULL;
     }
     if (!taken)
-        device->families[device->family_count++] = family;
+        device->logical.families[device->logical.family_count++] = family;
     kc_queue *queue = &device->queues[device->queue_count];
     *queue = (kc_queue){.index = device->queue_count,
                         .family = family,
                         .index_in_family = taken,
                         .timestamp_bits = properties->timestampValidBits,
                         .computes = properties->queueFlags & VK_QUEUE_COMPUTE_BIT};
-    device->queue_count++;
+    device->memories.timelines.completed[device->queue_count++] = &queue->completed;
+    device->memories.timelines.count = device->queue_count;
     return queue;
 }
 
@@ -134,12 +135,12 @@ static bool create_handle(kc_device *device, const kc_device_options *options) {
     for (int i = 0; i < KC_MAX_QUEUES; i++)
         priorities[i] = 1;
     VkDeviceQueueCreateInfo queues[KC_MAX_FAMILIES];
-    for (uint32_t i = 0; i < device->family_count; i++)
-        queues[i] =
-            (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = device->families[i],
-                                      .queueCount = queues_of_family(device, device->families[i]),
-                                      .pQueuePriorities = priorities};
+    for (uint32_t i = 0; i < device->logical.family_count; i++)
+        queues[i] = (VkDeviceQueueCreateInfo){
+            .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+            .queueFamilyIndex = device->logical.families[i],
+            .queueCount = queues_of_family(device, device->logical.families[i]),
+            .pQueuePriorities = priorities};
     const char **names = (const char **)kc_alloc(
         KC_MAX_FEATURE_EXTENSIONS + options->extension_count, sizeof *names);
     if (!names)
@@ -148,7 +149,7 @@ static bool create_handle(kc_device *device, const kc_device_options *options) {
     uint32_t count = kc_features_chain(adapter, &features, names);
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = &features.core,
-                               .queueCreateInfoCount = device->family_count,
+                               .queueCreateInfoCount = device->logical.family_count,
                                .pQueueCreateInfos = queues,
                                .enabledExtensionCount =
                                    add_desired_extensions(adapter, options, names, count),
@@ -159,8 +160,9 @@ static bool create_handle(kc_device *device, const kc_device_options *options) {
     kc_free((void *)names);
     if (!kc_vulkan_check(result, "CreateDevice"))
         return false;
-    device->handle = handle;
-#define LOAD(name) device->vk.name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
+    device->logical.handle = handle;
+#define LOAD(name)                                                                                 \
+    device->logical.vk.name = (PFN_vk##name)vk->GetDeviceProcAddr(handle, "vk" #name);
     KC_DEVICE_FUNCTIONS(LOAD)
     return true;
 }
@@ -168,12 +170,12 @@ static bool create_handle(kc_device *device, const kc_device_options *options) {
 // Buffers of one usage share their alignment, so one probe speaks for all.
 static bool probe_buffer_alignment(kc_device *device) {
     VkBuffer buffer;
-    if (!kc_buffer_create(device, KC_POOL_DEVICE, KC_ALIGNMENT, &buffer))
+    if (!kc_buffer_create(&device->logical, KC_POOL_DEVICE, KC_ALIGNMENT, &buffer))
         return false;
     VkMemoryRequirements needs;
-    device->vk.GetBufferMemoryRequirements(device->handle, buffer, &needs);
-    device->vk.DestroyBuffer(device->handle, buffer, NULL);
-    device->buffer_alignment = needs.alignment;
+    device->logical.vk.GetBufferMemoryRequirements(device->logical.handle, buffer, &needs);
+    device->logical.vk.DestroyBuffer(device->logical.handle, buffer, NULL);
+    device->logical.buffer_alignment = needs.alignment;
     return true;
 }
 
@@ -194,7 +196,7 @@ bool kc_device_set_up(kc_device *device, const kc_device_options *options) {
     if (!device->pipelines.directory || !plan_queues(device, options) ||
         !create_handle(device, options))
         return false;
-    kc_blocks_init(device, options->memory_limit, !is_disabled("unified_memory"));
+    kc_blocks_init(&device->blocks, options->memory_limit, !is_disabled("unified_memory"));
     for (uint32_t i = 0; i < device->queue_count; i++)
         if (!kc_queue_init(device, &device->queues[i]))
             return false;

@@ -39,7 +39,7 @@ void kc_profile_collect(const kc_recording *recording) {
     kc_profile *profile = &recording->device->profile;
     if (!profile->on)
         return;
-    uint64_t *ticks = kc_timer_read(recording->device, &recording->profile);
+    uint64_t *ticks = kc_timer_read(&recording->device->logical, &recording->profile);
     bool whole = ticks && KC_RESERVE(profile->entries, profile->capacity,
                                      profile->count + recording->profile.count);
     profile->incomplete |= !whole;

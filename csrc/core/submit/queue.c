@@ -9,8 +9,8 @@
 #define MAX_IN_FLIGHT 48
 
 bool kc_queue_init(kc_device *device, kc_queue *queue) {
-    device->vk.GetDeviceQueue(device->handle, queue->family, queue->index_in_family,
-                              &queue->handle);
+    device->logical.vk.GetDeviceQueue(device->logical.handle, queue->family, queue->index_in_family,
+                                      &queue->handle);
     VkSemaphoreCreateInfo semaphore = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
         .pNext = &(VkSemaphoreTypeCreateInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -18,8 +18,8 @@ bool kc_queue_init(kc_device *device, kc_queue *queue) {
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = queue->family};
-    return KC_CREATE(device, CreateSemaphore, &semaphore, &queue->timeline) &&
-           KC_CREATE(device, CreateCommandPool, &pool, &queue->pool) &&
+    return KC_CREATE(&device->logical, CreateSemaphore, &semaphore, &queue->timeline) &&
+           KC_CREATE(&device->logical, CreateCommandPool, &pool, &queue->pool) &&
            kc_record_separator(device, queue);
 }
 
@@ -27,9 +27,9 @@ void kc_queue_destroy(kc_device *device, kc_queue *queue) {
     while (queue->spare)
         kc_recording_destroy(kc_recording_take(device, queue));
     if (queue->pool)
-        device->vk.DestroyCommandPool(device->handle, queue->pool, NULL);
+        device->logical.vk.DestroyCommandPool(device->logical.handle, queue->pool, NULL);
     if (queue->timeline)
-        device->vk.DestroySemaphore(device->handle, queue->timeline, NULL);
+        device->logical.vk.DestroySemaphore(device->logical.handle, queue->timeline, NULL);
 }
 
 bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
@@ -67,9 +67,9 @@ bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
         .signalSemaphoreCount = 1,
         .pSignalSemaphores = &queue->timeline,
     };
-    kc_timer_rearm(device, &recording->marks);
-    kc_timer_rearm(device, &recording->profile);
-    if (!KC_CALL(device, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE))
+    kc_timer_rearm(&device->logical, &recording->marks);
+    kc_timer_rearm(&device->logical, &recording->profile);
+    if (!KC_CALL(&device->logical, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE))
         return false;
     atomic_store(&queue->submitted, value);
     recording->value = value;
@@ -96,7 +96,7 @@ void kc_queues_retire(kc_device *device) {
             // The layer reports from a thread of its own, which only this waits for. The queue is
             // idle by now, so the device is not waited for.
             if (device->prints && !queue->oldest)
-                device->vk.QueueWaitIdle(queue->handle);
+                device->logical.vk.QueueWaitIdle(queue->handle);
             if (recording->profiled)
                 kc_profile_collect(recording);
             if (!recording->owned)
@@ -104,7 +104,7 @@ void kc_queues_retire(kc_device *device) {
         }
     }
     if (retired && atomic_load(&device->memories.lingering_bytes))
-        kc_memories_reclaim(device);
+        kc_memories_reclaim(&device->memories);
 }
 
 static void note_completed(kc_queue *queue, uint64_t value) {
@@ -118,11 +118,12 @@ static bool read_timeline(kc_device *device, const kc_queue *queue, uint64_t *va
     *value = atomic_load(&queue->completed);
     if (*value >= atomic_load(&queue->submitted))
         return true;
-    if (!KC_CALL(device, GetSemaphoreCounterValue, device->handle, queue->timeline, value))
+    if (!KC_CALL(&device->logical, GetSemaphoreCounterValue, device->logical.handle,
+                 queue->timeline, value))
         return false;
     // Some drivers report a lost device by signalling every timeline to its end.
     return *value != UINT64_MAX ||
-           kc_device_check(device, VK_ERROR_DEVICE_LOST, "GetSemaphoreCounterValue");
+           kc_logical_check(&device->logical, VK_ERROR_DEVICE_LOST, "GetSemaphoreCounterValue");
 }
 
 bool kc_queue_poll(kc_device *device, kc_queue *queue) {
@@ -160,14 +161,14 @@ static kc_progress block_for(kc_device *device, const kc_moment *moment, uint64_
                                 .semaphoreCount = device->queue_count,
                                 .pSemaphores = semaphores,
                                 .pValues = moment->at};
-    return KC_CALL(device, WaitSemaphores, device->handle, &info, timeout)
+    return KC_CALL(&device->logical, WaitSemaphores, device->logical.handle, &info, timeout)
                ? poll_for(device, moment)
                : KC_FAILED;
 }
 
 kc_progress kc_device_wait(kc_device *device, const kc_moment *moment, uint64_t timeout,
                            bool fresh) {
-    if (!kc_device_responds(device))
+    if (!kc_logical_responds(&device->logical))
         return KC_FAILED;
     if (kc_device_passed(device, moment))
         return KC_DONE;

@@ -33,11 +33,11 @@ kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
 void kc_recording_destroy(kc_recording *recording) {
     kc_device *device = recording->device;
     if (recording->buffer)
-        device->vk.FreeCommandBuffers(device->handle, recording->queue->pool, 1,
-                                      &recording->buffer);
+        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
+                                              &recording->buffer);
     kc_descriptors_release(recording);
-    kc_timer_destroy(device, &recording->marks);
-    kc_timer_destroy(device, &recording->profile);
+    kc_timer_destroy(&device->logical, &recording->marks);
+    kc_timer_destroy(&device->logical, &recording->profile);
     kc_commands_truncate(&recording->commands, 0);
     kc_free(recording->commands.bytes);
     kc_free((void *)recording->descriptor_pools);
@@ -64,14 +64,14 @@ static bool allocate_buffer(kc_device *device, const kc_queue *queue, VkCommandB
     VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                         .commandPool = queue->pool,
                                         .commandBufferCount = 1};
-    return KC_CALL(device, AllocateCommandBuffers, device->handle, &info, buffer);
+    return KC_CALL(&device->logical, AllocateCommandBuffers, device->logical.handle, &info, buffer);
 }
 
 static bool begin_buffer(kc_device *device, VkCommandBuffer buffer,
                          VkCommandBufferUsageFlags flags) {
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                      .flags = flags};
-    return KC_CALL(device, BeginCommandBuffer, buffer, &info);
+    return KC_CALL(&device->logical, BeginCommandBuffer, buffer, &info);
 }
 
 bool kc_record_separator(kc_device *device, kc_queue *queue) {
@@ -79,7 +79,7 @@ bool kc_record_separator(kc_device *device, kc_queue *queue) {
         !begin_buffer(device, queue->separator, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT))
         return false;
     kc_barrier_all(device, queue, queue->separator);
-    return KC_CALL(device, EndCommandBuffer, queue->separator);
+    return KC_CALL(&device->logical, EndCommandBuffer, queue->separator);
 }
 
 static bool same_bindings(const bound_state *bound, const kc_command *command) {
@@ -94,7 +94,7 @@ static bool same_bindings(const bound_state *bound, const kc_command *command) {
 
 static bool encode_dispatch(kc_recording *recording, const kc_command *command,
                             bound_state *bound) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_layout *layout = command->pipeline->layout;
     bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
     if (command->pipeline != bound->pipeline)
@@ -122,7 +122,7 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
 }
 
 static void encode_copy(kc_recording *recording, const kc_command *command) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_access *from = &command->accesses[0], *to = &command->accesses[1];
     const kc_memory *source = from->memory, *target = to->memory;
     VkBufferCopy whole = {source->buffer_offset + from->offset, target->buffer_offset + to->offset,
@@ -156,7 +156,7 @@ static void encode_copy(kc_recording *recording, const kc_command *command) {
 }
 
 static void encode_fill(const kc_recording *recording, const kc_command *command) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_access *access = command->accesses;
     const kc_memory *memory = access->memory;
     if (!memory->image) {
@@ -203,8 +203,9 @@ static bool begin(kc_recording *recording) {
     bool timed = recording->profiled || recording->commands.holds_memory;
     for (size_t position = 0; timed && kc_commands_next(&recording->commands, &position, &command);)
         ++*(command.kind == KC_MARK ? &marks : &others);
-    if (!kc_timer_restart(device, &recording->marks, marks) ||
-        !kc_timer_restart(device, &recording->profile, recording->profiled ? others + 1 : 0))
+    if (!kc_timer_restart(&device->logical, &recording->marks, marks) ||
+        !kc_timer_restart(&device->logical, &recording->profile,
+                          recording->profiled ? others + 1 : 0))
         return false;
     if ((!recording->buffer && !allocate_buffer(device, recording->queue, &recording->buffer)) ||
         !begin_buffer(device, recording->buffer,
@@ -215,7 +216,7 @@ static bool begin(kc_recording *recording) {
     recording->tally = (kc_tally){0};
     recording->use_count = 0;
     if (recording->profiled)
-        kc_timer_mark(device, &recording->profile, recording->buffer);
+        kc_timer_mark(&device->logical, &recording->profile, recording->buffer);
     return true;
 }
 
@@ -226,7 +227,7 @@ static bool encode_commands(kc_recording *recording) {
     kc_command command;
     for (size_t position = 0; kc_commands_next(&recording->commands, &position, &command);) {
         if (command.kind == KC_MARK) {
-            kc_timer_mark(device, &recording->marks, recording->buffer);
+            kc_timer_mark(&device->logical, &recording->marks, recording->buffer);
             continue;
         }
         if (recording->commands.holds_memory && !note_uses(recording, &command))
@@ -240,7 +241,7 @@ static bool encode_commands(kc_recording *recording) {
             encode_fill(recording, &command);
         recording->tally.commands++;
         if (recording->profiled)
-            kc_timer_mark(device, &recording->profile, recording->buffer);
+            kc_timer_mark(&device->logical, &recording->profile, recording->buffer);
     }
     kc_barriers_finish(recording, &barriers);
     return true;
@@ -249,11 +250,11 @@ static bool encode_commands(kc_recording *recording) {
 bool kc_recording_encode(kc_recording *recording) {
     kc_device *device = recording->device;
     recording->encoded = begin(recording) && encode_commands(recording) &&
-                         KC_CALL(device, EndCommandBuffer, recording->buffer);
+                         KC_CALL(&device->logical, EndCommandBuffer, recording->buffer);
     // A command buffer left half recorded cannot be begun again.
     if (!recording->encoded && recording->buffer) {
-        device->vk.FreeCommandBuffers(device->handle, recording->queue->pool, 1,
-                                      &recording->buffer);
+        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
+                                              &recording->buffer);
         recording->buffer = VK_NULL_HANDLE;
     }
     return recording->encoded;

@@ -5,6 +5,7 @@
 #include "core/submit/commands.h"
 #include "core/submit/timer.h"
 
+typedef struct kc_device kc_device;
 typedef struct kc_queue kc_queue;
 
 typedef struct {

@@ -96,7 +96,7 @@ static bool submit(kc_recording *recording, kc_moment *waits) {
 
 bool kc_replay_submit(kc_recording *recording, const kc_moment *after) {
     kc_device *device = recording->device;
-    if (!kc_device_responds(device))
+    if (!kc_logical_responds(&device->logical))
         return false;
     kc_moment waits = after ? *after : (kc_moment){0};
     kc_lock(&device->lock);

@@ -1,9 +1,7 @@
 // Device timestamps, for one recording. Not thread-safe.
 #pragma once
 
-#include "core/vulkan/vulkan.h"
-
-typedef struct kc_device kc_device;
+#include "core/vulkan/logical.h"
 
 typedef struct {
     VkQueryPool pool;
@@ -11,11 +9,11 @@ typedef struct {
 } kc_timer;
 
 // Forgets the timestamps taken so far, and makes room for `count`.
-bool kc_timer_restart(kc_device *device, kc_timer *timer, size_t count);
+bool kc_timer_restart(kc_logical *logical, kc_timer *timer, size_t count);
 // Takes the next timestamp, once everything before it in `buffer` has run.
-void kc_timer_mark(kc_device *device, kc_timer *timer, VkCommandBuffer buffer);
+void kc_timer_mark(kc_logical *logical, kc_timer *timer, VkCommandBuffer buffer);
 // Call before each submit.
-void kc_timer_rearm(kc_device *device, const kc_timer *timer);
+void kc_timer_rearm(kc_logical *logical, const kc_timer *timer);
 // The timer->count ticks of a finished submission, for kc_free.
-uint64_t *kc_timer_read(kc_device *device, const kc_timer *timer);
-void kc_timer_destroy(kc_device *device, kc_timer *timer);
+uint64_t *kc_timer_read(kc_logical *logical, const kc_timer *timer);
+void kc_timer_destroy(kc_logical *logical, kc_timer *timer);

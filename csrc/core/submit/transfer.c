@@ -26,19 +26,19 @@ static bool host_reaches(const kc_transfer *transfer) {
     const kc_memory *memory = transfer->memory;
     // Mapped device memory is slow for the host, above all to read, unless it is the host's own.
     return memory->host &&
-           (memory->device->blocks.unified || memory->range.block->pool == KC_POOL_HOST ||
+           (kc_device_of(memory)->blocks.unified || memory->range.block->pool == KC_POOL_HOST ||
             (transfer->upload && transfer->size <= DIRECT_UPLOAD_BYTES));
 }
 
 static uint64_t chunk_size(const kc_transfer *transfer) {
-    uint64_t affordable = transfer->memory->device->blocks.limit / 16 / KC_STAGING_SLOTS;
+    uint64_t affordable = kc_device_of(transfer->memory)->blocks.limit / 16 / KC_STAGING_SLOTS;
     uint64_t wanted = kc_min(transfer->size / CHUNKS_WANTED, kc_min(LARGEST_CHUNK, affordable));
     return kc_align(kc_max(wanted, KC_SMALL_TRANSFER), KC_ALIGNMENT);
 }
 
 static kc_progress wait_until(kc_transfer *transfer, const kc_moment *moment) {
-    kc_progress progress =
-        kc_device_wait(transfer->memory->device, moment, KC_WAIT_SLICE, !transfer->has_waited);
+    kc_progress progress = kc_device_wait(kc_device_of(transfer->memory), moment, KC_WAIT_SLICE,
+                                          !transfer->has_waited);
     transfer->has_waited = progress == KC_PENDING;
     return progress;
 }
@@ -57,7 +57,7 @@ static kc_progress wait_for_turn(kc_transfer *transfer, bool may_wait) {
     transfer->knows_turn = true;
     if (may_wait)
         return wait_until(transfer, &transfer->turn);
-    return kc_device_passed(transfer->memory->device, &transfer->turn) ? KC_DONE : KC_PENDING;
+    return kc_device_passed(kc_device_of(transfer->memory), &transfer->turn) ? KC_DONE : KC_PENDING;
 }
 
 static void copy_on_host(const kc_transfer *transfer, char *mapped, uint64_t at, uint64_t size) {
@@ -69,7 +69,7 @@ static void copy_on_host(const kc_transfer *transfer, char *mapped, uint64_t at,
 
 static void copy_directly(kc_transfer *transfer) {
     kc_memory *memory = transfer->memory;
-    kc_device *device = memory->device;
+    kc_device *device = kc_device_of(memory);
     uint64_t at = transfer->finished, size = kc_min(transfer->size - at, DIRECT_STEP);
     copy_on_host(transfer, memory->host + transfer->offset + at, at, size);
     transfer->issued = transfer->finished += size;
@@ -81,7 +81,7 @@ static void copy_directly(kc_transfer *transfer) {
 }
 
 static bool issue(const kc_transfer *transfer, kc_memory *staging, uint64_t size) {
-    kc_device *device = staging->device;
+    kc_device *device = kc_device_of(staging);
     uint64_t offset = transfer->offset + transfer->issued;
     kc_access accesses[2];
     kc_command copy = transfer->upload
@@ -99,7 +99,7 @@ static bool issue_chunk(kc_transfer *transfer, uint64_t chunk) {
     kc_memory **staging = &transfer->staging[transfer->issued / chunk % KC_STAGING_SLOTS];
     uint64_t size = kc_min(transfer->size - transfer->issued, chunk);
     if (!*staging)
-        *staging = kc_memory_create(transfer->memory->device,
+        *staging = kc_memory_create(transfer->memory->memories,
                                     &(kc_memory_request){.pool = KC_POOL_HOST, .size = size});
     kc_progress vacant = *staging ? wait_for_staging(transfer, *staging) : KC_FAILED;
     if (vacant != KC_DONE)

@@ -15,7 +15,7 @@ static bool copy_on_device(kc_recording *recording, kc_memory *source, kc_memory
         return copy_whole(recording, source, target);
     // Images of different shapes agree only on their packed order.
     kc_memory *packed = kc_memory_create(
-        source->device,
+        source->memories,
         &(kc_memory_request){.pool = KC_POOL_DEVICE, .size = source->size, .device_only = true});
     bool copied =
         packed && copy_whole(recording, source, packed) && copy_whole(recording, packed, target);

@@ -87,19 +87,20 @@ static kc_memory *allocate_slowly(Manager *manager, kc_device *device,
         return NULL;
     kc_memory *memory;
     if (atomic_load(&device->memories.lingering_bytes) > MAX_LINGERING_BYTES &&
-        (!core(kc_memory_try(device, request, &memory)) || memory || !wait_for_all(manager)))
+        (!core(kc_memory_try(&device->memories, request, &memory)) || memory ||
+         !wait_for_all(manager)))
         return memory;
-    WITHOUT_GIL(memory = kc_memory_create(device, request));
+    WITHOUT_GIL(memory = kc_memory_create(&device->memories, request));
     if (memory || !make_room(manager, device))
         return memory;
-    WITHOUT_GIL(memory = kc_memory_create(device, request));
+    WITHOUT_GIL(memory = kc_memory_create(&device->memories, request));
     return memory ? memory : raise_core();
 }
 
 kc_memory *allocate(Manager *manager, const kc_memory_request *request) {
     kc_device *device = manager_device(manager);
     kc_memory *memory = NULL;
-    if (!device || !core(kc_memory_try(device, request, &memory)) || memory)
+    if (!device || !core(kc_memory_try(&device->memories, request, &memory)) || memory)
         return memory;
     memory = allocate_slowly(manager, kc_device_retain(device), request);
     kc_device_release(device);
@@ -120,7 +121,7 @@ bool transfer(Manager *manager, kc_memory *memory, uint64_t offset, uint64_t siz
         else
             WITHOUT_GIL(progress = kc_transfer_advance(&moving));
         if (progress == KC_FAILED &&
-            (made_room ? FAIL(raise_core()) : make_room(manager, memory->device))) {
+            (made_room ? FAIL(raise_core()) : make_room(manager, kc_device_of(memory)))) {
             made_room = true;
             progress = KC_PENDING;
         }

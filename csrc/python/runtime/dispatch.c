@@ -39,7 +39,7 @@ bool check_binding_kind(const Shader *shader, uint32_t number, PyObject *object)
 }
 
 bool is_directly_bindable(const Array *array, const kc_binding *binding) {
-    const kc_adapter *adapter = &array->memory->device->adapter;
+    const kc_adapter *adapter = &kc_device_of(array->memory)->adapter;
     const VkPhysicalDeviceLimits *limits = &adapter->properties.limits;
     uint64_t alignment = binding->kind == KC_UNIFORM_BUFFER
                              ? limits->minUniformBufferOffsetAlignment
@@ -54,7 +54,7 @@ bool is_directly_bindable(const Array *array, const kc_binding *binding) {
 static bool check_range(const Shader *shader, const kc_pipeline *pipeline, uint32_t number,
                         Py_ssize_t itemsize, kc_access *access) {
     const kc_binding *binding = &shader->core->bindings[number];
-    const VkPhysicalDeviceLimits *limits = &access->memory->device->adapter.properties.limits;
+    const VkPhysicalDeviceLimits *limits = &kc_device_of(access->memory)->adapter.properties.limits;
     if (shader->parameters[number].element_bytes > itemsize)
         access->size = kc_align(access->size, 4);
     access->size = kc_min(access->size, kc_align(access->memory->size, 4) - access->offset);

@@ -148,10 +148,10 @@ Shader *to_shader(PyObject *source, PyObject *entry_point) {
 kc_pipeline *shader_pipeline(Manager *manager, const kc_pipeline_request *request) {
     kc_device *device = manager_device(manager);
     kc_pipeline *pipeline = NULL;
-    if (!device || !core(kc_pipeline_find(device, request, &pipeline)) || pipeline)
+    if (!device || !core(kc_pipeline_find(&device->pipelines, request, &pipeline)) || pipeline)
         return pipeline;
     kc_device_retain(device);
-    WITHOUT_GIL(pipeline = kc_pipeline_build(device, request));
+    WITHOUT_GIL(pipeline = kc_pipeline_build(&device->pipelines, request));
     // If the Manager went meanwhile, the pipeline must go before the device does.
     if (!core(pipeline != NULL) || !log_driver_messages() || !manager_device(manager)) {
         kc_pipeline_release(pipeline);

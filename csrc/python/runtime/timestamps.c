@@ -25,7 +25,7 @@ static uint64_t *read_ticks(Sequence *self, uint32_t *count) {
     if (!self->recording || !self->recording->value)
         return raise_error("there are no timestamps yet: eval() the Sequence first");
     *count = self->recording->marks.count;
-    uint64_t *ticks = kc_timer_read(self->child.manager->device, &self->recording->marks);
+    uint64_t *ticks = kc_timer_read(&self->child.manager->device->logical, &self->recording->marks);
     return ticks ? ticks : raise_core();
 }
 

@@ -1,8 +1,6 @@
-#include "core/submit/samplers.h"
+#include "core/vulkan/samplers.h"
 
-#include "core/submit/device.h"
-
-static bool create(kc_device *device, kc_sampler sampler, VkSampler *handle) {
+static bool create(kc_logical *logical, kc_sampler sampler, VkSampler *handle) {
     static const VkSamplerAddressMode MODES[] = {
         [KC_CLAMP] = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
         [KC_REPEAT] = VK_SAMPLER_ADDRESS_MODE_REPEAT,
@@ -18,22 +16,23 @@ static bool create(kc_device *device, kc_sampler sampler, VkSampler *handle) {
                                 .borderColor = sampler.integer
                                                    ? VK_BORDER_COLOR_INT_TRANSPARENT_BLACK
                                                    : VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK};
-    return KC_CREATE(device, CreateSampler, &info, handle);
+    return KC_CREATE(logical, CreateSampler, &info, handle);
 }
 
-bool kc_sampler_handle(kc_device *device, kc_sampler sampler, VkSampler *handle) {
-    VkSampler *kept = &device->samplers.handles[sampler.filter][sampler.address][sampler.integer];
+bool kc_sampler_handle(kc_samplers *samplers, kc_logical *logical, kc_sampler sampler,
+                       VkSampler *handle) {
+    VkSampler *kept = &samplers->handles[sampler.filter][sampler.address][sampler.integer];
     *handle = *kept;
-    if (!*handle && !create(device, sampler, handle))
+    if (!*handle && !create(logical, sampler, handle))
         return false;
     *kept = *handle;
     return true;
 }
 
-void kc_samplers_destroy(kc_device *device) {
+void kc_samplers_destroy(kc_samplers *samplers, kc_logical *logical) {
     for (int filter = 0; filter < KC_FILTERS; filter++)
         for (int address = 0; address < KC_ADDRESS_MODES; address++)
             for (int integer = 0; integer < 2; integer++)
-                device->vk.DestroySampler(device->handle,
-                                          device->samplers.handles[filter][address][integer], NULL);
+                logical->vk.DestroySampler(logical->handle,
+                                           samplers->handles[filter][address][integer], NULL);
 }

@@ -2,9 +2,7 @@
 // ever used.
 #pragma once
 
-#include "core/vulkan/vulkan.h"
-
-typedef struct kc_device kc_device;
+#include "core/vulkan/logical.h"
 
 typedef enum { KC_LINEAR, KC_NEAREST, KC_FILTERS } kc_filter;
 typedef enum { KC_CLAMP, KC_REPEAT, KC_MIRROR, KC_BORDER, KC_ADDRESS_MODES } kc_address_mode;
@@ -18,6 +16,7 @@ typedef struct {
     VkSampler handles[KC_FILTERS][KC_ADDRESS_MODES][2];
 } kc_samplers;
 
-// Needs the device's lock.
-bool kc_sampler_handle(kc_device *device, kc_sampler sampler, VkSampler *handle);
-void kc_samplers_destroy(kc_device *device);
+// Not thread-safe: its owner locks.
+bool kc_sampler_handle(kc_samplers *samplers, kc_logical *logical, kc_sampler sampler,
+                       VkSampler *handle);
+void kc_samplers_destroy(kc_samplers *samplers, kc_logical *logical);
