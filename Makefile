@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
 	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
-BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -name '*.[ch]')
+BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -type f)
 
 .PHONY: demo test bench wheel clean system
 .PRECIOUS: .venv/%.installed
@@ -23,7 +23,7 @@ wheel: .venv/wheel.installed
 	.ci/wheel
 
 clean:
-	rm -rf .venv build dist kompute_c/*.so *.egg-info
+	rm -rf .venv build dist kompute_c/*.so kompute_c/kompute-glslang *.egg-info
 
 system:
 	@.ci/install-packages $(SYSTEM_PACKAGES)

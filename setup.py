@@ -1,6 +1,7 @@
-"""Builds kompute_c._core. The package's metadata is in pyproject.toml."""
+"""Builds kompute_c._core and the shader compiler. The package's metadata is in pyproject.toml."""
 
 import os
+import shlex
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ DEPENDENCIES = {
     "vulkan/vulkan_core.h": (),
     "spirv/unified1/spirv.h": (),
     "spirv-tools/libspirv.h": ("SPIRV-Tools",),
-    "glslang/Include/glslang_c_interface.h": ("glslang", "glslang-default-resource-limits"),
+    "glslang/Public/ShaderLang.h": ("glslang", "glslang-default-resource-limits"),
     "glslang/build_info.h": (),
 }
 # What a static library needs in turn. Which of these exist depends on glslang's version.
@@ -33,6 +34,13 @@ INSTALL_HINT = """Install the build dependencies:
   Debian, Ubuntu:  sudo apt-get install g++ libvulkan-dev glslang-dev spirv-tools spirv-headers
   conda-forge:     conda install -c conda-forge glslang spirv-tools spirv-headers libvulkan-headers
 or set VULKAN_SDK to the folder that holds their include/ and lib/."""
+
+COMPILER = "kompute-glslang"
+COMPILER_SOURCES = [
+    *sorted(Path("csrc/compiler").glob("*.c*")),
+    *(Path(f"csrc/core/base/{name}.c") for name in ("base", "error", "faults", "os")),
+]
+STANDARDS = {".c": "-std=c17", ".cpp": "-std=c++17"}
 
 
 def search_prefixes() -> list[Path]:
@@ -101,20 +109,53 @@ class BuildCore(build_ext):
         self.force = True
         self.compile_in_parallel()
         super().build_extension(ext)
+        self.build_compiler(ext)
+
+    def build_compiler(self, ext: Extension) -> None:
+        """Links the program that runs glslang, with the extension's flags."""
+        objects = self.compiler.compile(
+            list(map(str, COMPILER_SOURCES)),
+            output_dir=self.build_temp,
+            include_dirs=ext.include_dirs,
+            extra_postargs=ext.extra_compile_args,
+        )
+        self.compiler.link_executable(
+            objects,
+            COMPILER,
+            output_dir=str(self.built_compiler().parent),
+            extra_postargs=[*ext.extra_link_args, *shlex.split(os.environ.get("LDFLAGS", ""))],
+        )
+
+    def built_compiler(self) -> Path:
+        return Path(self.build_lib, "kompute_c", COMPILER)
+
+    def copy_extensions_to_source(self) -> None:
+        super().copy_extensions_to_source()
+        self.copy_file(str(self.built_compiler()), str(Path("kompute_c", COMPILER)))
+
+    def get_output_mapping(self) -> dict[str, str]:
+        in_place = {str(self.built_compiler()): str(Path("kompute_c", COMPILER))}
+        return super().get_output_mapping() | (in_place if self.inplace else {})
 
     def compile_in_parallel(self) -> None:
         compile_files = self.compiler.compile
 
-        def compile_each(sources: list[str], **options: Any) -> list[str]:
+        def compile_each(
+            sources: list[str], extra_postargs: list[str], **options: Any
+        ) -> list[str]:
+            def compile_one(file: str) -> str:
+                flags = [STANDARDS[Path(file).suffix], *extra_postargs]
+                return compile_files([file], extra_postargs=flags, **options)[0]
+
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                return list(pool.map(lambda file: compile_files([file], **options)[0], sources))
+                return list(pool.map(compile_one, sources))
 
         self.compiler.compile = compile_each  # type: ignore[assignment,method-assign]
 
 
 core = Extension(
     "kompute_c._core",
-    sources=sorted(map(str, Path("csrc").rglob("*.c"))),
+    sources=sorted(str(file) for file in Path("csrc").rglob("*.c") if "compiler" not in file.parts),
     include_dirs=["csrc"],
     define_macros=[
         ("_GNU_SOURCE", ""),
@@ -122,7 +163,7 @@ core = Extension(
         ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),
         ("NPY_NO_DEPRECATED_API", "NPY_1_25_API_VERSION"),
     ],
-    extra_compile_args=["-std=c17", "-O2", "-fvisibility=hidden", "-pthread"],
+    extra_compile_args=["-O2", "-fvisibility=hidden", "-pthread"],
     extra_link_args=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,--gc-sections", "-Wl,--as-needed"],
     py_limited_api=True,
 )

@@ -60,13 +60,15 @@ def load(
     plain = entry_point is None and name is None and not defines
     if plain and isinstance(source, (str, bytes)) and (shader := known_shaders.get(source)):
         return shader
-    from . import compiler, reflection  # slow to import
+    # These are slow to import.
+    from .compiler import prepare
+    from .reflection import create_shader
 
-    program = compiler.prepare(source, defines, include_dirs, name, virtual_files or {})
+    program = prepare(source, defines, include_dirs, name, virtual_files or {})
     key = (program.key, entry_point, program.name)
     shader = known_shaders.get(key)
     if shader is None:
-        shader = reflection.create_shader(program.spirv(), entry_point, program.name)
+        shader = create_shader(program.spirv(), entry_point, program.name)
         _remember(key, shader)
     if plain and isinstance(source, (str, bytes)) and program.is_self_contained:
         _remember(source, shader)

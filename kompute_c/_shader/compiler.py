@@ -7,29 +7,23 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from .. import _core
 from .._errors import ArgumentTypeError, ArgumentValueError, CompileError
 from .._settings import cache_directory
-from . import files
-from .includes import Expansion, SourceFile
+from .defines import preamble
+from .files import read_shader
+from .includes import SourceFile, Sources
 
-if TYPE_CHECKING:
-    from . import Defines, Directory
-
-# Raise this when csrc/core/shader/glsl.c changes what it makes of the same source.
-_OPTIONS_VERSION = 1
-_COMPILER = f"{_core.build_info()['glslang']} {_OPTIONS_VERSION}".encode()
+_GLSLANG_VERSION = _core.build_info()["glslang"]
+_INCLUDE_EXTENSION = "#extension GL_GOOGLE_include_directive : enable\n"
 _ERRORS_SHOWN = 5
 _LOGGED_ERROR = re.compile(r"ERROR: (?:(-?\d+):(\d+): )?(.*)")
-_AFTERMATH = re.compile(r"compilation terminated|compilation errors?\.|missing #endif")
-_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
-_MAX_MACRO_TOKENS = 4 << 20
-# Doubling passes that limit within 22 levels, so following this many is enough.
-_MACRO_LEVELS = 64
+_AFTERMATH = re.compile(
+    r"compilation terminated|compilation errors?\.|missing #endif|be preceded by"
+)
+_REFUSED_INCLUDE = re.compile(r"^'#include' : (.*) for header name: \d+")
 _PATH_LIKE = re.compile(r"[^\n#;{]+\.(?:comp|glsl|spv)")
 
 _compiles = 0
@@ -54,86 +48,61 @@ class Binary(NamedTuple):
 class Text:
     """A shader that came as GLSL."""
 
-    def __init__(self, name: str | None, expansion: Expansion, preamble: str) -> None:
+    def __init__(self, name: str | None, sources: Sources, definitions: str) -> None:
         self.name = name
-        self.is_self_contained = not expansion.includes
-        self._expansion = expansion
-        self._inputs = expansion.text.encode(errors="replace"), preamble.encode(errors="replace")
-        self.key = hashlib.sha256(b"\0".join((_COMPILER, *self._inputs))).hexdigest()
+        self.is_self_contained = not sources.has_includes
+        self._sources = sources
+        before = _INCLUDE_EXTENSION + definitions if sources.has_includes else definitions
+        compiler = f"{_GLSLANG_VERSION} {_revision(sources.text + before)}"
+        texts = compiler, sources.text, before, *sources.headers
+        self._texts = [text.encode(errors="replace") for text in texts]
+        self.key = hashlib.sha256(b"\0".join(self._texts)).hexdigest()
 
     def spirv(self) -> bytes:
-        global _compiles
         directory, entry = cache_directory(), f"spirv-{self.key[:40]}"
         spirv = _core.cache_load(directory, entry)
         if spirv is None:
-            _check_macros(self._expansion.text)
-            _compiles += 1
-            try:
-                spirv = _core.compile_glsl(*self._inputs)
-            except CompileError as error:
-                raise CompileError(_explain(str(error), self._expansion)) from None
+            spirv = self._compile()
             _core.cache_store(directory, entry, spirv)
         return spirv
 
+    def _compile(self) -> bytes:
+        from .glslang import compile_glsl  # slow to import, and a warm cache never needs it
 
-def _check_macros(text: str) -> None:
-    """Refuses macros that multiply each other, which glslang would expand until memory ran out."""
-    bodies = {name: re.findall(r"\w+|\S", body) for name, body in _MACRO.findall(text)}
-    tokens: dict[str, int] = {}
-
-    def count(name: str, depth: int) -> int:
-        if name in bodies and name not in tokens and depth < _MACRO_LEVELS:
-            # As in the preprocessor, a macro is not expanded within itself.
-            tokens[name] = 1
-            tokens[name] += sum(count(word, depth + 1) for word in bodies[name])
-        return tokens.get(name, 1)
-
-    for name in bodies:
-        if count(name, 0) > _MAX_MACRO_TOKENS:
-            raise CompileError(f"macro {name} expands past the limit of {_MAX_MACRO_TOKENS} tokens")
+        global _compiles
+        _compiles += 1
+        _, source, before, *headers = self._texts
+        try:
+            return compile_glsl(before, source, headers)
+        except CompileError as error:
+            raise CompileError(_explain(str(error), self._sources)) from None
 
 
-def _explain(log: str, expansion: Expansion) -> str:
+def _revision(text: str) -> int:
+    """Raise this for the sources of which csrc/compiler comes to make something else."""
+    # Revision 1 undid a string's escapes twice.
+    return 2 if '"' in text else 1
+
+
+def _explain(log: str, sources: Sources) -> str:
     """glslang's errors as `file:line: message`, each followed by its source line."""
     found = _LOGGED_ERROR.findall(log)
-    main = expansion.files[0]
+    causes = found[:1] + [error for error in found[1:] if not _AFTERMATH.search(error[2])]
+    main = sources.files[0]
     explained = []
-    for number, line, message in [e for e in found if not _AFTERMATH.search(e[2])] or found:
+    for number, line, message in causes[:_ERRORS_SHOWN]:
         problem = re.search(r"KC_PROBLEM_(\d+)", message)
-        if problem and int(problem[1]) < len(expansion.problems):
-            message = expansion.problems[int(problem[1])]
-        message = message.strip().removeprefix("'' : ").strip()
-        if not line or not 0 <= int(number) < len(expansion.files):
+        if problem and int(problem[1]) < len(sources.problems):
+            message = sources.problems[int(problem[1])]
+        message = _REFUSED_INCLUDE.sub(r"\1", message).strip().removeprefix("'' : ").strip()
+        if not line or not 0 <= int(number) < len(sources.files):
             explained.append(f"{main.name}: {message}")
             continue
-        file = expansion.files[int(number)]
+        file = sources.files[int(number)]
         lines = file.text.rstrip().split("\n")
         at = min(max(int(line), 1), len(lines))
         explained.append(f"{file.name}:{at}: {message}\n    {lines[at - 1].strip()[:200]}")
-    return "\n".join(explained[:_ERRORS_SHOWN]) or f"{main.name}: {log.strip()}"
-
-
-def _define(name: object, value: object) -> str:
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*(\([\w, ]*\))?", name, re.ASCII):
-        raise ArgumentValueError(f"{name!r} cannot be the name of a define")
-    if isinstance(value, (bool, np.bool_)):
-        # An integer suits both #if and GLSL's bool().
-        value = int(value)
-    if value is not None and not isinstance(value, (str, int, float, np.integer, np.floating)):
-        raise ArgumentTypeError(f"define {name} must be a str or a number, not {value!r}")
-    text = "" if value is None else str(value)
-    if isinstance(value, (int, np.integer)) and not -(2**31) <= value < 2**31:
-        # With no suffix the literal would be an int, and wrap.
-        text += "u" if 0 < value < 2**32 else "l" if value < 2**63 else "ul"
-    if re.search(r"[\n\r\0]|\\$", text):
-        raise ArgumentValueError(f"define {name} must be one line, but is {text!r}")
-    return f"#define {name} {text}\n"
-
-
-def _preamble(defines: Defines | None) -> str:
-    if defines is not None and not isinstance(defines, Mapping):
-        raise ArgumentTypeError(f"defines must be a dict, not {type(defines).__name__}")
-    return "".join(_define(name, value) for name, value in (defines or {}).items())
+    return "\n".join(explained) or f"{main.name}: {log.strip()}"
 
 
 def _to_bytes(source: object) -> bytes:
@@ -148,16 +117,16 @@ def _to_bytes(source: object) -> bytes:
 
 def prepare(
     source: object,
-    defines: Defines | None,
-    include_dirs: Iterable[Directory],
+    defines: Mapping[str, object] | None,
+    include_dirs: Iterable[str | os.PathLike[str]],
     name: str | None,
     virtual_files: Mapping[str, str],
 ) -> Binary | Text:
-    """Reads and expands a shader, which is all that is needed to know whether it is cached."""
+    """Reads a shader and its includes, which is all that is needed to know whether it is cached."""
     path = Path(os.fsdecode(source)) if isinstance(source, os.PathLike) else None
     if isinstance(source, str) and _PATH_LIKE.fullmatch(source):
         raise CompileError(f"a str is GLSL, but {source!r} looks like a file: pass a pathlib.Path")
-    content = files.read_shader(path) if path else source
+    content = read_shader(path) if path else source
     short_name = (name or (path.stem if path else "")).encode(errors="replace").decode() or None
     if not isinstance(content, str):
         if defines:
@@ -166,7 +135,7 @@ def prepare(
     if isinstance(include_dirs, (str, os.PathLike)):
         include_dirs = [include_dirs]
     main = SourceFile(name or (str(path) if path else "<shader>"), content, path)
-    expansion = Expansion(main, [Path(folder) for folder in include_dirs], virtual_files)
-    if not expansion.text.strip():
+    sources = Sources(main, [Path(folder) for folder in include_dirs], virtual_files)
+    if not sources.text.strip():
         raise CompileError(f"{main.name} is empty")
-    return Text(short_name, expansion, _preamble(defines))
+    return Text(short_name, sources, preamble(defines))

@@ -3,7 +3,7 @@
 
 #include "check.h"
 #include "core/submit/device.h"
-#include "core/shader/glsl.h"
+#include "compiler/glsl.h"
 #include "core/submit/replay.h"
 #include "core/submit/transfer.h"
 
@@ -34,12 +34,11 @@ static kc_device *open_device(void) {
     return device;
 }
 
-static kc_shader *compile_shader(void) {
-    size_t word_count = 0;
-    uint32_t *words = kc_glsl_compile(SOURCE, "", &word_count);
-    kc_shader *shader = words ? kc_shader_create(words, word_count * sizeof *words, NULL) : NULL;
+static kc_glsl_output spirv;
+
+static kc_shader *load_shader(void) {
+    kc_shader *shader = kc_shader_create(spirv.bytes, spirv.size, NULL);
     CHECK(shader != NULL);
-    kc_free(words);
     return shader;
 }
 
@@ -123,7 +122,7 @@ static bool round_trip(const workshop *shop) {
 static void *work(void *argument) {
     workshop *shop = argument;
     seed_random(atomic_fetch_add(&shop->seeds, 1));
-    kc_shader_destroy(compile_shader());
+    kc_shader_destroy(load_shader());
     for (uint64_t round = 0; round < shop->rounds; round++) {
         if (!round_trip(shop) || !add(shop, shop->total, 1)) {
             CHECK(strstr(kc_last_error()->message, "destroyed") != NULL);
@@ -153,7 +152,7 @@ static void meddle(const workshop *shop) {
 // The device is closed under the workers once they have finished `close_after` rounds.
 static void run_workshop(uint64_t rounds, uint64_t close_after) {
     workshop shop = {
-        .device = open_device(), .shader = compile_shader(), .rounds = rounds, .working = WORKERS};
+        .device = open_device(), .shader = load_shader(), .rounds = rounds, .working = WORKERS};
     uint32_t totals[GROUP_SIZE] = {0};
     shop.total = allocate(shop.device, GROUP_SIZE, false);
     CHECK(shop.total && move(shop.total, totals, true));
@@ -172,6 +171,8 @@ static void run_workshop(uint64_t rounds, uint64_t close_after) {
 }
 
 int main(int argc, char **argv) {
+    spirv = kc_glsl_compile(&(kc_glsl_input){.preamble = "", .source = SOURCE});
+    CHECK(spirv.succeeded);
     run_workshop(scaled(100, argc, argv), UINT64_MAX);
     for (uint64_t attempt = 0; attempt < scaled(4, argc, argv); attempt++)
         run_workshop(UINT64_MAX, 10 + attempt % 30);

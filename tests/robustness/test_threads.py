@@ -26,6 +26,7 @@ from support import (
 )
 
 import kompute_c as kc
+from kompute_c._shader.glslang import compile_glsl
 
 ROUNDS = 40
 
@@ -186,7 +187,7 @@ def test_the_gil_is_released_for_compiles_builds_and_large_copies(mgr):
     sys.setswitchinterval(100)
     assert not releases_the_gil(lambda: sum(range(2_000_000)))
     long_shader = glsl.shader("layout(binding = 0) buffer V { uint v; };", "v += v * v;" * 5000)
-    assert releases_the_gil(lambda: kc._core.compile_glsl(long_shader.encode(), b""))
+    assert releases_the_gil(lambda: compile_glsl(b"", long_shader.encode(), []))
     long_module = kc.compile(long_shader.replace("v += v * v;" * 4700, ""))
     kc.reflect(long_module)
     assert releases_the_gil(lambda: mgr.kernel(long_module))

@@ -13,7 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -124,6 +126,39 @@ static void register_fork_handler(void) {
 void kc_watch_forks(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_fork_handler);
+}
+
+FILE *kc_become_worker(void) {
+    // The parent may have had the signal ignored or blocked, and both are inherited.
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPROF, SIG_DFL);
+    int replies = fcntl(STDOUT_FILENO, F_DUPFD, STDERR_FILENO + 1);
+    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        close(STDOUT_FILENO);
+    return replies < 0 ? NULL : fdopen(replies, "wb");
+}
+
+static uint64_t mapped_bytes(void) {
+    char pages[32] = "";
+    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return DEEP_STACK_BYTES;
+    ssize_t length = read(file, pages, sizeof pages - 1);
+    close(file);
+    return length > 0 ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+void kc_limit_process(uint32_t milliseconds, uint64_t bytes) {
+    static struct rlimit inherited;
+    static uint64_t at_start;
+    if (!at_start && getrlimit(RLIMIT_AS, &inherited) == 0)
+        at_start = mapped_bytes();
+    struct rlimit memory = {kc_min(at_start + bytes, inherited.rlim_cur), inherited.rlim_max};
+    setrlimit(RLIMIT_AS, &memory);
+    struct timeval time = {milliseconds / 1000, (suseconds_t)(milliseconds % 1000) * 1000};
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value = time}, NULL);
 }
 
 void *kc_open_vulkan_loader(void) {

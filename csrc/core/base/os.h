@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include "core/base/base.h"
 
@@ -39,6 +40,13 @@ extern bool kc_in_forked_child;
 static inline bool kc_forked(void) {
     return kc_in_forked_child;
 }
+
+// For a program that answers on its standard output: returns that stream, and sends whatever else
+// is printed to standard error.
+FILE *kc_become_worker(void);
+// From now on, the worker ends with SIGPROF after this much more processor time, and cannot map
+// more than `bytes` beyond what it had at the first call.
+void kc_limit_process(uint32_t milliseconds, uint64_t bytes);
 
 void *kc_open_vulkan_loader(void);
 void *kc_open_cuda_driver(void);

@@ -5,6 +5,7 @@
 
 #include "core/submit/device.h"
 #include "core/base/disk_cache.h"
+#include "core/shader/capabilities.h"
 #include "core/shader/shader_limits.h"
 
 // The driver's cache only grows, so past this size it is started afresh.
@@ -65,11 +66,14 @@ static shader_module *get_module(kc_device *device, const kc_shader *shader) {
         return module;
     module =
         kc_cached_create(device, sizeof *module, destroy_module, shader->digest, KC_DIGEST_BYTES);
-    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = shader->spirv.word_count * 4,
-                                     .pCode = shader->spirv.words};
-    return finish(cache, module,
-                  module && KC_CREATE(device, CreateShaderModule, &info, &module->handle));
+    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+    size_t count = 0;
+    uint32_t *words = kc_module_for_device(&device->adapter.features, &shader->spirv, &count);
+    info.codeSize = count * sizeof *words;
+    info.pCode = words;
+    bool whole = module && words && KC_CREATE(device, CreateShaderModule, &info, &module->handle);
+    kc_free(words);
+    return finish(cache, module, whole);
 }
 
 static bool create_layout(kc_device *device, kc_layout *layout) {

@@ -1,50 +1,11 @@
 #include "core/shader/shader_limits.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 // Vulkan states no limit. CPU drivers put local arrays on a thread's stack, once for every lane.
 #define MAX_PRIVATE_BYTES (128 * KC_KIB)
 // Drivers size tables by the highest binding number.
 #define MAX_BINDING_INDEX 65535
-
-// Those that Vulkan 1.2 has, and those whose every use needs a capability that is checked.
-static const char *const KNOWN_EXTENSIONS[] = {
-    "SPV_EXT_descriptor_indexing",
-    "SPV_EXT_physical_storage_buffer",
-    "SPV_EXT_shader_atomic_float16_add",
-    "SPV_EXT_shader_atomic_float_add",
-    "SPV_EXT_shader_atomic_float_min_max",
-    "SPV_KHR_16bit_storage",
-    "SPV_KHR_8bit_storage",
-    "SPV_KHR_bfloat16",
-    "SPV_KHR_cooperative_matrix",
-    "SPV_KHR_device_group",
-    "SPV_KHR_float_controls",
-    "SPV_KHR_integer_dot_product",
-    "SPV_KHR_non_semantic_info",
-    "SPV_KHR_physical_storage_buffer",
-    "SPV_KHR_shader_clock",
-    "SPV_KHR_storage_buffer_storage_class",
-    "SPV_KHR_variable_pointers",
-    "SPV_KHR_vulkan_memory_model",
-    "SPV_KHR_workgroup_memory_explicit_layout",
-    "SPV_NV_cooperative_matrix2",
-    "SPV_NV_shader_subgroup_partitioned",
-    "SPV_NV_tensor_addressing",
-    // These only annotate; HLSL compilers add them.
-    "SPV_GOOGLE_decorate_string",
-    "SPV_GOOGLE_hlsl_functionality1",
-    "SPV_GOOGLE_user_type",
-};
-
-static bool check_extension(const char *name) {
-    for (size_t i = 0; i < KC_COUNT(KNOWN_EXTENSIONS); i++)
-        if (strcmp(name, KNOWN_EXTENSIONS[i]) == 0)
-            return true;
-    return kc_fail(KC_ERROR_SHADER, "the shader needs the extension %.80s, which is not supported",
-                   name);
-}
 
 static bool within(uint64_t wanted, uint64_t limit, const char *what) {
     return wanted <= limit ||
@@ -53,16 +14,9 @@ static bool within(uint64_t wanted, uint64_t limit, const char *what) {
                    what, limit);
 }
 
-static bool check_declarations(const kc_adapter *adapter, const kc_spirv *spirv) {
-    if (spirv->words[1] > 0x00010500 && adapter->api_version < VK_API_VERSION_1_3)
-        return kc_fail(KC_ERROR_SHADER, "SPIR-V 1.6 needs Vulkan 1.3, which this device lacks");
-    KC_FOR_DECLARATIONS(spirv, op) {
-        if (kc_opcode(op) == SpvOpCapability && !kc_features_allow(&adapter->features, op[1]))
-            return false;
-        if (kc_opcode(op) == SpvOpExtension && !check_extension((const char *)(op + 1)))
-            return false;
-    }
-    return true;
+static bool check_version(const kc_adapter *adapter, const kc_spirv *spirv) {
+    return spirv->words[1] <= 0x00010500 || adapter->api_version >= VK_API_VERSION_1_3 ||
+           kc_fail(KC_ERROR_SHADER, "SPIR-V 1.6 needs Vulkan 1.3, which this device lacks");
 }
 
 static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader *shader) {
@@ -123,7 +77,7 @@ bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *reques
                     uint32_t local_size[3]) {
     const kc_shader *shader = request->shader;
     kc_specialized sizes;
-    if (!check_declarations(adapter, &shader->spirv) ||
+    if (!check_version(adapter, &shader->spirv) ||
         !check_bindings(&adapter->properties.limits, shader) ||
         !kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
         return false;

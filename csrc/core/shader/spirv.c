@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "core/base/os.h"
+#include "core/shader/strip.h"
+#include "core/shader/validate.h"
 
-// Drivers recurse over nested control flow.
-#define MAX_CONTROL_FLOW_DEPTH 256
 #define OP_COOPERATIVE_MATRIX_LOAD 4457
 #define OP_COOPERATIVE_MATRIX_LOAD_TENSOR 5367
 
@@ -47,25 +47,6 @@ static bool check_header(const void *bytes, size_t size) {
     if (size % 4 || size <= KC_SPIRV_HEADER_WORDS * sizeof(uint32_t))
         return kc_fail(KC_ERROR_SHADER, "the SPIR-V is truncated: it has %zu bytes", size);
     return true;
-}
-
-static bool validate(spv_context context, const kc_spirv *spirv) {
-    spv_validator_options options = spvValidatorOptionsCreate();
-    spvValidatorOptionsSetScalarBlockLayout(options, true);
-    spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, true);
-    spvValidatorOptionsSetAllowLocalSizeId(options, true);
-    spvValidatorOptionsSetFriendlyNames(options, false);
-    spvValidatorOptionsSetUniversalLimit(
-        options, spv_validator_limit_max_control_flow_nesting_depth, MAX_CONTROL_FLOW_DEPTH);
-    spv_diagnostic diagnostic = NULL;
-    spv_const_binary_t binary = {spirv->words, spirv->word_count};
-    bool valid = spvValidateWithOptions(context, options, &binary, &diagnostic) == SPV_SUCCESS;
-    if (!valid)
-        kc_set_error(KC_ERROR_SHADER, "the SPIR-V is invalid or truncated: %s",
-                     diagnostic ? diagnostic->error : "the validator gave no reason");
-    spvDiagnosticDestroy(diagnostic);
-    spvValidatorOptionsDestroy(options);
-    return valid;
 }
 
 static bool passes_pointer_on(uint32_t opcode) {
@@ -253,8 +234,13 @@ static void mark_reached(const loader *load, uint32_t function) { // NOLINT(misc
 
 static bool analyse(loader *load, spv_context context) {
     kc_spirv *spirv = load->spirv;
-    if (!validate(context, spirv))
+    if (!kc_strip_debug_info(spirv->words, &spirv->word_count))
         return false;
+    size_t unvalidated_count = spirv->word_count;
+    if (!kc_spirv_validate(spirv->words, &spirv->word_count))
+        return false;
+    spirv->lost_capability = spirv->word_count < unvalidated_count;
+    spirv->functions_start = spirv->word_count;
     spirv->bound = spirv->words[3];
     spirv->ids = kc_alloc(spirv->bound, sizeof *spirv->ids);
     if (!spirv->ids ||
@@ -281,7 +267,7 @@ static void *load_module(void *argument) {
 }
 
 bool kc_spirv_load(kc_spirv *spirv, const void *bytes, size_t size, const char *entry_point) {
-    *spirv = (kc_spirv){.word_count = size / 4, .functions_start = size / 4};
+    *spirv = (kc_spirv){.word_count = size / 4};
     if (!check_header(bytes, size))
         return false;
     spirv->words = kc_duplicate(bytes, size);

@@ -24,9 +24,10 @@ typedef struct {
 } kc_spirv_member;
 
 typedef struct {
-    uint32_t *words;
+    uint32_t *words; // as given, less what strip.h and validate.h remove
     size_t word_count;
     size_t functions_start; // the declarations lie before this word
+    bool lost_capability;   // validation removed one that is not used
     uint32_t bound;
     kc_spirv_id *ids;
     kc_spirv_member *members;

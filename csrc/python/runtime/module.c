@@ -3,7 +3,7 @@
 #include "python/runtime/binding.h"
 
 #include "core/base/disk_cache.h"
-#include "core/shader/glsl.h"
+#include "core/base/toolchain.h"
 #include "python/array/array.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/devices.h"
@@ -63,16 +63,6 @@ static PyObject *to_bytes(void *memory, size_t size) {
     return bytes;
 }
 
-static PyObject *compile_glsl(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *source, *preamble;
-    if (!PyArg_ParseTuple(args, "yy", &source, &preamble))
-        return NULL;
-    size_t count = 0;
-    uint32_t *words;
-    WITHOUT_GIL(words = kc_glsl_compile(source, preamble, &count));
-    return words ? to_bytes(words, count * sizeof *words) : raise_core();
-}
-
 static PyObject *cache_load(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *directory, *name;
     if (!PyArg_ParseTuple(args, "ys", &directory, &name))
@@ -120,7 +110,6 @@ static PyMethodDef functions[] = {
     {"list_devices", list_devices, METH_NOARGS,
      "list_devices()\n--\n\nEach Vulkan device's properties, in Vulkan's order."},
     {"build_info", build_info, METH_NOARGS, "build_info()\n--\n\n"},
-    {"compile_glsl", compile_glsl, METH_VARARGS, "compile_glsl(source, preamble, /)\n--\n\n"},
     {"cache_load", cache_load, METH_VARARGS, "cache_load(directory, name, /)\n--\n\n"},
     {"cache_store", cache_store, METH_VARARGS, "cache_store(directory, name, payload, /)\n--\n\n"},
     {"inject_fault", inject_fault, METH_VARARGS, "inject_fault(kind, countdown, /)\n--\n\n"},
