@@ -68,13 +68,12 @@ class NumberedIncluder : public glslang::TShader::Includer {
     std::string refusal;
 };
 
-// The device's own limits are checked later, against the specialized module.
-TBuiltInResource generous_limits() {
+// Lets a shader ask for any work group, which is checked later against the device. It is not the
+// first choice, because a shader can read these limits and size its arrays by them.
+TBuiltInResource any_group_size() {
     TBuiltInResource limits = *GetDefaultResources();
     limits.maxComputeWorkGroupSizeX = limits.maxComputeWorkGroupSizeY =
         limits.maxComputeWorkGroupSizeZ = INT_MAX;
-    limits.maxComputeWorkGroupCountX = limits.maxComputeWorkGroupCountY =
-        limits.maxComputeWorkGroupCountZ = INT_MAX;
     return limits;
 }
 
@@ -111,30 +110,12 @@ kc_glsl_output failure(const char *message) {
     return {false, log.data(), log.size()};
 }
 
-} // namespace
-
-kc_glsl_output kc_glsl_preprocess(const kc_glsl_input *input) {
-    static std::string text;
-    text.clear();
-    initialize();
-    glslang::TShader shader(EShLangCompute);
-    configure(shader, *input);
-    TBuiltInResource limits = generous_limits();
-    NumberedIncluder includer(*input);
-    if (!shader.preprocess(&limits, DEFAULT_VERSION, ENoProfile, false, false, RULES, &text,
-                           includer))
-        return failure(shader.getInfoLog());
-    return {true, text.data(), text.size()};
-}
-
-kc_glsl_output kc_glsl_compile(const kc_glsl_input *input) {
+kc_glsl_output compile(const kc_glsl_input &input, const TBuiltInResource &limits) {
     static std::vector<unsigned> words;
     words.clear();
-    initialize();
     glslang::TShader shader(EShLangCompute);
-    configure(shader, *input);
-    TBuiltInResource limits = generous_limits();
-    NumberedIncluder includer(*input);
+    configure(shader, input);
+    NumberedIncluder includer(input);
     if (!shader.parse(&limits, DEFAULT_VERSION, false, RULES, includer))
         return failure(shader.getInfoLog());
     glslang::TProgram program;
@@ -146,4 +127,27 @@ kc_glsl_output kc_glsl_compile(const kc_glsl_input *input) {
     spv::SpvBuildLogger logger;
     glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words, &logger, &options);
     return {true, words.data(), words.size() * sizeof words[0]};
+}
+
+} // namespace
+
+kc_glsl_output kc_glsl_preprocess(const kc_glsl_input *input) {
+    static std::string text;
+    text.clear();
+    initialize();
+    glslang::TShader shader(EShLangCompute);
+    configure(shader, *input);
+    NumberedIncluder includer(*input);
+    if (!shader.preprocess(GetDefaultResources(), DEFAULT_VERSION, ENoProfile, false, false, RULES,
+                           &text, includer))
+        return failure(shader.getInfoLog());
+    return {true, text.data(), text.size()};
+}
+
+kc_glsl_output kc_glsl_compile(const kc_glsl_input *input) {
+    initialize();
+    kc_glsl_output output = compile(*input, *GetDefaultResources());
+    bool group_too_large = !output.succeeded && strstr(static_cast<const char *>(output.bytes),
+                                                       "see gl_MaxComputeWorkGroupSize");
+    return group_too_large ? compile(*input, any_group_size()) : output;
 }

@@ -40,6 +40,11 @@ def _remember(key: object, shader: _core.Shader) -> None:
     known_shaders[key] = shader
 
 
+def _check_name(argument: str, value: object) -> None:
+    if value is not None and not isinstance(value, str):
+        raise ArgumentTypeError(f"{argument} must be a str, not {type(value).__name__}")
+
+
 def forget() -> None:
     known_shaders.clear()
 
@@ -54,9 +59,8 @@ def load(
     virtual_files: Mapping[str, str] | None = None,
 ) -> _core.Shader:
     """`virtual_files` are includes that are given as text."""
-    for argument, value in (("entry_point", entry_point), ("name", name)):
-        if value is not None and not isinstance(value, str):
-            raise ArgumentTypeError(f"{argument} must be a str, not {type(value).__name__}")
+    _check_name("entry_point", entry_point)
+    _check_name("name", name)
     plain = entry_point is None and name is None and not defines
     if plain and isinstance(source, (str, bytes)) and (shader := known_shaders.get(source)):
         return shader
@@ -95,7 +99,12 @@ def compile(
         raise ArgumentTypeError(
             f"source must be GLSL as a str, or a pathlib.Path, not {type(source).__name__}"
         )
-    return load(source, defines=defines, include_dirs=include_dirs, name=name).spirv
+    _check_name("name", name)
+    from .compiler import Binary, prepare  # slow to import
+
+    program = prepare(source, defines, include_dirs, name, {})
+    # GLSL is not loaded, so that it compiles even if it declares what a Kernel cannot bind.
+    return load(program.spirv()).spirv if isinstance(program, Binary) else program.spirv()
 
 
 def reflect(shader: Source, *, entry_point: str | None = None) -> Reflection:

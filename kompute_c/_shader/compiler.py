@@ -80,8 +80,8 @@ class Text:
 
 def _revision(text: str) -> int:
     """Raise this for the sources of which csrc/compiler comes to make something else."""
-    # Revision 1 undid a string's escapes twice.
-    return 2 if '"' in text else 1
+    # Revision 1 undid a string's escapes twice, and had other values for these constants.
+    return 2 if '"' in text or "gl_MaxComputeWorkGroup" in text else 1
 
 
 def _explain(log: str, sources: Sources) -> str:

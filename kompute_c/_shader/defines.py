@@ -48,7 +48,8 @@ def _define(name: object, value: object) -> str:
         return f"#define {name} {_text(name, value)}\n"
     glsl = GLSL_NAMES[dtype.name]
     # A shader written for any dtype cannot know which of these it needs.
-    extension = f"#extension GL_EXT_shader_explicit_arithmetic_types_{dtype.name} : enable\n"
+    signed = dtype.name.removeprefix("u")
+    extension = f"#extension GL_EXT_shader_explicit_arithmetic_types_{signed} : enable\n"
     return f"{extension if glsl.endswith('_t') else ''}#define {name} {glsl}\n"
 
 

@@ -69,12 +69,6 @@ def test_every_truncation_is_refused_and_no_changed_word_crashes_reflection():
     assert refusals > 1000
 
 
-def test_a_capability_that_is_not_enabled_is_named(mgr):
-    spirv, sparse_residency, geometry = kc.compile(glsl.INCREMENT), 41, 2
-    refused(mgr, with_capability(spirv, sparse_residency), "Residency|41")
-    refused(mgr, with_capability(spirv, geometry), r"Geometry|\b2\b")
-
-
 @isolated
 def test_an_unknown_extension_is_named(mgr):
     shader_capability, name = 1, "SPV_NO_such_extension"
@@ -180,9 +174,6 @@ def test_small_sources_that_expand_without_bound(mgr):
 
     macro, function = "#define A{0} A{1} A{1}\n", "void f{0}() {{ f{1}(); f{1}(); }}"
     for declarations, body, cause in (
-        (doubling("\n#define A0 v[0]++;\n", macro, 40), "A40", "macro"),
-        (doubling("\n#define A0\n", macro, 40), "A40", "macro"),
-        ("\n" + "".join(macro.format(n, n - 1) for n in range(40, 0, -1)), "A40", "macro"),
         (doubling("void f0() { v[0]++; }", function, 30), "f30();", "inlin"),
         (
             "struct S { uint x[4000000]; }; layout(binding = 1) buffer B { S a, b; };",

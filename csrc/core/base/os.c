@@ -135,9 +135,7 @@ FILE *kc_become_worker(void) {
     pthread_sigmask(SIG_SETMASK, &none, NULL);
     signal(SIGPROF, SIG_DFL);
     int replies = fcntl(STDOUT_FILENO, F_DUPFD, STDERR_FILENO + 1);
-    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        close(STDOUT_FILENO);
-    return replies < 0 ? NULL : fdopen(replies, "wb");
+    return replies < 0 || !freopen("/dev/null", "w", stdout) ? NULL : fdopen(replies, "wb");
 }
 
 static uint64_t mapped_bytes(void) {

@@ -41,8 +41,8 @@ static inline bool kc_forked(void) {
     return kc_in_forked_child;
 }
 
-// For a program that answers on its standard output: returns that stream, and sends whatever else
-// is printed to standard error.
+// For a program that answers on its standard output: returns that stream, and discards whatever a
+// library prints there.
 FILE *kc_become_worker(void);
 // From now on, the worker ends with SIGPROF after this much more processor time, and cannot map
 // more than `bytes` beyond what it had at the first call.

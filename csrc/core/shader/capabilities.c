@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "core/shader/strip.h"
 #include "core/shader/validate.h"
 
 // Those that Vulkan 1.2 has, and those whose every use needs a capability that is checked.
@@ -30,10 +29,6 @@ static const char *const KNOWN_EXTENSIONS[] = {
     "SPV_NV_cooperative_matrix2",
     "SPV_NV_shader_subgroup_partitioned",
     "SPV_NV_tensor_addressing",
-    // These only annotate; HLSL compilers add them.
-    "SPV_GOOGLE_decorate_string",
-    "SPV_GOOGLE_hlsl_functionality1",
-    "SPV_GOOGLE_user_type",
 };
 
 static bool check_extension(const char *name) {
@@ -72,27 +67,39 @@ static bool may_store(const kc_spirv *spirv, uint32_t capability) {
     return false;
 }
 
+// Ends the first `kept` words with the module from `rest` on, and returns the whole length.
+static size_t append_rest(uint32_t *words, size_t kept, const kc_spirv *spirv,
+                          const uint32_t *rest) {
+    size_t length = (size_t)(spirv->words + spirv->word_count - rest);
+    memcpy(words + kept, rest, length * sizeof *words);
+    return kept + length;
+}
+
 uint32_t *kc_module_for_device(const kc_features *features, const kc_spirv *spirv, size_t *count) {
-    *count = spirv->word_count;
-    uint32_t *words = kc_duplicate(spirv->words, *count * sizeof *words);
-    int removed = 0;
+    uint32_t *words = kc_duplicate(spirv->words, spirv->word_count * sizeof *words);
+    size_t kept = KC_SPIRV_HEADER_WORDS;
+    int attempts = 0;
     // A valid module starts with its capabilities, then its extensions, and goes on after them.
-    for (size_t at = KC_SPIRV_HEADER_WORDS; words;) {
-        const uint32_t *op = words + at;
+    for (const uint32_t *op = spirv->words + kept, *next; words; op = next) {
+        next = op + kc_word_count(op);
         bool is_capability = kc_opcode(op) == SpvOpCapability;
-        if (!is_capability && kc_opcode(op) != SpvOpExtension)
+        if (!is_capability && kc_opcode(op) != SpvOpExtension) {
+            *count = append_rest(words, kept, spirv, op);
             return words;
-        if (is_capability ? kc_features_allow(features, op[1])
-                          : check_extension((const char *)(op + 1))) {
-            at += kc_word_count(op);
-            continue;
         }
+        bool allowed = is_capability ? kc_features_allow(features, op[1])
+                                     : check_extension((const char *)(op + 1));
         // An extension goes only after a capability that it may have brought. One that stands
         // alone could change the meaning of instructions that are valid without it.
-        bool may_go = is_capability ? !may_store(spirv, op[1]) : removed || spirv->lost_capability;
-        kc_strip_instruction(words, count, at);
-        if (!may_go || ++removed > KC_MAX_UNUSED_DECLARATIONS || !kc_spirv_is_valid(words, *count))
+        bool may_go = is_capability ? !allowed && !may_store(spirv, op[1])
+                                    : attempts || spirv->lost_capability;
+        if (may_go && ++attempts <= KC_MAX_UNUSED_DECLARATIONS &&
+            kc_spirv_is_valid(words, append_rest(words, kept, spirv, next)))
+            continue;
+        if (!allowed)
             break;
+        memcpy(words + kept, op, kc_word_count(op) * sizeof *op);
+        kept += kc_word_count(op);
     }
     kc_free(words);
     return NULL;

@@ -49,6 +49,20 @@ static void mark(debug_ids *ids, const uint32_t *op) {
         ids->removed[id] = true;
 }
 
+// What HLSL compilers add for reflection. Few drivers have the extensions that it needs.
+static bool is_hlsl_annotation(const uint32_t *op) {
+    uint32_t opcode = kc_opcode(op), at = opcode == SpvOpMemberDecorateString ? 3 : 2;
+    if (opcode == SpvOpExtension)
+        return starts_with(op, 1, "SPV_GOOGLE_decorate_string") ||
+               starts_with(op, 1, "SPV_GOOGLE_hlsl_functionality1") ||
+               starts_with(op, 1, "SPV_GOOGLE_user_type");
+    bool decorates = opcode == SpvOpDecorateString || opcode == SpvOpMemberDecorateString ||
+                     opcode == SpvOpDecorateId;
+    return decorates && at < kc_word_count(op) &&
+           (op[at] == SpvDecorationUserSemantic || op[at] == SpvDecorationUserTypeGOOGLE ||
+            op[at] == SpvDecorationCounterBuffer);
+}
+
 static bool is_debug_info(const debug_ids *ids, const uint32_t *op) {
     if (kc_opcode(op) == SpvOpExtension)
         return starts_with(op, 1, "SPV_KHR_relaxed_extended_instruction") ||
@@ -71,7 +85,7 @@ bool kc_strip_debug_info(uint32_t *words, size_t *count) {
         // Each new language has a new number, and nothing depends on it.
         if (kc_opcode(op) == SpvOpSource && length > 1 && op[1] > SpvSourceLanguageHLSL)
             op[1] = SpvSourceLanguageUnknown;
-        if (!is_debug_info(&ids, op)) {
+        if (!is_debug_info(&ids, op) && !is_hlsl_annotation(op)) {
             memmove(words + kept, op, length * sizeof *op);
             kept += length;
         }
@@ -80,10 +94,4 @@ bool kc_strip_debug_info(uint32_t *words, size_t *count) {
     *count -= at - kept;
     kc_free(ids.removed);
     return true;
-}
-
-void kc_strip_instruction(uint32_t *words, size_t *count, size_t at) {
-    size_t length = length_at(words, *count, at);
-    *count -= length;
-    memmove(words + at, words + at + length, (*count - at) * sizeof *words);
 }

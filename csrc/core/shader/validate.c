@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "core/shader/spirv.h"
-#include "core/shader/strip.h"
 
 // Drivers recurse over nested control flow.
 #define MAX_CONTROL_FLOW_DEPTH 256
@@ -58,7 +57,8 @@ bool kc_spirv_validate(uint32_t *words, size_t *count) {
             size_t used = strlen(removed);
             (void)snprintf(removed + used, sizeof removed - used, "%s%u", used ? " or " : "",
                            words[at + 1]);
-            kc_strip_instruction(words, count, at);
+            *count -= 2;
+            memmove(words + at, words + at + 2, (*count - at) * sizeof *words);
         } else if (!valid && attempt) {
             kc_set_error(KC_ERROR_SHADER,
                          "the SPIR-V is invalid, or uses capability %s, which this build of "

@@ -41,9 +41,6 @@ static const feature_group GROUPS[] = {
     BARE(externalMemoryFd, "VK_KHR_external_memory_fd"),
     BARE(shaderNonSemanticInfo, "VK_KHR_shader_non_semantic_info"),
     BARE(subgroupPartitioned, "VK_NV_shader_subgroup_partitioned"),
-    BARE(annotations, "VK_GOOGLE_decorate_string"),
-    BARE(annotations, "VK_GOOGLE_hlsl_functionality1"),
-    BARE(annotations, "VK_GOOGLE_user_type"),
     BARE(portabilitySubset, "VK_KHR_portability_subset"),
 };
 

@@ -34,7 +34,7 @@ typedef struct {
         KC_BY_WIDTH(shaderRoundingModeRTE);
         KC_BY_WIDTH(shaderRoundingModeRTZ);
         VkBool32 pushDescriptor, externalMemoryFd, shaderNonSemanticInfo, subgroupPartitioned,
-            annotations, portabilitySubset;
+            portabilitySubset;
     } other;
 } kc_features;
 
