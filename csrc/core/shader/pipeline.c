@@ -6,6 +6,7 @@
 
 #include "core/base/disk_cache.h"
 #include "core/shader/bindings.h"
+#include "core/shader/capabilities.h"
 #include "core/shader/shader_limits.h"
 #include "core/vulkan/formats.h"
 
@@ -78,12 +79,16 @@ static shader_module *get_module(kc_pipelines *pipelines, const kc_shader *shade
     if (module)
         return module;
     module = kc_cached_create(pipelines->logical, sizeof *module, destroy_module, &key, sizeof key);
-    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = shader->spirv.word_count * 4,
-                                     .pCode = shader->spirv.words};
-    return finish(cache, module,
-                  module &&
-                      KC_CREATE(pipelines->logical, CreateShaderModule, &info, &module->handle));
+    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+    size_t count = 0;
+    uint32_t *words =
+        kc_module_for_device(&pipelines->logical->adapter->features, &shader->spirv, &count);
+    info.codeSize = count * sizeof *words;
+    info.pCode = words;
+    bool whole = module && words &&
+                 KC_CREATE(pipelines->logical, CreateShaderModule, &info, &module->handle);
+    kc_free(words);
+    return finish(cache, module, whole);
 }
 
 static bool create_layout(kc_logical *logical, kc_layout *layout) {
