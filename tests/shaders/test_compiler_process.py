@@ -1,4 +1,4 @@
-"""The process that runs glslang: its limits, and what happens when it or its parent is disturbed."""
+"""The process that runs glslang: its limits, and what becomes of it when it is disturbed."""
 
 import ast
 import graphlib
