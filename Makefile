@@ -1,10 +1,11 @@
 # Each target does its own set-up: system packages, a virtual environment and the build.
 
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
 	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
-BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -name '*.[ch]')
+BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -type f)
 
 .PHONY: demo test bench wheel clean system
 .PRECIOUS: .venv/%.installed
@@ -13,7 +14,7 @@ demo: .venv/examples.installed
 	$(BIN)/python docs/examples/logistic_regression.py
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
 
 bench: .venv/bench.installed
 	$(BIN)/python tests/bench/runtime.py
@@ -25,7 +26,7 @@ wheel: .venv/wheel.installed
 	.ci/wheel
 
 clean:
-	rm -rf .venv build dist kompute_c/*.so *.egg-info
+	rm -rf .venv build dist kompute_c/*.so kompute_c/kompute-glslang *.egg-info
 
 system:
 	@.ci/install-packages $(SYSTEM_PACKAGES)

@@ -21,13 +21,26 @@ from ._core import (
     OpTensorCopyRegion,
     OpTensorSyncRegionDevice,
     OpTensorSyncRegionLocal,
+    SampledImage,
+    Sampler,
     Sequence,
     Tensor,
     TensorRegion,
     list_devices,
 )
 from ._enums import DataTypes, MemoryTypes
-from ._errors import CompileError, DeviceLostError, Error, NoDeviceError, OutOfMemoryError
+from ._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    CompileError,
+    DeviceLostError,
+    Error,
+    LayoutError,
+    NoDeviceError,
+    NoSuchDeviceError,
+    OutOfMemoryError,
+    ShaderError,
+)
 from ._kernel import Kernel
 from ._manager import Manager, default_manager, set_default_manager
 from ._multiprocessing import defer_load_errors as _defer_load_errors
@@ -62,11 +75,17 @@ uchar = DataTypes.uchar
 if TYPE_CHECKING:
     from ._exchange import from_dlpack
     from ._notebook.magic import load_ipython_extension as load_ipython_extension
+    from ._notebook.profile import Record, Total
+    from ._shader.reflection import Binding, PushConstant, Reflection, SpecConstant
     from .numpy._convolution import conv2d
     from .numpy._custom import elementwise
     from .numpy._fusion import fuse
 else:
     _LAZY_MODULES = {
+        **dict.fromkeys(
+            ("Binding", "PushConstant", "Reflection", "SpecConstant"), "._shader.reflection"
+        ),
+        **dict.fromkeys(("Record", "Total"), "._notebook.profile"),
         "conv2d": ".numpy._convolution",
         "elementwise": ".numpy._custom",
         "from_dlpack": "._exchange",
@@ -88,7 +107,10 @@ else:
 
 __all__ = [
     "Algorithm",
+    "ArgumentTypeError",
+    "ArgumentValueError",
     "Array",
+    "Binding",
     "CompileError",
     "DataTypes",
     "DeviceLostError",
@@ -96,11 +118,13 @@ __all__ = [
     "Event",
     "Image",
     "Kernel",
+    "LayoutError",
     "Manager",
     "Mapping",
     "Memory",
     "MemoryTypes",
     "NoDeviceError",
+    "NoSuchDeviceError",
     "OpAlgoDispatch",
     "OpBase",
     "OpCopy",
@@ -115,10 +139,18 @@ __all__ = [
     "OpTensorSyncRegionDevice",
     "OpTensorSyncRegionLocal",
     "OutOfMemoryError",
+    "PushConstant",
+    "Record",
+    "Reflection",
+    "SampledImage",
+    "Sampler",
     "Sequence",
+    "ShaderError",
+    "SpecConstant",
     "Tensor",
     "TensorRegion",
     "TensorTypes",
+    "Total",
     "char",
     "compile",
     "conv2d",

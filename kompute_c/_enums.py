@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._publish import publish
+
 
 class MemoryTypes(IntEnum):
     """Where a Tensor or Image keeps its data."""
@@ -45,3 +47,6 @@ _BY_CODE = {
 
 def data_type_of(dtype: np.dtype[Any]) -> DataTypes:
     return _BY_CODE.get(f"{dtype.kind}{dtype.itemsize}", DataTypes.custom)
+
+
+publish("kompute_c", MemoryTypes, DataTypes)

@@ -9,6 +9,7 @@ import numpy as np
 from . import _core
 from ._core import Array
 from ._manager import Manager, default_manager
+from ._publish import publish
 
 # Values of DLDeviceType.
 _CPU = 1
@@ -68,3 +69,6 @@ def _download(producer: Any) -> object:
             f"this {type(producer).__name__} cannot copy itself to the host through DLPack: move it"
             " to the CPU first"
         ) from error
+
+
+publish("kompute_c", from_dlpack)

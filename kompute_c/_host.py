@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._core import Array
 from ._errors import ArgumentTypeError, ArgumentValueError
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
-
-    from ._core import Tensor
 
 # kc_message_kind, in csrc/core/base/messages.h.
 _NOTICE, _WARNING, _ERROR, _PRINTF = range(4)
@@ -79,21 +76,3 @@ def export_ndarray(array: NDArray[Any], max_version: tuple[int, int] | None, cop
     if max_version is None or np.lib.NumpyVersion(np.__version__) < "2.1.0":
         return array.__dlpack__()
     return array.__dlpack__(max_version=max_version)
-
-
-def check_disjoint(view: Array, other: Array | Tensor) -> None:
-    """Raises if two arguments that a shader writes have elements in common."""
-    other = other if isinstance(other, Array) else other.as_array()
-    if not view._overlaps(other):
-        return
-    # Stand-ins with the same addresses, which numpy compares without reading.
-    as_strided, origin = np.lib.stride_tricks.as_strided, np.empty(1, np.uint8)
-    first, second = (
-        as_strided(origin, (2, *a.shape, a.itemsize), (a._offset, *a.strides, 1))[1]
-        for a in (view, other)
-    )
-    if np.shares_memory(first, second):
-        raise ArgumentValueError(
-            "the shader writes two arguments that overlap, and one is a strided or unaligned view "
-            "that must go through a copy; pass disjoint or contiguous arrays"
-        )

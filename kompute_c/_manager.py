@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from . import _core, _shader
 from ._errors import ArgumentTypeError
-from ._kernel import spec_by_id
+from ._kernel import required_subgroup_size, spec_by_id
+from ._publish import publish
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -27,8 +28,6 @@ class Manager(_core.ManagerBase):
     `memory_limit` bounds the bytes that this Manager reserves.
     """
 
-    __module__ = "kompute_c"
-
     @cached_property
     def _properties(self) -> dict[str, Any]:
         return self.get_device_properties()
@@ -42,15 +41,18 @@ class Manager(_core.ManagerBase):
         entry_point: str | None = None,
         include_dirs: Iterable[Directory] = (),
         name: str | None = None,
+        subgroup_size: int | None = None,
     ) -> Kernel:
         """A shader (GLSL, SPIR-V or a path to either) as a function.
 
-        `spec` sets specialization constants, by name or id.
+        `spec` sets specialization constants, by name or id. `subgroup_size` asks for full subgroups
+        of that size.
         """
         loaded = _shader.load(
             shader, entry_point=entry_point, defines=defines, include_dirs=include_dirs, name=name
         )
-        return self._kernel(loaded, spec_by_id(loaded.reflection, spec))
+        constants = spec_by_id(loaded.reflection, spec)
+        return self._kernel(loaded, constants, subgroup_size=required_subgroup_size(subgroup_size))
 
     def list_devices(self) -> list[dict[str, Any]]:
         """Each Vulkan device's properties, in Vulkan's order."""
@@ -102,3 +104,6 @@ def set_default_manager(manager: Manager | None) -> Manager | None:
     with _default_lock:
         previous, _default = _default, manager
     return previous
+
+
+publish("kompute_c", Manager, default_manager, set_default_manager)

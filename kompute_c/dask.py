@@ -46,6 +46,7 @@ class DevicePlugin(WorkerPlugin):  # type: ignore[misc]
     """
 
     name = "kompute_c"
+    _turn_file: IO[bytes] | None = None
 
     def __init__(self, devices: Iterable[int | str] | None = None, **options: Any) -> None:
         if isinstance(devices, int | str):
@@ -54,7 +55,6 @@ class DevicePlugin(WorkerPlugin):  # type: ignore[misc]
         if self.devices == ():
             raise ValueError("devices must name at least one device, got none")
         self.options = options
-        self._turn_file: IO[bytes] | None = None
 
     def setup(self, worker: Any) -> None:
         devices = self.devices or _best_devices()
@@ -111,25 +111,25 @@ class Chunk(NamedTuple):
         return math.prod(self.shape)
 
 
-class _Parcel:
+class KernelParcel:
     """Carries a Kernel as bytes, so that a scheduler that unpickles the graph needs no device."""
 
     def __init__(self, payload: bytes, kernel: Kernel | None = None) -> None:
         self._payload = payload
         self._kernel = kernel
 
-    def __reduce__(self) -> tuple[type[_Parcel], tuple[bytes]]:
-        return _Parcel, (self._payload,)
+    def __reduce__(self) -> tuple[type[KernelParcel], tuple[bytes]]:
+        return KernelParcel, (self._payload,)
 
     def open(self) -> Kernel:
         return self._kernel or pickle.loads(self._payload)
 
 
 @dataclass(frozen=True)
-class _Call:
+class KernelTask:
     """A kernel call that waits for its chunks."""
 
-    parcel: _Parcel
+    parcel: KernelParcel
     starts: tuple[tuple[int, ...], ...]
     # By position among the bindings: small arrays for every chunk, and the dtypes of new outputs.
     whole: dict[int, NDArray[Any]]
@@ -158,6 +158,10 @@ class _Call:
             grid = _resolve(self.grid, chunk) or {"over": chunk.size}
             kernel(*buffers, push=_resolve(self.constants, chunk), **grid)
         return [buffers[i].numpy() for i in self.written]
+
+
+# Their names in pickles of release 0.1.0.
+_Parcel, _Call = KernelParcel, KernelTask
 
 
 def _resolve(values: dict[str, object], chunk: Chunk) -> dict[str, object]:
@@ -194,8 +198,8 @@ def map_kernel(
     chunked = _align([array for array in arrays if isinstance(array, da.Array)])
 
     written = tuple(i for i, binding in enumerate(kernel.reflection.bindings) if binding.writable)
-    call = _Call(
-        _Parcel(pickle.dumps(kernel), kernel),
+    call = KernelTask(
+        KernelParcel(pickle.dumps(kernel), kernel),
         tuple(tuple(itertools.accumulate(sizes, initial=0)) for sizes in chunked[0].chunks),
         whole,
         created,
@@ -224,7 +228,7 @@ def _check_constants(kernel: Kernel, constants: Mapping[str, object]) -> None:
 def _plan_bindings(
     kernel: Kernel, arrays: tuple[Any, ...]
 ) -> tuple[dict[int, NDArray[Any]], dict[int, np.dtype[Any]]]:
-    """The `whole` and `created` of a _Call."""
+    """The `whole` and `created` of a KernelTask."""
     name, bindings = kernel.reflection.name, kernel.reflection.bindings
     if len(arrays) > len(bindings):
         raise TypeError(f"{name} expects at most {len(bindings)} arrays, got {len(arrays)}")

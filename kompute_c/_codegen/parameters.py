@@ -27,7 +27,7 @@ class Walk(NamedTuple):
     first_axis: int = 0  # kc_locate leaves out the axes before it
 
     @property
-    def index(self) -> DType:
+    def word(self) -> DType:
         return INT64 if self.wide else INT32
 
     @property
@@ -64,7 +64,7 @@ class Block(NamedTuple):
 
     @property
     def walk_bytes(self) -> int:
-        return self.walk.words * self.walk.index.itemsize if self.walk else 0
+        return self.walk.words * self.walk.word.itemsize if self.walk else 0
 
     @property
     def size(self) -> int:
@@ -97,7 +97,7 @@ class Block(NamedTuple):
     def _walk_defines(self) -> list[str]:
         if not self.walk:
             return []
-        index = TYPES[self.walk.index].value
+        index = TYPES[self.walk.word].value
         return [
             f"#define RANK {self.walk.rank}",
             f"#define TRACKS {self.walk.tracks}",
@@ -111,9 +111,10 @@ class Block(NamedTuple):
         packed = np.zeros((), self.values)
         for name, value in values.items():
             packed[name] = value
-        walk = np.array(words, self.walk.index).tobytes() if self.walk else b""
+        walk = np.array(words, self.walk.word).tobytes() if self.walk else b""
         return walk.ljust(self.walk_bytes, b"\0") + packed.tobytes()
 
     def offset_of(self, name: str) -> int:
         """Where a value lies in what `pack` gives."""
-        return self.walk_bytes + int((self.values.fields or {})[name][1])
+        assert self.values.fields is not None
+        return self.walk_bytes + self.values.fields[name][1]

@@ -21,7 +21,7 @@ class Function(NamedTuple):
 
 
 class Leaves:
-    """What the functions of one kernel read: members of kc_Inputs, and numbers in its parameters."""
+    """What one kernel's functions read: members of kc_Inputs, and numbers in its parameters."""
 
     def __init__(self) -> None:
         self.arrays: list[tuple[int, DType]] = []

@@ -12,6 +12,7 @@ from IPython.core.error import UsageError
 
 from .._errors import CompileError
 from .._manager import Manager, default_manager
+from .._publish import publish
 
 
 class _Parser(argparse.ArgumentParser):
@@ -109,3 +110,6 @@ def load_ipython_extension(shell: Any) -> None:
     glsl.__doc__ = _parser().format_help()
     shell.register_magic_function(glsl, magic_kind="cell")
     shell.events.register("pre_run_cell", magic.notice_cell)
+
+
+publish("kompute_c", load_ipython_extension)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core import ProfileBase
 from .._errors import Error
+from .._publish import publish
 from .markup import Html, card, counted, element, printable, size_text, table, time_text
 
 if TYPE_CHECKING:
@@ -180,3 +181,6 @@ def _trace_event(record: Record) -> dict[str, Any]:
         "dur": record.seconds * 1e6,
         "args": {"bytes": record.nbytes},
     }
+
+
+publish("kompute_c", Record, Total)

@@ -89,7 +89,7 @@ def build(
 
 @per_manager
 def kernel(
-    manager: Manager, file: str, label: str, block: Block, lanes: int = 0, **defines: str | int
+    manager: Manager, /, file: str, label: str, block: Block, lanes: int = 0, **defines: str | int
 ) -> Kernel:
     """A plan's kernel. With `lanes`, it includes access/lanes.glsl."""
     defines |= {"LANES": lanes} if lanes else {}

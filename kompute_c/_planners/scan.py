@@ -211,7 +211,7 @@ def _checked(count: int) -> int:
 
 
 @per_manager
-def _kernel(manager: Manager, scan: Scan, name: str, **geometry: int) -> Kernel:
+def _kernel(manager: Manager, /, scan: Scan, name: str, **geometry: int) -> Kernel:
     monoid, total, width = scan.monoid, scan.monoid.total, geometry.get("PACK", 1)
     pointers: list[Operand | Address] = [
         Operand("source", scan.source, width=width),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from .._errors import ArgumentTypeError
+from .._publish import publish
 from .scalars import GLSL_NAMES
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ def _remember(key: object, shader: _core.Shader) -> None:
     known_shaders[key] = shader
 
 
+def _check_name(argument: str, value: object) -> None:
+    if value is not None and not isinstance(value, str):
+        raise ArgumentTypeError(f"{argument} must be a str, not {type(value).__name__}")
+
+
 def forget() -> None:
     known_shaders.clear()
 
@@ -54,19 +60,20 @@ def load(
     virtual_files: Mapping[str, str] | None = None,
 ) -> _core.Shader:
     """`virtual_files` are includes that are given as text."""
-    for argument, value in (("entry_point", entry_point), ("name", name)):
-        if value is not None and not isinstance(value, str):
-            raise ArgumentTypeError(f"{argument} must be a str, not {type(value).__name__}")
+    _check_name("entry_point", entry_point)
+    _check_name("name", name)
     plain = entry_point is None and name is None and not defines
     if plain and isinstance(source, (str, bytes)) and (shader := known_shaders.get(source)):
         return shader
-    from . import compiler, reflection  # slow to import
+    # These are slow to import.
+    from .compiler import prepare
+    from .reflection import create_shader
 
-    program = compiler.prepare(source, defines, include_dirs, name, virtual_files or {})
+    program = prepare(source, defines, include_dirs, name, virtual_files or {})
     key = (program.key, entry_point, program.name)
     shader = known_shaders.get(key)
     if shader is None:
-        shader = reflection.create_shader(program.spirv(), entry_point, program.name)
+        shader = create_shader(program.spirv(), entry_point, program.name)
         _remember(key, shader)
     if plain and isinstance(source, (str, bytes)) and program.is_self_contained:
         _remember(source, shader)
@@ -93,7 +100,12 @@ def compile(
         raise ArgumentTypeError(
             f"source must be GLSL as a str, or a pathlib.Path, not {type(source).__name__}"
         )
-    return load(source, defines=defines, include_dirs=include_dirs, name=name).spirv
+    _check_name("name", name)
+    from .compiler import Binary, prepare  # slow to import
+
+    program = prepare(source, defines, include_dirs, name, {})
+    # GLSL is not loaded, so that it compiles even if it declares what a Kernel cannot bind.
+    return load(program.spirv()).spirv if isinstance(program, Binary) else program.spirv()
 
 
 def reflect(shader: Source, *, entry_point: str | None = None) -> Reflection:
@@ -109,5 +121,13 @@ def multiply_spirv(dtype: np.dtype[Any]) -> bytes:
         raise ArgumentTypeError(f"OpMult needs a real numeric or bool dtype, not {dtype}")
     # Narrow types are multiplied in 32 bits, so that the device need only store them.
     wide = stored if dtype.itemsize >= 4 else {"f": "float", "i": "int"}.get(dtype.kind, "uint")
-    defines = {"T": stored, "W": wide, "BITS": 8 * dtype.itemsize}
-    return compile(LIBRARY_DIR / "multiply.comp", defines=defines)
+    defines = {
+        "T": stored,
+        "W": wide,
+        "BITS": 8 * dtype.itemsize,
+        "LOGICAL": int(dtype.kind == "b"),
+    }
+    return compile(LIBRARY_DIR / "kompute/multiply.comp", defines=defines)
+
+
+publish("kompute_c", compile, reflect)

@@ -22,6 +22,7 @@ from numpy import (
     uint64,
 )
 
+from .._publish import publish as _publish
 from . import random as random
 from ._copying import *
 from ._counting import *
@@ -39,7 +40,5 @@ bool_ = bool
 
 __all__ = [name for name in dir() if name[0].isalpha()]
 
-# Pickles then name this module, and not one of its files.
-for _function in map(globals().__getitem__, __all__):
-    if callable(_function) and not isinstance(_function, type):
-        _function.__module__ = __name__
+_members = map(globals().__getitem__, __all__)
+_publish(__name__, *[one for one in _members if callable(one) and not isinstance(one, type)])

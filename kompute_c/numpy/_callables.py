@@ -61,9 +61,9 @@ def ufunc(
     name, count, reducing = operation.name, operation.arity, None
     if operation.identity is not None:
         reducing = new_reduction(Reducer(name, operation, reduces_in), _REDUCE_PARAMETERS)
-    others = shortcuts and {value: Ufunc(rule, count, 1) for value, rule in shortcuts.items()}
+    others = {value: Ufunc(rule, count, 1) for value, rule in (shortcuts or {}).items()}
     return _describe(
-        Ufunc(operation, count, 1, reducing, others),
+        Ufunc(operation, count, 1, reducing, others or None),
         name,
         f"numpy.{name} on the device, with its broadcasting and type promotion.",
         f"{'x' if count == 1 else 'x1 x2'} / out * where dtype casting".split(),

@@ -11,6 +11,7 @@ from .._core import Array, run_plan
 from .._planners.device import check_supported
 from .._planners.product.convolution import Geometry, plan_convolution, tiling_of
 from .._planners.product.tiles import INDEX_LIMIT, part_dtype
+from .._publish import publish
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, as_ints, dense
 from ._copying import astype, copyto
@@ -55,9 +56,6 @@ def conv2d(
     parts = manager.empty((splits, *result.shape), part_dtype(dtype)) if splits > 1 else result
     run_plan(plan_convolution, (x, weight, biases[0] if biases else None, parts), (geometry,))
     return _reductions.sum(parts, 0, parts.dtype, result) if splits > 1 else result
-
-
-conv2d.__module__ = "kompute_c"
 
 
 def _check_shapes(x: _Shape, weight: _Shape, bias: _Shape | None = None) -> None:
@@ -111,3 +109,6 @@ def _result_size(size: _Shape, window: _Shape, steps: _Shape, added: _Shape) -> 
             f"conv2d expected padded sides within {INDEX_LIMIT}, got {(height, width)}"
         )
     return (height - window[0]) // steps[0] + 1, (width - window[1]) // steps[1] + 1
+
+
+publish("kompute_c", conv2d)

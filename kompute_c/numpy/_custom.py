@@ -12,6 +12,7 @@ from .._codegen.dtypes import BOOL
 from .._codegen.operations import Custom
 from .._codegen.snippets import Snippet, Variables, listed
 from .._core import Ufunc
+from .._publish import publish
 from .._shader.scalars import GLSL_NAMES
 
 _DTYPES = {"bool": BOOL} | {
@@ -33,9 +34,6 @@ def elementwise(
         z = axpy(2.0, x, y)
     """
     return ElementwiseKernel(inputs, outputs, code, name, preamble)
-
-
-elementwise.__module__ = "kompute_c"
 
 
 class ElementwiseKernel:
@@ -91,3 +89,6 @@ def _declarations(text: str) -> Variables:
             raise TypeError(f"expected one of the types {known}, got {match[1]!r}")
         declared.append((match[2], _DTYPES[match[1]]))
     return tuple(declared)
+
+
+publish("kompute_c", elementwise)

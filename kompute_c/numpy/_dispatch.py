@@ -123,7 +123,7 @@ def _overrides(protocol: str, operands: Iterable[Any]) -> Iterator[Callable[...,
         if "pandas" in packages:
             continue
         # Dask gives way to types that it does not know.
-        if "dask" in packages and (dask_array := sys.modules.get("dask.array")):
-            if not dask_array.chunk_types.is_valid_chunk_type(Array):
-                dask_array.register_chunk_type(Array)
+        dask_array = sys.modules.get("dask.array") if "dask" in packages else None
+        if dask_array and not dask_array.chunk_types.is_valid_chunk_type(Array):
+            dask_array.register_chunk_type(Array)
         yield getattr(operand, protocol)

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._core import Array, Reduction, Symbolic, Ufunc
 from .._planners.device import is_cpu
+from .._publish import publish
 from ._arguments import as_arrays
 from ._custom import ElementwiseKernel
 from ._trace import Trace
@@ -41,9 +42,6 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     return FusedFunction(function)
 
 
-fuse.__module__ = "kompute_c"
-
-
 class FusedFunction:
     __wrapped__: Callable[..., Any]
 
@@ -53,7 +51,8 @@ class FusedFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         given = (*args, *kwargs.values())
-        values, arrays, key, is_known = list(given), [], [*kwargs], True
+        values, arrays, is_known = list(given), [], True
+        key: list[object] = [*kwargs]
         for index, value in enumerate(given):
             if not isinstance(value, Array):
                 if isinstance(value, Symbolic):
@@ -118,7 +117,9 @@ def _first_array(values: tuple[Any, ...]) -> Array | None:
 
 def _run_updating(trace: Trace, given: tuple[Any, ...], arrays: list[Array]) -> Any:
     """An update of an ndarray is made on its upload, and so must be copied back."""
-    originals = [value for value in given if isinstance(value, (Array, np.ndarray, list))]
+    originals: list[Any] = [
+        value for value in given if isinstance(value, (Array, np.ndarray, list))
+    ]
     on_host = [(originals[i], arrays[i]) for i in trace.updated if originals[i] is not arrays[i]]
     for host, array in on_host:
         if isinstance(host, list) or not host.flags.writeable or array.device._is_capturing():
@@ -170,3 +171,6 @@ def _state(value: object, depth: int) -> Any:
     named = (*(value.__kwdefaults__ or {}).items(), *vars(value).items())
     state = _state((cells, value.__defaults__, named), depth - 1)
     return state and (value, state)
+
+
+publish("kompute_c", fuse)

@@ -104,7 +104,7 @@ class Trace:
 
 def _outputs(ufunc: Ufunc, operands: Sequence[Any], outs: Any = None) -> Sequence[Array]:
     results: Any = ufunc(*operands, out=outs)
-    return (results,) if ufunc.nout == 1 else results  # type: ignore[no-any-return]
+    return (results,) if ufunc.nout == 1 else results
 
 
 class _Reduction:

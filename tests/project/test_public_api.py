@@ -17,7 +17,7 @@ import kompute_c as kc
 SNAPSHOT = Path(__file__).parents[1] / "public_api.txt"
 SLOT_TYPES = (types.MethodDescriptorType, types.WrapperDescriptorType)
 LITERAL_TYPES = (types.NoneType, bool, int, float, str, bytes, tuple)
-PRIVATE_BASES = ("ArrayBase", "KernelBase", "ManagerBase", "Operators")
+PRIVATE_BASES = ("KernelBase", "ManagerBase")
 MODULES = ["kompute_c", "kompute_c.numpy", "kompute_c.numpy.random", "kompute_c.dask"]
 
 

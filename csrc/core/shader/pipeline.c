@@ -1,15 +1,27 @@
 #include "core/shader/pipeline.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "core/submit/device.h"
 #include "core/base/disk_cache.h"
+#include "core/shader/bindings.h"
+#include "core/shader/capabilities.h"
 #include "core/shader/shader_limits.h"
+#include "core/vulkan/formats.h"
 
 // The driver's cache only grows, so past this size it is started afresh.
 #define MAX_DRIVER_CACHE_BYTES (32 * KC_MIB)
 #define CACHE_NAME_BYTES 64
+
+const VkDescriptorType KC_DESCRIPTOR_TYPES[KC_BINDING_KINDS] = {
+    [KC_STORAGE_BUFFER] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    [KC_UNIFORM_BUFFER] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    [KC_STORAGE_IMAGE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    [KC_SAMPLED_IMAGE] = VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
+    [KC_COMBINED_SAMPLER] = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    [KC_SAMPLER] = VK_DESCRIPTOR_TYPE_SAMPLER,
+};
 
 typedef struct {
     kc_cached cached;
@@ -23,29 +35,30 @@ typedef struct {
 } pipeline_key;
 
 typedef struct {
-    kc_device *device;
+    kc_pipelines *pipelines;
     const kc_pipeline_request *request;
     kc_pipeline *pipeline;
     kc_error error;
 } build_job;
 
 static void destroy_module(kc_cached *cached) {
-    kc_device *device = cached->device;
-    device->vk.DestroyShaderModule(device->handle, ((shader_module *)cached)->handle, NULL);
+    kc_logical *logical = cached->owner;
+    logical->vk.DestroyShaderModule(logical->handle, ((shader_module *)cached)->handle, NULL);
 }
 
 static void destroy_layout(kc_cached *cached) {
-    kc_device *device = cached->device;
+    kc_logical *logical = cached->owner;
     kc_layout *layout = (kc_layout *)cached;
-    device->vk.DestroyPipelineLayout(device->handle, layout->handle, NULL);
-    device->vk.DestroyDescriptorSetLayout(device->handle, layout->set_layout, NULL);
+    logical->vk.DestroyPipelineLayout(logical->handle, layout->handle, NULL);
+    logical->vk.DestroyDescriptorSetLayout(logical->handle, layout->set_layout, NULL);
 }
 
 static void destroy_pipeline(kc_cached *cached) {
-    kc_device *device = cached->device;
+    kc_logical *logical = cached->owner;
     kc_pipeline *pipeline = (kc_pipeline *)cached;
-    device->vk.DestroyPipeline(device->handle, pipeline->handle, NULL);
+    logical->vk.DestroyPipeline(logical->handle, pipeline->handle, NULL);
     kc_cached_release((kc_cached *)pipeline->layout);
+    kc_free(pipeline->constants);
 }
 
 // Caches and returns `object` if it was made whole; otherwise destroys it.
@@ -58,31 +71,40 @@ static void *finish(kc_cache *cache, void *object, bool whole) {
     return object;
 }
 
-static shader_module *get_module(kc_device *device, const kc_shader *shader) {
-    kc_cache *cache = &device->pipelines.modules;
-    shader_module *module = kc_cache_find(cache, shader->digest, KC_DIGEST_BYTES);
+static shader_module *get_module(kc_pipelines *pipelines, const kc_shader *shader) {
+    kc_cache *cache = &pipelines->modules;
+    pipeline_key key = {.entry = shader->renumbered ? shader->spirv.entry : 0};
+    memcpy(key.digest, shader->digest, KC_DIGEST_BYTES);
+    shader_module *module = kc_cache_find(cache, &key, sizeof key);
     if (module)
         return module;
-    module =
-        kc_cached_create(device, sizeof *module, destroy_module, shader->digest, KC_DIGEST_BYTES);
-    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = shader->spirv.word_count * 4,
-                                     .pCode = shader->spirv.words};
-    return finish(cache, module,
-                  module && KC_CREATE(device, CreateShaderModule, &info, &module->handle));
+    module = kc_cached_create(pipelines->logical, sizeof *module, destroy_module, &key, sizeof key);
+    VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+    size_t count = 0;
+    uint32_t *words =
+        kc_module_for_device(&pipelines->logical->adapter->features, &shader->spirv, &count);
+    info.codeSize = count * sizeof *words;
+    info.pCode = words;
+    bool whole = module && words &&
+                 KC_CREATE(pipelines->logical, CreateShaderModule, &info, &module->handle);
+    kc_free(words);
+    return finish(cache, module, whole);
 }
 
-static bool create_layout(kc_device *device, kc_layout *layout) {
+static bool create_layout(kc_logical *logical, kc_layout *layout) {
     VkDescriptorSetLayoutBinding bindings[KC_MAX_BINDINGS];
-    for (uint32_t i = 0; i < layout->binding_count; i++)
+    for (uint32_t i = 0; i < layout->binding_count; i++) {
+        kc_binding_kind kind = layout->bindings[i].kind;
         bindings[i] = (VkDescriptorSetLayoutBinding){.binding = layout->bindings[i].index,
-                                                     .descriptorType = layout->bindings[i].type,
+                                                     .descriptorType = KC_DESCRIPTOR_TYPES[kind],
                                                      .descriptorCount = 1,
                                                      .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
-    for (uint32_t i = 0; i < layout->binding_count; i++)
-        layout->has_uniforms |= layout->bindings[i].type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
-    layout->pushes_descriptors = device->adapter.features.other.pushDescriptor &&
-                                 layout->binding_count <= device->adapter.max_push_descriptors;
+        layout->has_uniforms |= kind == KC_UNIFORM_BUFFER;
+        layout->access_count += kind != KC_SAMPLER;
+        layout->sampler_count += kc_has_sampler(kind);
+    }
+    layout->pushes_descriptors = logical->adapter->features.other.pushDescriptor &&
+                                 layout->binding_count <= logical->adapter->max_push_descriptors;
     VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .flags = layout->pushes_descriptors
@@ -99,49 +121,47 @@ static bool create_layout(kc_device *device, kc_layout *layout) {
         .pPushConstantRanges =
             &(VkPushConstantRange){VK_SHADER_STAGE_COMPUTE_BIT, 0, layout->push_bytes},
     };
-    return KC_CREATE(device, CreateDescriptorSetLayout, &set, &layout->set_layout) &&
-           KC_CREATE(device, CreatePipelineLayout, &info, &layout->handle);
+    return KC_CREATE(logical, CreateDescriptorSetLayout, &set, &layout->set_layout) &&
+           KC_CREATE(logical, CreatePipelineLayout, &info, &layout->handle);
 }
 
-static kc_layout *get_layout(kc_device *device, const kc_shader *shader) {
-    static const VkDescriptorType TYPES[] = {
-        [KC_STORAGE_BUFFER] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        [KC_UNIFORM_BUFFER] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-        [KC_STORAGE_IMAGE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
+static kc_layout *get_layout(kc_pipelines *pipelines, const kc_shader *shader) {
     kc_layout wanted = {.push_bytes = shader->push_bytes};
     for (uint32_t i = 0; i < shader->binding_count; i++) {
         if (!shader->bindings[i].used)
             continue;
+        const kc_format *format = kc_format_from_spirv(shader->bindings[i].image_format);
+        wanted.bindings[wanted.binding_count].normalized = format && format->normalized;
         wanted.bindings[wanted.binding_count].index = shader->bindings[i].index;
-        wanted.bindings[wanted.binding_count++].type = TYPES[shader->bindings[i].kind];
+        wanted.bindings[wanted.binding_count++].kind = (uint16_t)shader->bindings[i].kind;
     }
     // The key is the tail of the structure, which has no padding.
     const char *key = (const char *)&wanted + offsetof(kc_layout, push_bytes);
     size_t key_size = (size_t)((const char *)&wanted.bindings[wanted.binding_count] - key);
-    kc_cache *cache = &device->pipelines.layouts;
+    kc_cache *cache = &pipelines->layouts;
     kc_layout *layout = kc_cache_find(cache, key, key_size);
     if (layout)
         return layout;
-    layout = kc_cached_create(device, sizeof *layout, destroy_layout, key, key_size);
+    layout = kc_cached_create(pipelines->logical, sizeof *layout, destroy_layout, key, key_size);
     if (layout)
         memcpy((char *)layout + offsetof(kc_layout, push_bytes), key, key_size);
-    return finish(cache, layout, layout && create_layout(device, layout));
+    return finish(cache, layout, layout && create_layout(pipelines->logical, layout));
 }
 
-static void name_driver_cache(const kc_device *device, char name[CACHE_NAME_BYTES]) {
-    const VkPhysicalDeviceProperties *properties = &device->adapter.properties;
+static void name_driver_cache(const kc_logical *logical, char name[CACHE_NAME_BYTES]) {
+    const VkPhysicalDeviceProperties *properties = &logical->adapter->properties;
     (void)snprintf(name, CACHE_NAME_BYTES, "pipelines-%x-%x-%x-%016llx", properties->vendorID,
                    properties->deviceID, properties->driverVersion,
                    (unsigned long long)kc_hash(properties->pipelineCacheUUID, VK_UUID_SIZE));
 }
 
-static bool open_driver_cache(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
+static bool open_driver_cache(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
     // Without a directory to save it in, the driver's cache would only grow.
     if (pipelines->driver_cache || !*pipelines->directory)
         return true;
     char name[CACHE_NAME_BYTES];
-    name_driver_cache(device, name);
+    name_driver_cache(logical, name);
     size_t size = 0;
     void *saved = kc_disk_cache_load(pipelines->directory, name, &size);
     VkPipelineCacheCreateInfo info = {
@@ -149,13 +169,41 @@ static bool open_driver_cache(kc_device *device) {
         .initialDataSize = saved && size <= MAX_DRIVER_CACHE_BYTES ? size : 0,
         .pInitialData = saved,
     };
-    bool opened = KC_CREATE(device, CreatePipelineCache, &info, &pipelines->driver_cache);
+    bool opened = KC_CREATE(logical, CreatePipelineCache, &info, &pipelines->driver_cache);
     kc_free(saved);
     return opened;
 }
 
-static bool create_pipeline(kc_device *device, const kc_pipeline_request *request,
+static bool measure_uniforms(const kc_adapter *adapter, const kc_pipeline_request *request,
+                             kc_pipeline *pipeline) {
+    const kc_shader *shader = request->shader;
+    kc_specialized sizes;
+    if (!kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
+        return false;
+    // An extent saturates at UINT32_MAX.
+    uint64_t largest = 0,
+             limit = kc_min(adapter->properties.limits.maxUniformBufferRange, UINT32_MAX - 1);
+    KC_FOR_DECLARATIONS(&shader->spirv, op) {
+        uint32_t type;
+        const kc_binding *binding = kc_binding_of(shader, op, &type);
+        if (!binding || !binding->used || binding->kind != KC_UNIFORM_BUFFER)
+            continue;
+        uint64_t bytes = kc_shader_extent(shader, type, sizes.values, true);
+        uint32_t *kept = &pipeline->uniform_bytes[binding - shader->bindings];
+        *kept = (uint32_t)kc_max(*kept, kc_min(bytes, limit));
+        largest = kc_max(largest, bytes);
+    }
+    pipeline->constants = sizes.values;
+    return largest <= limit ||
+           kc_fail(KC_ERROR_SHADER,
+                   "the shader needs %" PRIu64 "%s bytes in a uniform block; the limit on this "
+                   "device is %" PRIu64,
+                   largest, largest == UINT32_MAX ? " or more" : "", limit);
+}
+
+static bool create_pipeline(kc_pipelines *pipelines, const kc_pipeline_request *request,
                             VkShaderModule module, kc_pipeline *pipeline) {
+    kc_logical *logical = pipelines->logical;
     VkSpecializationMapEntry *entries = kc_alloc(request->spec_count, sizeof *entries);
     if (!entries)
         return false;
@@ -180,11 +228,10 @@ static bool create_pipeline(kc_device *device, const kc_pipeline_request *reques
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
         .requiredSubgroupSize = request->subgroup_size};
-    const kc_adapter *adapter = &device->adapter;
+    const kc_adapter *adapter = logical->adapter;
     if (request->subgroup_size && adapter->features.v13.computeFullSubgroups)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    if (request->subgroup_size && adapter->features.v13.subgroupSizeControl &&
-        (adapter->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+    if (request->subgroup_size && kc_adapter_chooses_subgroups(adapter))
         info.stage.pNext = &subgroups;
     // With no descriptors there is nothing to bound, and robustness could only cost time.
     VkPipelineRobustnessCreateInfoEXT unchecked = {
@@ -194,10 +241,10 @@ static bool create_pipeline(kc_device *device, const kc_pipeline_request *reques
     if (!pipeline->layout->binding_count &&
         adapter->features.pipeline_robustness.pipelineRobustness)
         info.pNext = &unchecked;
-    bool created = KC_CALL(device, CreateComputePipelines, device->handle,
-                           device->pipelines.driver_cache, 1, &info, NULL, &pipeline->handle);
+    bool created = KC_CALL(logical, CreateComputePipelines, logical->handle,
+                           pipelines->driver_cache, 1, &info, NULL, &pipeline->handle);
     kc_free(entries);
-    device->pipelines.driver_cache_changed |= created;
+    pipelines->driver_cache_changed |= created;
     return created;
 }
 
@@ -214,64 +261,69 @@ static pipeline_key *make_key(const kc_pipeline_request *request, size_t *size) 
     return key;
 }
 
-bool kc_pipeline_find(kc_device *device, const kc_pipeline_request *request,
+bool kc_pipeline_find(kc_pipelines *pipelines, const kc_pipeline_request *request,
                       kc_pipeline **pipeline) {
     size_t key_size;
     pipeline_key *key = make_key(request, &key_size);
     if (!key)
         return false;
-    *pipeline = kc_cache_find(&device->pipelines.pipelines, key, key_size);
+    *pipeline = kc_cache_find(&pipelines->pipelines, key, key_size);
     kc_free(key);
     return true;
 }
 
-static kc_pipeline *build(kc_device *device, const kc_pipeline_request *request) {
+static kc_pipeline *build(kc_pipelines *pipelines, const kc_pipeline_request *request) {
     size_t key_size;
     pipeline_key *key = make_key(request, &key_size);
-    kc_pipeline *pipeline =
-        key ? kc_cached_create(device, sizeof *pipeline, destroy_pipeline, key, key_size) : NULL;
+    kc_pipeline *pipeline = key ? kc_cached_create(pipelines->logical, sizeof *pipeline,
+                                                   destroy_pipeline, key, key_size)
+                                : NULL;
     kc_free(key);
     shader_module *module = NULL;
-    if (pipeline && kc_shader_fits(&device->adapter, request, pipeline->local_size))
-        pipeline->layout = get_layout(device, request->shader);
-    if (pipeline && pipeline->layout && open_driver_cache(device))
-        module = get_module(device, request->shader);
-    bool whole = module && create_pipeline(device, request, module->handle, pipeline);
+    const kc_adapter *adapter = pipelines->logical->adapter;
+    if (pipeline && kc_shader_fits(adapter, request, pipeline->local_size))
+        pipeline->layout = get_layout(pipelines, request->shader);
+    if (pipeline && pipeline->layout &&
+        (!pipeline->layout->has_uniforms || measure_uniforms(adapter, request, pipeline)) &&
+        open_driver_cache(pipelines))
+        module = get_module(pipelines, request->shader);
+    bool whole = module && create_pipeline(pipelines, request, module->handle, pipeline);
     kc_cached_release((kc_cached *)module);
-    return finish(&device->pipelines.pipelines, pipeline, whole);
+    return finish(&pipelines->pipelines, pipeline, whole);
 }
 
 static void *run_build(void *argument) {
     build_job *job = argument;
-    kc_lock(&job->device->pipelines.build_lock);
-    if (kc_pipeline_find(job->device, job->request, &job->pipeline) && !job->pipeline)
-        job->pipeline = build(job->device, job->request);
-    kc_unlock(&job->device->pipelines.build_lock);
+    kc_lock(&job->pipelines->build_lock);
+    if (kc_pipeline_find(job->pipelines, job->request, &job->pipeline) && !job->pipeline)
+        job->pipeline = build(job->pipelines, job->request);
+    kc_unlock(&job->pipelines->build_lock);
     job->error = *kc_last_error();
     return NULL;
 }
 
-kc_pipeline *kc_pipeline_build(kc_device *device, const kc_pipeline_request *request) {
-    build_job job = {.device = device, .request = request};
-    if (kc_device_usable(device) && kc_call_on_deep_stack(run_build, &job) && !job.pipeline)
+kc_pipeline *kc_pipeline_build(kc_pipelines *pipelines, const kc_pipeline_request *request) {
+    build_job job = {.pipelines = pipelines, .request = request};
+    if (kc_logical_usable(pipelines->logical) && kc_call_on_deep_stack(run_build, &job) &&
+        !job.pipeline)
         *kc_last_error() = job.error;
     return job.pipeline;
 }
 
-void kc_pipelines_save(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
-    if (atomic_load(&device->lost) || !kc_try_lock(&pipelines->build_lock))
+void kc_pipelines_save(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
+    if (atomic_load(&logical->lost) || !kc_try_lock(&pipelines->build_lock))
         return;
     VkPipelineCache cache = pipelines->driver_cache;
     size_t size = 0;
     void *bytes = NULL;
     if (cache && pipelines->driver_cache_changed &&
-        device->vk.GetPipelineCacheData(device->handle, cache, &size, NULL) == VK_SUCCESS)
+        logical->vk.GetPipelineCacheData(logical->handle, cache, &size, NULL) == VK_SUCCESS)
         bytes = kc_alloc(size, 1);
     if (bytes &&
-        device->vk.GetPipelineCacheData(device->handle, cache, &size, bytes) == VK_SUCCESS) {
+        logical->vk.GetPipelineCacheData(logical->handle, cache, &size, bytes) == VK_SUCCESS) {
         char name[CACHE_NAME_BYTES];
-        name_driver_cache(device, name);
+        name_driver_cache(logical, name);
         kc_disk_cache_store(pipelines->directory, name, bytes,
                             size <= MAX_DRIVER_CACHE_BYTES ? size : 0);
         pipelines->driver_cache_changed = false;
@@ -280,26 +332,27 @@ void kc_pipelines_save(kc_device *device) {
     kc_unlock(&pipelines->build_lock);
 }
 
-void kc_pipelines_init(kc_pipelines *pipelines) {
+void kc_pipelines_init(kc_pipelines *pipelines, kc_logical *logical) {
+    pipelines->logical = logical;
     kc_cache_init(&pipelines->modules);
     kc_cache_init(&pipelines->layouts);
     kc_cache_init(&pipelines->pipelines);
     kc_mutex_init(&pipelines->build_lock);
 }
 
-void kc_pipelines_purge(kc_device *device) {
-    kc_cache_purge(&device->pipelines.pipelines);
-    kc_cache_purge(&device->pipelines.layouts);
-    kc_cache_purge(&device->pipelines.modules);
+void kc_pipelines_purge(kc_pipelines *pipelines) {
+    kc_cache_purge(&pipelines->pipelines);
+    kc_cache_purge(&pipelines->layouts);
+    kc_cache_purge(&pipelines->modules);
 }
 
-void kc_pipelines_destroy(kc_device *device) {
-    kc_pipelines *pipelines = &device->pipelines;
+void kc_pipelines_destroy(kc_pipelines *pipelines) {
+    kc_logical *logical = pipelines->logical;
     kc_cache_destroy(&pipelines->pipelines);
     kc_cache_destroy(&pipelines->layouts);
     kc_cache_destroy(&pipelines->modules);
     if (pipelines->driver_cache)
-        device->vk.DestroyPipelineCache(device->handle, pipelines->driver_cache, NULL);
+        logical->vk.DestroyPipelineCache(logical->handle, pipelines->driver_cache, NULL);
     kc_mutex_destroy(&pipelines->build_lock);
     kc_free(pipelines->directory);
 }

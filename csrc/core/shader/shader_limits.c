@@ -1,50 +1,11 @@
 #include "core/shader/shader_limits.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 // Vulkan states no limit. CPU drivers put local arrays on a thread's stack, once for every lane.
 #define MAX_PRIVATE_BYTES (128 * KC_KIB)
 // Drivers size tables by the highest binding number.
 #define MAX_BINDING_INDEX 65535
-
-// Those that Vulkan 1.2 has, and those whose every use needs a capability that is checked.
-static const char *const KNOWN_EXTENSIONS[] = {
-    "SPV_EXT_descriptor_indexing",
-    "SPV_EXT_physical_storage_buffer",
-    "SPV_EXT_shader_atomic_float16_add",
-    "SPV_EXT_shader_atomic_float_add",
-    "SPV_EXT_shader_atomic_float_min_max",
-    "SPV_KHR_16bit_storage",
-    "SPV_KHR_8bit_storage",
-    "SPV_KHR_bfloat16",
-    "SPV_KHR_cooperative_matrix",
-    "SPV_KHR_device_group",
-    "SPV_KHR_float_controls",
-    "SPV_KHR_integer_dot_product",
-    "SPV_KHR_non_semantic_info",
-    "SPV_KHR_physical_storage_buffer",
-    "SPV_KHR_shader_clock",
-    "SPV_KHR_storage_buffer_storage_class",
-    "SPV_KHR_variable_pointers",
-    "SPV_KHR_vulkan_memory_model",
-    "SPV_KHR_workgroup_memory_explicit_layout",
-    "SPV_NV_cooperative_matrix2",
-    "SPV_NV_shader_subgroup_partitioned",
-    "SPV_NV_tensor_addressing",
-    // These only annotate; HLSL compilers add them.
-    "SPV_GOOGLE_decorate_string",
-    "SPV_GOOGLE_hlsl_functionality1",
-    "SPV_GOOGLE_user_type",
-};
-
-static bool check_extension(const char *name) {
-    for (size_t i = 0; i < KC_COUNT(KNOWN_EXTENSIONS); i++)
-        if (strcmp(name, KNOWN_EXTENSIONS[i]) == 0)
-            return true;
-    return kc_fail(KC_ERROR_SHADER, "the shader needs the extension %.80s, which is not supported",
-                   name);
-}
 
 static bool within(uint64_t wanted, uint64_t limit, const char *what) {
     return wanted <= limit ||
@@ -53,27 +14,17 @@ static bool within(uint64_t wanted, uint64_t limit, const char *what) {
                    what, limit);
 }
 
-static bool check_declarations(const kc_adapter *adapter, const kc_spirv *spirv) {
-    if (spirv->words[1] > 0x00010500 && adapter->api_version < VK_API_VERSION_1_3)
-        return kc_fail(KC_ERROR_SHADER, "SPIR-V 1.6 needs Vulkan 1.3, which this device lacks");
-    KC_FOR_DECLARATIONS(spirv, op) {
-        if (kc_opcode(op) == SpvOpCapability && !kc_features_allow(&adapter->features, op[1]))
-            return false;
-        if (kc_opcode(op) == SpvOpExtension && !check_extension((const char *)(op + 1)))
-            return false;
-    }
-    return true;
+static bool check_version(const kc_adapter *adapter, const kc_spirv *spirv) {
+    return spirv->words[1] <= 0x00010500 || adapter->api_version >= VK_API_VERSION_1_3 ||
+           kc_fail(KC_ERROR_SHADER, "SPIR-V 1.6 needs Vulkan 1.3, which this device lacks");
 }
 
 static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader *shader) {
-    uint32_t counts[3] = {0};
+    uint32_t counts[KC_BINDING_KINDS] = {0};
     for (uint32_t i = 0; i < shader->binding_count; i++) {
         const kc_binding *binding = &shader->bindings[i];
         counts[binding->kind] += binding->used;
-        if (!within(binding->index, MAX_BINDING_INDEX, "as a binding number") ||
-            (binding->used && binding->kind == KC_UNIFORM_BUFFER &&
-             !within(binding->fixed_bytes, limits->maxUniformBufferRange,
-                     "bytes in a uniform block")))
+        if (!within(binding->index, MAX_BINDING_INDEX, "as a binding number"))
             return false;
     }
     return within(counts[KC_STORAGE_BUFFER], limits->maxPerStageDescriptorStorageBuffers,
@@ -82,6 +33,10 @@ static bool check_bindings(const VkPhysicalDeviceLimits *limits, const kc_shader
                   "uniform buffers") &&
            within(counts[KC_STORAGE_IMAGE], limits->maxPerStageDescriptorStorageImages,
                   "storage images") &&
+           within(counts[KC_SAMPLED_IMAGE] + counts[KC_COMBINED_SAMPLER],
+                  limits->maxPerStageDescriptorSampledImages, "sampled images") &&
+           within(counts[KC_SAMPLER] + counts[KC_COMBINED_SAMPLER],
+                  kc_min(limits->maxPerStageDescriptorSamplers, KC_MAX_SAMPLERS), "samplers") &&
            within(shader->push_bytes, kc_min(limits->maxPushConstantsSize, KC_MAX_PUSH_BYTES),
                   "bytes of push constants");
 }
@@ -109,21 +64,35 @@ static bool check_sizes(const kc_adapter *adapter, const kc_specialized *sizes) 
            within(sizes->private_bytes, MAX_PRIVATE_BYTES, "bytes of local variables");
 }
 
-static bool check_subgroup_size(const kc_adapter *adapter, uint32_t size, uint32_t local_size_x) {
+// A shader that asks for a size gives wrong answers with any other.
+static bool check_subgroup_size(const kc_adapter *adapter, uint32_t size,
+                                const uint32_t local_size[3]) {
     const VkPhysicalDeviceVulkan13Properties *v13 = &adapter->v13;
-    if (!size || (size >= v13->minSubgroupSize && size <= v13->maxSubgroupSize &&
-                  !(size & (size - 1)) && local_size_x % size == 0))
+    if (!size)
         return true;
-    return kc_fail(KC_ERROR_SHADER,
-                   "this device cannot split local_size_x = %u into subgroups of %u", local_size_x,
-                   size);
+    if (size < v13->minSubgroupSize || size > v13->maxSubgroupSize || (size & (size - 1)))
+        return kc_fail(KC_ERROR_SHADER,
+                       "this device has no subgroups of %u: subgroup_size must be a power of two "
+                       "from %u to %u",
+                       size, v13->minSubgroupSize, v13->maxSubgroupSize);
+    if (local_size[0] % size)
+        return kc_fail(KC_ERROR_SHADER, "local_size_x = %u cannot be split into subgroups of %u",
+                       local_size[0], size);
+    if (!kc_adapter_chooses_subgroups(adapter))
+        return v13->minSubgroupSize == v13->maxSubgroupSize ||
+               kc_fail(KC_ERROR_SHADER,
+                       "this device cannot be held to subgroups of %u: it lacks "
+                       "subgroupSizeControl for compute shaders",
+                       size);
+    return within(local_size[0] * local_size[1] * local_size[2] / size,
+                  v13->maxComputeWorkgroupSubgroups, "subgroups in a work group");
 }
 
 bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *request,
                     uint32_t local_size[3]) {
     const kc_shader *shader = request->shader;
     kc_specialized sizes;
-    if (!check_declarations(adapter, &shader->spirv) ||
+    if (!check_version(adapter, &shader->spirv) ||
         !check_bindings(&adapter->properties.limits, shader) ||
         !kc_specialize(&shader->spirv, request->specs, request->spec_count, &sizes))
         return false;
@@ -137,5 +106,5 @@ bool kc_shader_fits(const kc_adapter *adapter, const kc_pipeline_request *reques
     for (int axis = 0; axis < 3; axis++)
         local_size[axis] = (uint32_t)sizes.local_size[axis];
     return check_sizes(adapter, &sizes) &&
-           check_subgroup_size(adapter, request->subgroup_size, local_size[0]);
+           check_subgroup_size(adapter, request->subgroup_size, local_size);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const kc_pipeline *pipeline;
     const kc_access *bindings;
     const void *push;
+    kc_sampler samplers[KC_MAX_SAMPLERS];
 } bound_state;
 
 kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
@@ -32,11 +33,11 @@ kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
 void kc_recording_destroy(kc_recording *recording) {
     kc_device *device = recording->device;
     if (recording->buffer)
-        device->vk.FreeCommandBuffers(device->handle, recording->queue->pool, 1,
-                                      &recording->buffer);
+        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
+                                              &recording->buffer);
     kc_descriptors_release(recording);
-    kc_timer_destroy(device, &recording->marks);
-    kc_timer_destroy(device, &recording->profile);
+    kc_timer_destroy(&device->logical, &recording->marks);
+    kc_timer_destroy(&device->logical, &recording->profile);
     kc_commands_truncate(&recording->commands, 0);
     kc_free(recording->commands.bytes);
     kc_free((void *)recording->descriptor_pools);
@@ -63,14 +64,14 @@ static bool allocate_buffer(kc_device *device, const kc_queue *queue, VkCommandB
     VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                         .commandPool = queue->pool,
                                         .commandBufferCount = 1};
-    return KC_CALL(device, AllocateCommandBuffers, device->handle, &info, buffer);
+    return KC_CALL(&device->logical, AllocateCommandBuffers, device->logical.handle, &info, buffer);
 }
 
 static bool begin_buffer(kc_device *device, VkCommandBuffer buffer,
                          VkCommandBufferUsageFlags flags) {
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                      .flags = flags};
-    return KC_CALL(device, BeginCommandBuffer, buffer, &info);
+    return KC_CALL(&device->logical, BeginCommandBuffer, buffer, &info);
 }
 
 bool kc_record_separator(kc_device *device, kc_queue *queue) {
@@ -78,34 +79,37 @@ bool kc_record_separator(kc_device *device, kc_queue *queue) {
         !begin_buffer(device, queue->separator, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT))
         return false;
     kc_barrier_all(device, queue, queue->separator);
-    return KC_CALL(device, EndCommandBuffer, queue->separator);
+    return KC_CALL(&device->logical, EndCommandBuffer, queue->separator);
 }
 
-static bool same_bindings(const kc_access *a, const kc_access *b, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
+static bool same_bindings(const bound_state *bound, const kc_command *command) {
+    const kc_layout *layout = command->pipeline->layout;
+    const kc_access *a = bound->bindings, *b = command->accesses;
+    for (uint32_t i = 0; i < layout->access_count; i++)
         if (a[i].memory != b[i].memory || a[i].offset != b[i].offset || a[i].size != b[i].size)
             return false;
-    return true;
+    return !layout->sampler_count ||
+           memcmp(bound->samplers, command->samplers, layout->sampler_count) == 0;
 }
 
 static bool encode_dispatch(kc_recording *recording, const kc_command *command,
                             bound_state *bound) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_layout *layout = command->pipeline->layout;
     bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
     if (command->pipeline != bound->pipeline)
         vk->CmdBindPipeline(recording->buffer, VK_PIPELINE_BIND_POINT_COMPUTE,
                             command->pipeline->handle);
-    if (layout->binding_count &&
-        !(same_layout &&
-          same_bindings(bound->bindings, command->accesses, layout->binding_count)) &&
-        !kc_descriptors_bind(recording, layout, command->accesses))
+    if (layout->binding_count && !(same_layout && same_bindings(bound, command)) &&
+        !kc_descriptors_bind(recording, command))
         return false;
     if (layout->push_bytes &&
         !(same_layout && memcmp(bound->push, command->payload, layout->push_bytes) == 0))
         vk->CmdPushConstants(recording->buffer, layout->handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                              layout->push_bytes, command->payload);
-    *bound = (bound_state){command->pipeline, command->accesses, command->payload};
+    *bound = (bound_state){
+        .pipeline = command->pipeline, .bindings = command->accesses, .push = command->payload};
+    memcpy(bound->samplers, command->samplers, sizeof bound->samplers);
     if (command->indirect) {
         const kc_access *counts = &command->accesses[command->access_count - 1];
         vk->CmdDispatchIndirect(recording->buffer, counts->memory->buffer,
@@ -118,7 +122,7 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
 }
 
 static void encode_copy(kc_recording *recording, const kc_command *command) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_access *from = &command->accesses[0], *to = &command->accesses[1];
     const kc_memory *source = from->memory, *target = to->memory;
     VkBufferCopy whole = {source->buffer_offset + from->offset, target->buffer_offset + to->offset,
@@ -127,7 +131,7 @@ static void encode_copy(kc_recording *recording, const kc_command *command) {
     VkImageSubresourceLayers color = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     VkBufferImageCopy packed = {.bufferOffset = source->image ? whole.dstOffset : whole.srcOffset,
                                 .imageSubresource = color,
-                                .imageExtent = {image->width, image->height, 1}};
+                                .imageExtent = image->extent};
     VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
     if (source->image && target->image)
         vk->CmdCopyImage(recording->buffer, source->image, general, target->image, general, 1,
@@ -152,7 +156,7 @@ static void encode_copy(kc_recording *recording, const kc_command *command) {
 }
 
 static void encode_fill(const kc_recording *recording, const kc_command *command) {
-    const kc_device_functions *vk = &recording->device->vk;
+    const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_access *access = command->accesses;
     const kc_memory *memory = access->memory;
     if (!memory->image) {
@@ -199,8 +203,9 @@ static bool begin(kc_recording *recording) {
     bool timed = recording->profiled || recording->commands.holds_memory;
     for (size_t position = 0; timed && kc_commands_next(&recording->commands, &position, &command);)
         ++*(command.kind == KC_MARK ? &marks : &others);
-    if (!kc_timer_restart(device, &recording->marks, marks) ||
-        !kc_timer_restart(device, &recording->profile, recording->profiled ? others + 1 : 0))
+    if (!kc_timer_restart(&device->logical, &recording->marks, marks) ||
+        !kc_timer_restart(&device->logical, &recording->profile,
+                          recording->profiled ? others + 1 : 0))
         return false;
     if ((!recording->buffer && !allocate_buffer(device, recording->queue, &recording->buffer)) ||
         !begin_buffer(device, recording->buffer,
@@ -211,7 +216,7 @@ static bool begin(kc_recording *recording) {
     recording->tally = (kc_tally){0};
     recording->use_count = 0;
     if (recording->profiled)
-        kc_timer_mark(device, &recording->profile, recording->buffer);
+        kc_timer_mark(&device->logical, &recording->profile, recording->buffer);
     return true;
 }
 
@@ -222,7 +227,7 @@ static bool encode_commands(kc_recording *recording) {
     kc_command command;
     for (size_t position = 0; kc_commands_next(&recording->commands, &position, &command);) {
         if (command.kind == KC_MARK) {
-            kc_timer_mark(device, &recording->marks, recording->buffer);
+            kc_timer_mark(&device->logical, &recording->marks, recording->buffer);
             continue;
         }
         if (recording->commands.holds_memory && !note_uses(recording, &command))
@@ -236,7 +241,7 @@ static bool encode_commands(kc_recording *recording) {
             encode_fill(recording, &command);
         recording->tally.commands++;
         if (recording->profiled)
-            kc_timer_mark(device, &recording->profile, recording->buffer);
+            kc_timer_mark(&device->logical, &recording->profile, recording->buffer);
     }
     kc_barriers_finish(recording, &barriers);
     return true;
@@ -245,11 +250,11 @@ static bool encode_commands(kc_recording *recording) {
 bool kc_recording_encode(kc_recording *recording) {
     kc_device *device = recording->device;
     recording->encoded = begin(recording) && encode_commands(recording) &&
-                         KC_CALL(device, EndCommandBuffer, recording->buffer);
+                         KC_CALL(&device->logical, EndCommandBuffer, recording->buffer);
     // A command buffer left half recorded cannot be begun again.
     if (!recording->encoded && recording->buffer) {
-        device->vk.FreeCommandBuffers(device->handle, recording->queue->pool, 1,
-                                      &recording->buffer);
+        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
+                                              &recording->buffer);
         recording->buffer = VK_NULL_HANDLE;
     }
     return recording->encoded;

@@ -114,7 +114,7 @@ bool launch(Manager *manager, const Launch *call) {
                               .payload = push,
                               .payload_size = kernel->pipeline->layout->push_bytes,
                               .pipeline = kernel->pipeline,
-                              .followed = call->defers_submit};
+                              .defers_submit = call->defers_submit};
         if (kernel->spills) {
             memcpy(push, &(uint64_t){spilled.memory->address + spilled.offset}, sizeof(uint64_t));
             accesses[command.access_count++] = spilled;

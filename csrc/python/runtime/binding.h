@@ -45,7 +45,7 @@ typedef struct {
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned
     struct Sequence *captures;      // in progress, one a task; not counted
-    PyTypeObject *Capture, *ProfileBase;
+    PyTypeObject *Capture, *ProfileBase, *Sampler, *SampledImage;
 } State;
 
 extern State state;

@@ -9,8 +9,7 @@ typedef struct {
     kc_pipeline *pipeline;
     PyObject *spec; // as given, for pickling
     PyObject *local_size;
-    bool library;  // its buffer references take any view and dtype, since it is told of both
-    bool followed; // always by another pass of the same function
+    uint32_t subgroup_size; // or 0
 } Kernel;
 
 extern PyType_Spec kernel_spec;

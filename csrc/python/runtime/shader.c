@@ -12,8 +12,9 @@ static bool number_by_name(PyObject *numbers, PyObject *name, Py_ssize_t number)
 
 static bool read_parameter(PyObject *plan, Parameter *parameter) {
     int kind = 0;
-    bool read = plan && PyArg_ParseTuple(plan, "UOCbn", &parameter->name, &parameter->check, &kind,
-                                         &parameter->scalar.size, &parameter->element_bytes);
+    bool read = plan && PyArg_ParseTuple(plan, "UOCbnO", &parameter->name, &parameter->check, &kind,
+                                         &parameter->scalar.size, &parameter->element_bytes,
+                                         &parameter->layout);
     parameter->scalar.kind = (char)kind;
     return read;
 }
@@ -55,8 +56,9 @@ static bool read_fields(Shader *self, PyObject *plans) {
         Field *field = &self->fields[self->field_count];
         PyObject *slots, *buffer;
         int kind;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UOiO!O", &field->name,
-                              &field->flatten, &kind, &PyTuple_Type, &slots, &buffer) ||
+        if (!PyArg_ParseTuple(PyTuple_GetItem(plans, self->field_count), "UIOiO!O", &field->name,
+                              &field->offset, &field->layout, &kind, &PyTuple_Type, &slots,
+                              &buffer) ||
             (kind >= FIELD_READER && !read_parameter(buffer, &field->buffer)) ||
             !read_slots(self, slots, field) ||
             !number_by_name(self->field_numbers, field->name, self->field_count))
@@ -146,10 +148,10 @@ Shader *to_shader(PyObject *source, PyObject *entry_point) {
 kc_pipeline *shader_pipeline(Manager *manager, const kc_pipeline_request *request) {
     kc_device *device = manager_device(manager);
     kc_pipeline *pipeline = NULL;
-    if (!device || !core(kc_pipeline_find(device, request, &pipeline)) || pipeline)
+    if (!device || !core(kc_pipeline_find(&device->pipelines, request, &pipeline)) || pipeline)
         return pipeline;
     kc_device_retain(device);
-    WITHOUT_GIL(pipeline = kc_pipeline_build(device, request));
+    WITHOUT_GIL(pipeline = kc_pipeline_build(&device->pipelines, request));
     // If the Manager went meanwhile, the pipeline must go before the device does.
     if (!core(pipeline != NULL) || !log_driver_messages() || !manager_device(manager)) {
         kc_pipeline_release(pipeline);

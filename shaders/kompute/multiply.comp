@@ -15,6 +15,8 @@ layout(binding = 2) writeonly buffer Product { T product[]; };
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
-    if (i < product.length())
-        product[i] = T(W(a[i]) * W(b[i]));
+    if (i >= product.length()) return;
+    W result = W(a[i]) * W(b[i]);
+    // Any byte but 0 is true, and two of them could multiply to 256.
+    product[i] = T(LOGICAL != 0 ? W(result != W(0)) : result);
 }
