@@ -19,6 +19,7 @@ test: .venv/test.installed
 bench: .venv/bench.installed
 	$(BIN)/python tests/bench/runtime.py
 	$(BIN)/python tests/bench/calls.py
+	$(BIN)/python tests/bench/uniforms.py
 	$(BIN)/python tests/bench/kernels.py $(ARGS)
 	$(BIN)/python tests/bench/programs.py $(ARGS)
 

@@ -461,6 +461,8 @@ class Array:
     def __invert__(self) -> Array: ...
     def __copy__(self) -> Array: ...
 
+ArrayBase = Array
+
 @final
 class Ufunc:
     def __new__(

@@ -1,16 +1,15 @@
 """Times calls that give a uniform block new values, beside calls with push constants."""
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from harness import Report, Trial, listing, verdict
-
-import kompute_c as kc
+from harness import make_parser, reporting, share
+from libraries import Ours
+from timing import Trial, race
 
 CALLS = 1000
 MOST_COST = 2  # as a multiple of a call with push constants
+TITLES = {"eager": "Each of 1,000 calls", "captured": "Captured and run"}
 SOURCE = """#version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) writeonly buffer Results { float results[]; };
@@ -72,23 +71,21 @@ def trial(mgr, calls, captured):
     return Trial(run, check, operations=CALLS)
 
 
+def calls_of_each_kind(captured, seconds, library):
+    trials = {name: trial(library.mgr, calls, captured) for name, calls in CONTESTANTS.items()}
+    return race(trials, seconds * len(trials))
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.5, help="per contestant and workload")
-    parser.add_argument("--json", type=Path, help="also write the figures to this file")
-    options, report = parser.parse_args(), Report()
-    with kc.Manager() as mgr:
-        report.devices["kompute_c"] = mgr.get_device_properties()["device_name"]
-        print(report.devices["kompute_c"])
-        for workload, captured in (("Each of 1,000 calls", False), ("Captured and run", True)):
-            makers = {n: partial(trial, mgr, calls, captured) for n, calls in CONTESTANTS.items()}
-            medians = report.race(workload, makers, options.seconds)
-            report.add(workload, listing(medians), seconds=medians)
-            for name in medians if "push" in medians else ():
-                if name != "push":
-                    ratio = medians[name] / medians["push"]
-                    print(f"    {name} / push {verdict(ratio, at_most=MOST_COST)}")
-    report.finish(options.json)
+    options = make_parser(__doc__, TITLES, (Ours,), seconds=0.5).parse_args()
+    workloads = {
+        TITLES[section]: partial(calls_of_each_kind, section == "captured", options.seconds)
+        for section in options.only
+    }
+    with reporting(options) as report:
+        for title, results in report.survey(options.libs, workloads).items():
+            uniforms = [name for name in CONTESTANTS if name != "push"]
+            report.compare(title, results, *[share(results, n, "push", MOST_COST) for n in uniforms])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import pickle
 import pickletools
+from types import MethodDescriptorType
 
 import pytest
 import released
@@ -9,6 +10,7 @@ import specimens
 
 # How numpy pickles its own arrays.
 NUMPYS = {"_reconstruct", "_frombuffer"}
+BASED_ON_C = {"kompute_c:Manager"}
 PICKLE_STARTS = (b"\x80\x04\x95", b"\x80\x05\x95")
 
 
@@ -48,6 +50,9 @@ def test_functions_classes_methods_and_enums():
     pytest.importorskip("distributed")
     pickled_before = released.pickles()
     things = {path: thing for path, thing in specimens.named().items() if path in pickled_before}
-    assert offenders(things) == {}
+    # Python names an unbound method of a C type by that type, which for Manager is its base.
+    inherited = {path for path, thing in things.items() if isinstance(thing, MethodDescriptorType)}
+    assert {path.split(".")[0] for path in offenders(things).keys() & inherited} <= BASED_ON_C
+    assert offenders(things).keys() <= inherited
     for path, thing in things.items():
         assert pickle.loads(pickle.dumps(thing)) is thing, path

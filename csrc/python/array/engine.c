@@ -62,6 +62,8 @@ bool engine_add_to(PyObject *module) {
         if (!*types[i].type || PyModule_AddType(module, *types[i].type) < 0)
             return false;
     }
-    return PyModule_AddFunctions(module, functions) == 0 &&
+    // Pickles of release 0.1.0 have this name for Array.
+    return PyModule_AddObjectRef(module, "ArrayBase", (PyObject *)state.Array) == 0 &&
+           PyModule_AddFunctions(module, functions) == 0 &&
            PyModule_AddFunctions(module, view_functions) == 0;
 }
