@@ -44,11 +44,13 @@ from ._errors import (
 from ._kernel import Kernel
 from ._manager import Manager, default_manager, set_default_manager
 from ._multiprocessing import defer_load_errors as _defer_load_errors
+from ._publish import publish as _publish
 from ._shader import compile, reflect
 
 __version__ = "0.1.0"
 
 _defer_load_errors(Array, Kernel)
+_publish(__name__, list_devices)
 
 # kp 0.9's names.
 OpTensorSyncDevice = OpSyncDevice
