@@ -1,0 +1,74 @@
+"""A call whose kernel exists runs in C from end to end, whatever its shape."""
+
+import gc
+import sys
+
+import numpy as np
+import pytest
+
+import kompute_c.numpy as knp
+
+DOUBLE = """#version 450
+layout(local_size_x = 1) in;
+layout(binding = 0) readonly buffer In { float x[]; };
+layout(binding = 1) buffer Out { float y[]; };
+void main() { y[gl_GlobalInvocationID.x] = 2 * x[gl_GlobalInvocationID.x]; }
+"""
+
+STATEMENTS = [
+    "a[1:, ::-2]; a[None, ..., 0]; a[1]; a[1, 2]",
+    "a.T; a.reshape(-1); a.transpose(1, 0); a.swapaxes(0, 1); a[:1].squeeze(); a.ravel()",
+    "a.view(np.uint32); knp.broadcast_to(a[0], a.shape); knp.expand_dims(a, 0)",
+    "a.T.reshape(-1); a.copy(); a.astype(np.int32)",
+    "a[...] = b; a[1:] = a[:-1]; a[:, 0] = b[:, 1]; a[:] = b[0]; knp.copyto(a, b)",
+    "a[1:] = 0; a[:, 1] = 2.5; a[0, 0] = 1; a[...] = host",
+    "a[1:] + 2.0; 2.0 * a; a - b[0]; -a; a < b; a**2",
+    "a + host; host + a; a * np.float32(2)",
+    "a += b; a[1:] *= 2.0; a[1:] += a[:-1]",
+    "knp.add(a, b); np.add(a, b); np.add(a, b, out=a); knp.sqrt(a); knp.add(a, b, dtype='f4')",
+    "knp.add(a, b, out=a, where=a < b); knp.where(a < b, a, b)",
+    "a.sum(); knp.sum(a, axis=1, keepdims=True); np.add.reduce(a, 1); a.sum(1, out=b[:, 0])",
+    "a.max(); a.mean(); a.argmax(); a.var(); a.sum(where=a < b, initial=1.0)",
+    "a @ b.T; knp.matmul(a, b.T); np.matmul(a, b.T); a @ b[0]",
+    "kernel(a[:, 0], b[:, 1], over=len(a)); kernel(a[::2].T, b, over=1)",
+]
+
+
+def python_calls(code, names):
+    """The Python functions that running `code` enters."""
+    entered = []
+
+    def note(frame, event, argument):
+        if event == "call" and frame.f_code is not code:
+            entered.append(f"{frame.f_code.co_filename}: {frame.f_code.co_name}")
+
+    # A collection could run anyone's finalizers.
+    gc.disable()
+    sys.setprofile(note)
+    try:
+        exec(code, names)
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return entered
+
+
+def operands(mgr, shape):
+    host = np.ones(shape, np.float32)
+    return {"np": np, "knp": knp, "host": host, "a": mgr.array(host), "b": mgr.array(host)}
+
+
+@pytest.mark.parametrize("statements", STATEMENTS)
+def test_a_repeated_call_enters_no_python_function(mgr, statements):
+    code, kernel = compile(statements, "<statements>", "exec"), {"kernel": mgr.kernel(DOUBLE)}
+    # Copies change from transfer commands to a kernel when there have been enough of them.
+    for _ in range(1 if mgr.get_device_properties()["device_type"] == "cpu" else 300):
+        exec(code, operands(mgr, (11, 13)) | kernel)
+    # Odd lengths, since vectors and wider units are other kernels.
+    for shape in [(11, 13), (13, 15), (15, 9)]:
+        assert python_calls(code, operands(mgr, shape) | kernel) == [], shape
+
+
+def test_a_first_call_is_seen_to_enter_python(fresh_mgr):
+    code = compile("(a + b).numpy()", "<statements>", "exec")
+    assert any("_planners" in name for name in python_calls(code, operands(fresh_mgr, (2, 2))))
