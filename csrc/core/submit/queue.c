@@ -79,6 +79,7 @@ bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
     queue->newest = recording;
     device->submits++;
     device->tally.commands += recording->tally.commands;
+    device->tally.dispatches += recording->tally.dispatches;
     device->tally.barriers += recording->tally.barriers;
     device->tally.bytes_uploaded += recording->tally.bytes_uploaded;
     device->tally.bytes_downloaded += recording->tally.bytes_downloaded;

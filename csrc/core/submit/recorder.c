@@ -240,6 +240,7 @@ static bool encode_commands(kc_recording *recording) {
         if (command.kind == KC_FILL)
             encode_fill(recording, &command);
         recording->tally.commands++;
+        recording->tally.dispatches += command.kind == KC_DISPATCH;
         if (recording->profiled)
             kc_timer_mark(&device->logical, &recording->profile, recording->buffer);
     }

@@ -9,7 +9,7 @@ typedef struct kc_device kc_device;
 typedef struct kc_queue kc_queue;
 
 typedef struct {
-    uint64_t commands, barriers, bytes_uploaded, bytes_downloaded;
+    uint64_t commands, dispatches, barriers, bytes_uploaded, bytes_downloaded;
 } kc_tally;
 
 // All of a recording's accesses to one allocation.

@@ -76,6 +76,11 @@ static inline kc_view array_view(const Array *array) {
                      array->strides};
 }
 
+static inline kc_access array_access(const Array *array, bool writes) {
+    return (kc_access){array->memory, array->span.start, array->span.end - array->span.start,
+                       writes};
+}
+
 static inline void array_shape(const Array *array, Shape *shape) {
     shape->ndim = array->ndim;
     for (int axis = 0; axis < array->ndim; axis++)

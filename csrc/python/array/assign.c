@@ -27,7 +27,7 @@ static bool move_by_shader(Array *target, Array *source, const kc_view views[2],
     kc_move_variant variant;
     Launch call = {.groups = kc_move_plan(traits, views, &walk, &variant),
                    .pointer_count = 2,
-                   .pointers = (Pointer[]){{source, false}, {target, true}},
+                   .pointers = (Pointer[]){pointer_to(source, false), pointer_to(target, true)},
                    .walk = &walk};
     call.wide = variant.wide;
     call.kernel =

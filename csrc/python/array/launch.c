@@ -66,12 +66,11 @@ static uint32_t write_parameters(const Launch *call, char *block, kc_access *acc
     uint32_t count = 0;
     for (const Pointer *pointer = call->pointers; pointer < call->pointers + call->pointer_count;
          pointer++, block += sizeof(uint64_t)) {
-        const Array *array = pointer->array;
-        uint64_t address = array ? array->memory->address + array->offset : 0;
+        const kc_memory *memory = pointer->access.memory;
+        uint64_t address = memory ? memory->address + pointer->offset : 0;
         memcpy(block, &address, sizeof address);
-        if (array)
-            accesses[count++] = (kc_access){array->memory, array->span.start,
-                                            array->span.end - array->span.start, pointer->writes};
+        if (memory)
+            accesses[count++] = pointer->access;
     }
     size_t bytes = walk_bytes(call);
     if (call->walk && call->wide) {

@@ -6,9 +6,13 @@
 #include "python/array/array.h"
 
 typedef struct {
-    Array *array; // NULL for a null pointer
-    bool writes;
+    kc_access access; // its memory is NULL for a null pointer
+    uint64_t offset;  // of the first element
 } Pointer;
+
+static inline Pointer pointer_to(const Array *array, bool writes) {
+    return array ? (Pointer){array_access(array, writes), array->offset} : (Pointer){0};
+}
 
 typedef struct {
     PyObject *kernel; // from library_kernel

@@ -34,11 +34,11 @@ static bool dispatch(const Loop *loop, Operands *operands, Array *const *outputs
         Operand *input = &operands->items[loop->inputs[count]];
         if (needs_copy(input->array, outputs, loop->output_count) && !copy_operand(input))
             return false;
-        pointers[count] = (Pointer){input->array, false};
+        pointers[count] = pointer_to(input->array, false);
         views[count] = array_view(input->array);
     }
     for (int i = 0; i < loop->output_count; i++, count++) {
-        pointers[count] = (Pointer){outputs[i], true};
+        pointers[count] = pointer_to(outputs[i], true);
         views[count] = array_view(outputs[i]);
     }
     kc_traits traits;

@@ -124,7 +124,7 @@ static Array *pack_fragments(Array *operand, const kc_packer *packer) {
     Launch call = {.groups = packer->groups,
                    .defers_submit = true,
                    .pointer_count = 2,
-                   .pointers = (Pointer[]){{operand, false}, {fragments, true}},
+                   .pointers = (Pointer[]){pointer_to(operand, false), pointer_to(fragments, true)},
                    .values = &packer->constants,
                    .value_bytes = sizeof packer->constants};
     call.kernel = fragments ? find_kernel(manager, SERIAL_PACKER, "packer_kernel", Py_None,
@@ -189,7 +189,8 @@ static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *res
     Launch call = {.groups = product.groups,
                    .defers_submit = split,
                    .pointer_count = 3,
-                   .pointers = (Pointer[]){{*a, false}, {*b, false}, {parts, true}},
+                   .pointers = (Pointer[]){pointer_to(*a, false), pointer_to(*b, false),
+                                           pointer_to(parts, true)},
                    .values = &product.constants,
                    .value_bytes = sizeof product.constants};
     call.kernel = parts ? find_kernel(manager, SERIAL_PRODUCT, "product_kernel",

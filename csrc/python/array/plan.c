@@ -103,8 +103,8 @@ static bool run_step(Manager *manager, const Step *step, Array *const *buffers, 
     Pointer pointers[MAX_POINTERS];
     for (int i = 0; i < step->pointer_count; i++)
         pointers[i] =
-            (Pointer){step->slots[i].buffer == NO_BUFFER ? NULL : buffers[step->slots[i].buffer],
-                      step->slots[i].writes};
+            pointer_to(step->slots[i].buffer == NO_BUFFER ? NULL : buffers[step->slots[i].buffer],
+                       step->slots[i].writes);
     Launch call = {.kernel = step->kernel,
                    .groups = step->groups,
                    .defers_submit = step->defers_submit,

@@ -16,7 +16,7 @@ static bool run_passes(Manager *manager, const Loop *loop, kc_reduction *reducti
         more = pass.states > 0;
         Array *written = more ? array_scratch(manager, pass.states * loop->state_bytes)
                               : (Array *)NEW_REF(target);
-        pointers[inputs] = (Pointer){written, true};
+        pointers[inputs] = pointer_to(written, true);
         call->kernel = written ? find_kernel(manager, loop->serial, "reduce_kernel", loop->program,
                                              &pass.variant, sizeof pass.variant)
                                : NULL;
@@ -29,7 +29,7 @@ static bool run_passes(Manager *manager, const Loop *loop, kc_reduction *reducti
         DROP(call->kernel);
         DROP(source);
         source = written;
-        pointers[0] = (Pointer){source, false};
+        pointers[0] = pointer_to(source, false);
     }
     call->walk = NULL;
     DROP(source);
@@ -44,7 +44,7 @@ bool run_reduce(const Loop *loop, Operands *operands, const Shape *shape, uint64
         Operand *input = &operands->items[loop->inputs[i]];
         if (!array_is_aligned(input->array) && !copy_operand(input))
             return false;
-        pointers[i] = (Pointer){input->array, false};
+        pointers[i] = pointer_to(input->array, false);
         views[i] = array_view(input->array);
     }
     kc_traits traits;

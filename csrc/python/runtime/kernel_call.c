@@ -342,8 +342,7 @@ static bool refer_to(Call *call, const Operand *operand, PyObject *object, kc_ac
                               operand->writes};
     } else {
         const Array *array = (Array *)object;
-        *access = (kc_access){array->memory, array->span.start, array->span.end - array->span.start,
-                              operand->writes};
+        *access = array_access(array, operand->writes);
         offset = array->offset;
     }
     uint64_t address = access->memory->address + offset;

@@ -77,12 +77,12 @@ static PyObject *stats(Manager *self, PyObject *Py_UNUSED(unused)) {
         return NULL;
     kc_stats now = kc_device_stats(self->device);
 #define ENTRY(from, name) #name, (unsigned long long)(from).name
-    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsK}", ENTRY(now, shader_modules),
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsKsK}", ENTRY(now, shader_modules),
                          ENTRY(now, layouts), ENTRY(now, pipelines), ENTRY(now, device_allocations),
                          ENTRY(now, bytes_in_use), ENTRY(now, bytes_reserved),
                          ENTRY(now.tally, bytes_uploaded), ENTRY(now.tally, bytes_downloaded),
                          ENTRY(now, submits), ENTRY(now.tally, barriers),
-                         ENTRY(now.tally, commands));
+                         ENTRY(now.tally, commands), ENTRY(now.tally, dispatches));
 }
 
 static PyObject *full(Manager *self, ARGUMENTS) {
