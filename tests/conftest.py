@@ -68,6 +68,16 @@ def fresh_mgr(validation_messages):
 
 
 @pytest.fixture
+def unfused_mgr(validation_messages):
+    """A Manager on which every call runs at once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KOMPUTE_C_DISABLE", os.environ.get("KOMPUTE_C_DISABLE", "") + ",fusion")
+        manager = kc.Manager()
+    with manager:
+        yield manager
+
+
+@pytest.fixture
 def gpu_mgr(mgr):
     if mgr.get_device_properties()["device_type"] == "cpu":
         pytest.skip("needs a GPU")

@@ -36,17 +36,12 @@ int64_t kc_map_plan(const kc_traits *traits, const kc_view *views, int count, kc
         kc_walk_add(walk, 1);
     int64_t elements = kc_walk_count(walk, 0);
     *variant = (kc_map_variant){walk->rank, kc_walk_is_wide(walk, traits), 1, 1, 0};
-    // lavapipe bounds the turns of all an invocation's loops together, so it gets one element.
-    if (elements >= LARGE && !(cost.loops && traits->is_cpu)) {
+    // lavapipe bounds the turns of all an invocation's loops together, and compiles slowly.
+    if (elements >= LARGE && !((cost.loops || cost.heavy) && traits->is_cpu)) {
         variant->width = pack_width(walk, views);
         variant->unroll = cost.heavy ? 1 : traits->unroll;
     }
-    uint64_t packed = 0;
-    for (int track = 0; variant->width > 1 && track < count; track++)
-        packed |= (uint64_t)kc_walk_packs(walk, walk->rank - 1, track, views[track].itemsize,
-                                          views[track].offset, variant->width)
-                  << track;
-    variant->packed = (int64_t)packed;
+    variant->packed = kc_walk_packed(walk, views, variant->width);
     kc_walk_add_field(walk, elements);
     return kc_parts(elements, traits->group_size * variant->width * variant->unroll);
 }

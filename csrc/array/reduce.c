@@ -1,5 +1,7 @@
 #include "array/reduce.h"
 
+#include <string.h>
+
 #define GROUP 256
 // Elements in a vector load.
 #define WIDTH 4
@@ -115,7 +117,8 @@ static int64_t find_packed(const kc_reduction *reduction, const kc_walk *walk, b
     int inner = across ? walk->rank - 1 : 0;
     const kc_axis *axis = kc_walk_axis(walk, inner);
     bool states_fit = reduction->state_bytes * WIDTH * GROUP <= reduction->traits->shared_bytes;
-    if (reduction->from_states || (across && (axis->extent % WIDTH || !states_fit)))
+    bool is_ragged = axis->extent % WIDTH && (across || axis->extent <= KC_LONGEST_ROW);
+    if (reduction->from_states || is_ragged || (across && !states_fit))
         return 0;
     uint64_t packed = 0;
     for (int i = 0; i < reduction->operands; i++) {
@@ -136,12 +139,20 @@ static tiling ordinary_tiling(const problem *p) {
     else
         fewest_lanes = kc_least(NEIGHBOURS_ALONG, kc_power_of_two(kc_parts(steps, BATCH)));
     int64_t loads = kc_power_of_two(slots * steps / INVOCATIONS_WANTED);
-    loads = kc_least(kc_most(loads, FEWEST_LOADS), MOST_LOADS);
+    // With few rows in flight, the rows kernel finds them in the cache when it reads them again.
+    bool is_row = !p->across && p->length <= KC_LONGEST_ROW;
+    loads = kc_least(kc_most(loads, FEWEST_LOADS), is_row ? FEWEST_LOADS : MOST_LOADS);
     int64_t lanes =
         kc_least(kc_most(kc_power_of_two(kc_parts(steps, loads)), fewest_lanes), most_lanes);
     if (steps <= lanes * LOADS_TO_SAVE_A_PASS)
         loads = kc_most(loads, LOADS_TO_SAVE_A_PASS);
     return (tiling){GROUP, BATCH, lanes, lanes * loads * run, kc_parts(slots, GROUP / lanes)};
+}
+
+kc_row_tiling kc_tile_row(int64_t length) {
+    problem p = {.length = length, .outputs = 1, .width = length % WIDTH ? 1 : WIDTH};
+    int64_t lanes = ordinary_tiling(&p).lanes;
+    return (kc_row_tiling){p.width, lanes, GROUP / lanes};
 }
 
 // Switches to large groups that need one pass, where that is the faster.
@@ -231,6 +242,7 @@ void kc_reduction_next(kc_reduction *reduction, kc_reduce_pass *pass) {
                                         .batch = chosen.batch,
                                         .group = chosen.group};
     pass->groups = chosen.tiles * parts;
+    pass->lanes = chosen.lanes;
     pass->states = 0;
     if (pass->variant.to_states)
         leave_states(reduction, pass, parts);
@@ -249,4 +261,40 @@ void kc_reduction_next(kc_reduction *reduction, kc_reduce_pass *pass) {
                               chosen.tiles, __builtin_ctzll((uint64_t)chosen.lanes)};
     for (size_t i = 0; i < KC_COUNT(fields); i++)
         kc_walk_add_field(walk, fields[i]);
+}
+
+bool kc_reduce_inline(const kc_traits *traits, const kc_reduce_pass *pass, int64_t itemsize,
+                      const kc_view *views, int count, kc_reduce_pass *inlined) {
+    const kc_walk *outer = &pass->walk;
+    kc_walk inner, *walk = &inlined->walk;
+    kc_walk_views(&inner, views->ndim, views->shape, views, count);
+    kc_walk_collapse(&inner);
+    if (!inner.rank)
+        kc_walk_add(&inner, 1);
+    if (pass->variant.wide || kc_walk_is_wide(&inner, traits) ||
+        outer->rank + inner.rank > KC_MAX_RANK || count + outer->tracks > KC_MAX_TRACKS)
+        return false;
+    memcpy(inlined, pass, offsetof(kc_reduce_pass, walk));
+    kc_walk_start(walk, count + outer->tracks);
+    bool straddles = inner.rank > 1 && kc_walk_fastest(&inner)->extent % WIDTH;
+    for (int axis = 0; axis < outer->rank; axis++) {
+        const kc_axis *old = kc_walk_axis(outer, axis);
+        int64_t *strides = kc_walk_add(walk, old->extent)->strides + count;
+        memcpy(strides, old->strides, (size_t)outer->tracks * sizeof *strides);
+        // The operand's own track now counts elements.
+        strides[0] /= itemsize;
+        straddles |= axis != (pass->variant.across ? outer->rank - 1 : 0) && strides[0] % WIDTH;
+    }
+    for (int axis = 0; axis < inner.rank; axis++) {
+        const kc_axis *old = kc_walk_axis(&inner, axis);
+        memcpy(kc_walk_add(walk, old->extent)->strides, old->strides,
+               (size_t)count * sizeof *old->strides);
+    }
+    for (int i = 0; i < outer->fields; i++)
+        kc_walk_add_field(walk, outer->words[kc_walk_words(outer) - outer->fields + i]);
+    inlined->variant.inner_rank = inner.rank;
+    inlined->variant.straddles = pass->variant.packed && straddles;
+    if (pass->variant.packed && !straddles)
+        inlined->variant.inner_packed = kc_walk_packed(&inner, views, WIDTH);
+    return true;
 }

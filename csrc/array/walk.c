@@ -127,3 +127,12 @@ bool kc_walk_packs(const kc_walk *walk, int inner, int track, int64_t itemsize, 
     int64_t alignment = kc_least(itemsize * width, KC_VECTOR_BYTES);
     return kc_walk_axis(walk, inner)->strides[track] == itemsize && !(offset & (alignment - 1));
 }
+
+int64_t kc_walk_packed(const kc_walk *walk, const kc_view *views, int64_t width) {
+    uint64_t packed = 0;
+    for (int track = 0; width > 1 && track < walk->tracks; track++)
+        packed |= (uint64_t)kc_walk_packs(walk, walk->rank - 1, track, views[track].itemsize,
+                                          views[track].offset, width)
+                  << track;
+    return (int64_t)packed;
+}

@@ -76,3 +76,5 @@ bool kc_walk_is_wide(const kc_walk *walk, const kc_traits *traits);
 // Whether `width` neighbours along axis `inner` are always one aligned vector of `track`.
 bool kc_walk_packs(const kc_walk *walk, int inner, int track, int64_t itemsize, int64_t offset,
                    int64_t width);
+// A bit for each of `views`, one a track, for which that holds along the fastest axis.
+int64_t kc_walk_packed(const kc_walk *walk, const kc_view *views, int64_t width);

@@ -7,7 +7,7 @@ operands at once, at a place of the walk.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .dtypes import TYPES, DType
@@ -22,6 +22,16 @@ class Operand(NamedTuple):
     dtype: DType
     writes: bool = False
     width: int = 1  # the elements of its vectors, if it has any
+
+
+def operands_of(
+    dtypes: Sequence[DType], inputs: int, width: int, packed: int
+) -> tuple[Operand, ...]:
+    """One for each track, the `inputs` first. `packed` has a bit for each that has vectors."""
+    return tuple(
+        Operand(f"x{track}", dtype, track >= inputs, width if packed >> track & 1 else 1)
+        for track, dtype in enumerate(dtypes)
+    )
 
 
 def accessors(operand: Operand) -> str:
@@ -58,7 +68,7 @@ def accessors(operand: Operand) -> str:
 
 
 def _address(operand: Operand, track: int, lane: int = 0) -> str:
-    step = f" + {lane} * STRIDE(RANK - 1, {track})" if lane else ""
+    step = f" + {lane} * STRIDE(AXES - 1, {track})" if lane else ""
     return f"ADDRESS(P.{operand.name}, place.offsets[{track}]{step})"
 
 
@@ -92,12 +102,12 @@ def loads(inputs: Sequence[Operand], width: int, others_repeat: bool = False) ->
     )
 
 
-def stores(outputs: Sequence[Operand], first_track: int, width: int) -> str:
-    """kc_store and kc_store_pack, of kc_Outputs."""
+def stores(outputs: Mapping[int, Operand], width: int) -> str:
+    """kc_store and kc_store_pack, of kc_Outputs. `outputs` are by their tracks."""
     singles, packs = [], []
-    for index, operand in enumerate(outputs):
+    for index, (track, operand) in enumerate(outputs.items()):
         name, value = operand.name, TYPES[operand.dtype].value
-        places = [_address(operand, first_track + index, k) for k in range(width)]
+        places = [_address(operand, track, k) for k in range(width)]
         lanes = [f"pack[{k}].v{index}" for k in range(width)]
         singles.append(f"    kc_store_{name}({places[0]}, outputs.v{index});")
         if operand.width > 1:

@@ -25,6 +25,7 @@ class Walk(NamedTuple):
     fields: int
     wide: bool
     first_axis: int = 0  # kc_locate leaves out the axes before it
+    inner_rank: int = 0  # axes after those of `rank`, which only kc_locate_inner counts
 
     @property
     def word(self) -> DType:
@@ -33,7 +34,7 @@ class Walk(NamedTuple):
     @property
     def words(self) -> int:
         """With padding, so that values begin on a multiple of 8 bytes."""
-        count = self.rank * (1 + self.tracks) + self.fields
+        count = (self.rank + self.inner_rank) * (1 + self.tracks) + self.fields
         return count if self.wide else count + count % 2
 
 
@@ -100,6 +101,7 @@ class Block(NamedTuple):
         index = TYPES[self.walk.word].value
         return [
             f"#define RANK {self.walk.rank}",
+            f"#define AXES {self.walk.rank + self.walk.inner_rank}",
             f"#define TRACKS {self.walk.tracks}",
             f"#define FIRST_AXIS {self.walk.first_axis}",
             f"#define INDEX {index}",

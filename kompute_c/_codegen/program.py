@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .dtypes import DType, value_type
+from .dtypes import FLOAT32, FLOAT64, DType, value_type
 from .snippets import Snippet
 from .values import Number, Value, in_order
 
@@ -23,18 +23,24 @@ class Function(NamedTuple):
 class Leaves:
     """What one kernel's functions read: members of kc_Inputs, and numbers in its parameters."""
 
-    def __init__(self) -> None:
-        self.arrays: list[tuple[int, DType]] = []
-        self.numbers: list[Number] = []
+    def __init__(self, arrays: Iterable[Value] = (), numbers: Iterable[Value] = ()) -> None:
+        self.arrays, self.numbers = list(arrays), list(numbers)
 
     def name(self, value: Value) -> str | None:
-        if value.number is not None:
-            self.numbers.append(value.number)
-            return f"P.s{len(self.numbers) - 1}"
-        if value.operand is not None:
-            self.arrays.append((value.operand, value.dtype))
-            return f"inputs.v{len(self.arrays) - 1}"
-        return None
+        if value.number is None and value.operand is None:
+            return None
+        known, prefix = (self.numbers, "P.s") if value.number else (self.arrays, "inputs.v")
+        if value not in known:
+            known.append(value)
+        return f"{prefix}{known.index(value)}"
+
+    @property
+    def operands(self) -> tuple[tuple[int, DType], ...]:
+        return tuple((leaf.operand, leaf.dtype) for leaf in self.arrays if leaf.operand is not None)
+
+    @property
+    def parameters(self) -> tuple[Number, ...]:
+        return tuple(leaf.number for leaf in self.numbers if leaf.number)
 
 
 def struct(name: str, dtypes: Sequence[DType]) -> str:
@@ -90,8 +96,20 @@ class Program(NamedTuple):
     outputs: tuple[DType, ...]
 
 
-def write_program(name: str, results: Sequence[Value], bundle: str = "kc_Outputs") -> Program:
-    leaves = Leaves()
+def write_program(
+    name: str, results: Sequence[Value], bundle: str = "kc_Outputs", leaves: Leaves | None = None
+) -> Program:
+    """What it reads is added to `leaves`."""
+    leaves = leaves or Leaves()
     evaluate = write_function("kc_evaluate(kc_Inputs inputs)", results, leaves, bundle)
     outputs = tuple(result.dtype for result in results)
-    return Program(name, evaluate, tuple(leaves.arrays), tuple(leaves.numbers), outputs)
+    return Program(name, evaluate, leaves.operands, leaves.parameters, outputs)
+
+
+def float_bits(functions: Iterable[Function]) -> int:
+    """The width whose NaN, infinities and signed zeros a kernel of `functions` asks to keep.
+
+    glslang can state that execution mode for only one.
+    """
+    dtypes = {dtype for function in functions for dtype in function.dtypes}
+    return 64 if FLOAT64 in dtypes else 32 if FLOAT32 in dtypes else 0

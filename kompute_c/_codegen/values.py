@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from .dtypes import (
@@ -147,3 +147,12 @@ def in_order(results: Sequence[Value]) -> list[Value]:
             pending.append((value, True))
             pending += [(earlier, False) for earlier in reversed(value.inputs)]
     return list(ordered)
+
+
+def substituted(results: Sequence[Value], replacements: Mapping[Value, Value]) -> list[Value]:
+    """Copies of `results`, with other values in place of some of their nodes."""
+    new = dict(replacements)
+    for value in in_order(results):
+        if value not in new:
+            new[value] = replace(value, inputs=tuple([new[earlier] for earlier in value.inputs]))
+    return [new[result] for result in results]

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from .. import _core
-from .._codegen.dtypes import FLOAT32, FLOAT64, check_features
+from .._codegen.dtypes import FLOAT64, check_features
 from .._codegen.parameters import Block
-from .._codegen.program import Function
+from .._codegen.program import Function, float_bits
 from .._codegen.snippets import snippets_text
 from .._errors import Error
 from .._manager import Manager
@@ -19,7 +19,7 @@ from .device import is_cpu
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-_NEEDED_FEATURES = ("bufferDeviceAddress", "shaderInt64", "scalarBlockLayout")
+NEEDED_FEATURES = ("bufferDeviceAddress", "shaderInt64", "scalarBlockLayout")
 # SPIR-V's numbers for the capability and the execution mode SignedZeroInfNanPreserve.
 _KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
 spirv_execution_mode(capabilities = [4466], 4461, {bits});"""
@@ -55,14 +55,17 @@ def build(
     defines: Mapping[str, Any],
     parts: Sequence[Function | str] = (),
     subgroup_size: int = 0,
+    bits: int | None = None,
 ) -> object:
     """The pipeline for shaders/`file`, whose `#include "generated"` gives it all the rest.
 
     Profiles show `label`. Without a `block`, the shader declares its own parameters. A
-    `subgroup_size` above 1 asks for full subgroups of that size.
+    `subgroup_size` above 1 asks for full subgroups of that size. `bits` is as `float_bits` gives,
+    by default for the first two functions: what follows those only finishes a result, as a mean's
+    division in float64 does.
     """
     properties = manager._properties
-    for feature in _NEEDED_FEATURES:
+    for feature in NEEDED_FEATURES:
         if feature not in properties["features"]:
             raise Error(f"the kernel library needs the device feature {feature}")
     check_features(block.dtypes if block else (), properties["features"])
@@ -70,7 +73,7 @@ def build(
     spills = block is not None and block.size > properties["max_push_constants"]
     lines = [
         '#include "access/pointers.glsl"',
-        *_math(manager, functions),
+        *_math(manager, functions, float_bits(functions[:2]) if bits is None else bits),
         *[f"#define {name} {value}" for name, value in defines.items()],
         block.text(spills) if block else "",
         *[part.source if isinstance(part, Function) else part for part in parts],
@@ -96,7 +99,7 @@ def kernel(
     return Kernel(build(manager, file, label, block, defines, subgroup_size=lanes), block)
 
 
-def _math(manager: Manager, functions: Sequence[Function]) -> list[str]:
+def _math(manager: Manager, functions: Sequence[Function], bits: int) -> list[str]:
     """What must precede `functions` on this device."""
     if not functions:
         return []
@@ -105,10 +108,6 @@ def _math(manager: Manager, functions: Sequence[Function]) -> list[str]:
         f"#define KC_FLOAT64 {int(has_doubles)}",
         f"#define KC_EXACT_DIVISION {int(is_cpu(manager))}",
     ]
-    # glslang can state an execution mode for only one width. What follows the first two
-    # functions only finishes a result, as a mean's division in float64 does.
-    dtypes = {dtype for one in functions[:2] for dtype in one.dtypes}
-    bits = 64 if FLOAT64 in dtypes else 32 if FLOAT32 in dtypes else 0
     if f"shaderSignedZeroInfNanPreserveFloat{bits}" in manager._properties["features"]:
         lines.append(_KEEP_SPECIAL_VALUES.format(bits=bits))
     files = dict.fromkeys(file for one in functions for file in one.includes)

@@ -2,10 +2,45 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._codegen.dtypes import DType
-from .._codegen.values import Number
+from .._codegen.dtypes import FLOAT64, DType
+from .._codegen.program import Function, Leaves
+from .._codegen.values import Number, Value, in_order
+from .._manager import Manager
+from .device import is_cpu
+from .kernels import NEEDED_FEATURES
+
+# What a function of shaders/math costs to compile, in additions, as measured on lavapipe.
+_CALL_WEIGHT = 8
+_CALL_WEIGHTS = {
+    **dict.fromkeys(["negative", "absolute", "divide", "signbit", "isfinite", "copysign"], 1),
+    **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 2),
+    **dict.fromkeys(["left_shift", "right_shift"], 2),
+    **dict.fromkeys(["exp", "exp2"], 4),
+    **dict.fromkeys(["sin", "cos", "tan", "power", "logaddexp"], 16),
+    **dict.fromkeys(["arcsinh", "arccosh", "arctanh", "floor_divide", "remainder", "fmod"], 16),
+}
+_FLOAT64_FACTOR = 2
+
+
+class Fold(NamedTuple):
+    """How a reduction merges its elements; `defines` are for shaders/reduce/states.glsl."""
+
+    combine: Function
+    defines: dict[str, str | int]
+    state_bytes: int
+
+
+class Body(NamedTuple):
+    """A loop as a step of a fused one. A reduction's results are its element and its answer."""
+
+    name: str
+    results: Sequence[Value]
+    leaves: Leaves
+    fold: Fold | None = None
 
 
 class Loop(NamedTuple):
@@ -19,3 +54,21 @@ class Loop(NamedTuple):
     loops: bool = False
     exponents: int = -1
     state_bytes: int = 0
+    body: Body | None = None
+    weight: int = 0  # as in csrc/array/pending.h; 0 if it is never fused
+    float_bits: int = 0
+
+
+def weight_of(results: Sequence[Value]) -> int:
+    """What it costs to compile them, not counting plain arithmetic."""
+    return sum(
+        _CALL_WEIGHTS.get(name, _CALL_WEIGHT) * (_FLOAT64_FACTOR if value.dtype == FLOAT64 else 1)
+        for value in in_order(results)
+        for name in re.findall(r"kc_(\w+)\(", value.template)
+    )
+
+
+def may_fuse(manager: Manager, function: Function) -> bool:
+    """Whatever may fail to build must do so at its own call, and lavapipe bounds loops' turns."""
+    is_buildable = manager._properties["features"].issuperset(NEEDED_FEATURES)
+    return is_buildable and not function.snippets and not (function.loops and is_cpu(manager))

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from .. import _core
-from .._codegen.access import Operand, loads, stores
+from .._codegen.access import loads, operands_of, stores
 from .._codegen.dtypes import DType
-from .._codegen.operations import Cast, Rule
+from .._codegen.operations import Cast, Rule, Traced
 from .._codegen.parameters import Block, Walk, record_of
-from .._codegen.program import Program, write_program
+from .._codegen.program import Leaves, Program, float_bits, write_program
 from .._codegen.promotion import Casting
-from .._codegen.values import Kinds, terms_of
+from .._codegen.values import Kinds, Value, terms_of
 from .._manager import Manager
 from .device import check_supported, traits
 from .kernels import build
-from .loops import Loop
+from .loops import Body, Loop, may_fuse, weight_of
 
 CAST = _core.Ufunc(Cast(), 1, 1)
 
@@ -24,6 +24,9 @@ CAST = _core.Ufunc(Cast(), 1, 1)
 _MASKED = 8
 # Each pack repeats the program, so a long one, which memory does not limit, is not unrolled.
 _LONG_SOURCE = 4000
+_HEAVY_WEIGHT = 32
+# So many loads are in flight without unrolling, and more would not fit the registers.
+_MANY_ARRAYS = 5
 
 
 class Variant(NamedTuple):
@@ -49,18 +52,29 @@ def map_loop(
     count = len(terms) - 1 - masked * sum(out is not None for out in outs)
     inputs, mask, kept = terms[:count], terms[count] if masked else None, terms[count + 1 :]
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
-    program = write_program(rule.name, results)
+    leaves = Leaves()
+    program = write_program(rule.name, results, leaves=leaves)
+    check_supported(manager, program.evaluate.dtypes)
+    is_step = len(results) == 1 and not isinstance(rule, Traced)
+    return loop_of(program, results)._replace(
+        exponents=rule.exponents(inputs, dtype),
+        body=Body(rule.name, results, leaves),
+        weight=max(weight_of(results), 1) if is_step and may_fuse(manager, program.evaluate) else 0,
+        float_bits=float_bits([program.evaluate]),
+    )
+
+
+def loop_of(program: Program, results: Sequence[Value]) -> Loop:
     evaluate = program.evaluate
-    check_supported(manager, evaluate.dtypes)
     length = len(evaluate.source) + sum(len(one.code + one.preamble) for one in evaluate.snippets)
+    is_long = length > _LONG_SOURCE or weight_of(results) > _HEAVY_WEIGHT
     return Loop(
         program,
         tuple(operand for operand, _ in program.arrays),
         program.outputs,
         program.numbers,
-        heavy=length > _LONG_SOURCE,
+        heavy=is_long or len(program.arrays) > _MANY_ARRAYS,
         loops=evaluate.loops,
-        exponents=rule.exponents(inputs, dtype),
     )
 
 
@@ -68,15 +82,12 @@ def map_kernel(manager: Manager, program: Program, variant: Sequence[int]) -> ob
     rank, wide, width, unroll, packed = Variant._make(variant)
     count = len(program.arrays)
     dtypes = [dtype for _, dtype in program.arrays] + list(program.outputs)
-    operands = tuple(
-        Operand(f"x{track}", dtype, track >= count, width if packed >> track & 1 else 1)
-        for track, dtype in enumerate(dtypes)
-    )
+    operands = operands_of(dtypes, count, width, packed)
     block = Block(operands, record_of(program.numbers), Walk(rank, len(operands), 1, wide))
     defines = {"GROUP": traits(manager).group_size, "WIDTH": width, "UNROLL": unroll}
     parts = (
         loads(operands[:count], width),
         program.evaluate,
-        stores(operands[count:], count, width),
+        stores(dict(enumerate(operands[count:], count)), width),
     )
     return build(manager, "map/map.comp", program.name, block, defines, parts)

@@ -6,33 +6,34 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._codegen.access import VECTOR_BYTES, Operand, loads
+from .._codegen.access import VECTOR_BYTES, Operand, loads, operands_of
 from .._codegen.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, literal, value_type
 from .._codegen.monoids import Fused, Monoid, Reducer, State
 from .._codegen.operations import check_mask
 from .._codegen.parameters import Address, Block, Walk, record_of
-from .._codegen.program import Function, Leaves, Program, write_function, write_program
+from .._codegen.program import Function, Leaves, Program, float_bits, write_function, write_program
 from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
 from .._manager import Manager
 from .device import check_supported
 from .kernels import build
-from .loops import Loop
+from .loops import Body, Fold, Loop, may_fuse
 
 # A request's options.
 _MASKED, _HAS_INITIAL, _LONG_AXES = 1, 2, 4
 _FIELDS = 6
 # Elements in a vector load.
 _WIDTH = 4
+# What a reduction costs to compile, in additions.
+_WEIGHT = 16
 
 
-class _Program(NamedTuple):
+class ReduceProgram(NamedTuple):
     """`elements` gives each element's total, then its mask if any. Its numbers include finish's."""
 
     elements: Program
-    combine: Function
+    fold: Fold
     finish: Function
     result: DType
-    defines: dict[str, str | int]
 
 
 def reduce_loop(
@@ -59,7 +60,6 @@ def reduce_loop(
             raise ValueError(f"{reducer.name} has no identity, so with where it needs initial")
         if reducer.warning and state == State.FOLD:
             state = State.COUNTED_FOLD
-    elements = write_program(reducer.name, results, "kc_Element")
 
     counter = INT64 if options & _LONG_AXES else INT32
     answer = Value(counter if state == State.POSITION else monoid.total, "kc_answer(state)")
@@ -70,12 +70,6 @@ def reduce_loop(
     if reducer.warning:
         answer = _divided(manager, reducer, monoid, answer, ddof if mask else divisor, bool(mask))
     result = cast(answer, INT64 if state == State.POSITION else monoid.dtype)
-    leaves = Leaves()
-    leaves.numbers += elements.numbers
-    finish = write_function("kc_finish(kc_State state)", [result], leaves)
-    elements = elements._replace(numbers=tuple(leaves.numbers))
-    combine = monoid.combine()
-    check_supported(manager, elements.evaluate.dtypes | combine.dtypes | finish.dtypes)
 
     total_bytes = monoid.total.itemsize
     sizes = {State.FOLD: total_bytes, State.MOMENTS: 4 * total_bytes}
@@ -88,12 +82,34 @@ def reduce_loop(
         "LARGEST_COUNTER": literal(math.inf, counter),
         "BEATS": "<" if reducer.operation.name == "minimum" else ">",
     }
+    fold = Fold(monoid.combine(), defines, state_bytes)
+    body = Body(reducer.name, [*results, result], Leaves(), fold)
+    program = reduce_program(body)
+    evaluate = program.elements.evaluate
+    check_supported(manager, evaluate.dtypes | fold.combine.dtypes | program.finish.dtypes)
+    is_step = mask is None and not isinstance(rule, Fused) and may_fuse(manager, fold.combine)
+    return loop_of(program)._replace(
+        body=body, weight=_WEIGHT * is_step, float_bits=float_bits([fold.combine, evaluate])
+    )
+
+
+def reduce_program(body: Body) -> ReduceProgram:
+    """What it reads is added to the body's leaves."""
+    assert body.fold
+    *element, result = body.results
+    elements = write_program(body.name, element, "kc_Element", body.leaves)
+    finish = write_function("kc_finish(kc_State state)", [result], body.leaves)
+    elements = elements._replace(numbers=body.leaves.parameters)
+    return ReduceProgram(elements, body.fold, finish, result.dtype)
+
+
+def loop_of(program: ReduceProgram) -> Loop:
     return Loop(
-        _Program(elements, combine, finish, result.dtype, defines),
-        tuple(operand for operand, _ in elements.arrays),
-        (result.dtype,),
-        elements.numbers,
-        state_bytes=state_bytes,
+        program,
+        tuple(operand for operand, _ in program.elements.arrays),
+        (program.result,),
+        program.elements.numbers,
+        state_bytes=program.fold.state_bytes,
     )
 
 
@@ -111,31 +127,48 @@ def _divided(
     return Value(wide, reducer.finish.format("{0} / {1}"), (cast(answer, wide), divisor))
 
 
-def reduce_kernel(manager: Manager, program: _Program, variant: Sequence[int]) -> object:
-    """`variant` is a kc_reduce_variant."""
-    rank, wide, from_states, to_states, across, packed, batch, group = variant
-    elements, width = program.elements, _WIDTH if packed else 1
-    inputs = [
-        Operand(f"x{track}", dtype, width=width if packed >> track & 1 else 1)
-        for track, (_, dtype) in enumerate(elements.arrays)
-    ]
+class _Variant(NamedTuple):
+    """As kc_reduce_variant."""
+
+    rank: int
+    wide: bool
+    from_states: int
+    to_states: int
+    across: int
+    packed: int
+    batch: int
+    group: int
+    inner_rank: int
+    inner_packed: int
+    straddles: int
+
+
+def reduce_kernel(manager: Manager, program: ReduceProgram, numbers: Sequence[int]) -> object:
+    variant = _Variant._make(numbers)
+    elements, width = program.elements, _WIDTH if variant.packed else 1
+    is_inlined = variant.inner_rank > 0
+    dtypes = [dtype for _, dtype in elements.arrays]
+    packed = variant.inner_packed if is_inlined else variant.packed
+    inputs = operands_of(dtypes, len(dtypes), width, packed)
     pointers = (
-        *([Address("x0")] if from_states else inputs),
-        Address("target", True) if to_states else Operand("target", program.result, True),
+        *([Address("x0")] if variant.from_states else inputs),
+        Address("target", True) if variant.to_states else Operand("target", program.result, True),
     )
-    walk = Walk(rank, len(pointers) + 1, _FIELDS, bool(wide), first_axis=1)
-    defines = program.defines | {
-        "FROM_STATES": from_states,
-        "TO_STATES": to_states,
-        "ACROSS": across,
+    tracks = len(pointers) + 1 + is_inlined
+    walk = Walk(variant.rank, tracks, _FIELDS, bool(variant.wide), 1, variant.inner_rank)
+    defines = program.fold.defines | {
+        "FROM_STATES": variant.from_states,
+        "TO_STATES": variant.to_states,
+        "ACROSS": variant.across,
+        "STRADDLES": variant.straddles,
         "WIDTH": width,
-        "BATCH": batch,
-        "GROUP": group,
+        "BATCH": variant.batch,
+        "GROUP": variant.group,
     }
-    parts: list[Function | str] = [program.combine, '#include "reduce/states.glsl"']
-    if not from_states:
-        parts += [loads(inputs, width, others_repeat=True), elements.evaluate]
-    if not to_states:
+    parts: list[Function | str] = [program.fold.combine, '#include "reduce/states.glsl"']
+    if not variant.from_states:
+        parts += [loads(inputs, width, others_repeat=not is_inlined), elements.evaluate]
+    if not variant.to_states:
         parts.append(program.finish)
     block = Block(pointers, record_of(elements.numbers), walk)
     return build(manager, "reduce/reduce.comp", elements.name, block, defines, parts)

@@ -4,7 +4,7 @@
 
 #define EXTENT(axis) P.walk[(axis) * (1 + TRACKS)]
 #define STRIDE(axis, track) P.walk[(axis) * (1 + TRACKS) + 1 + (track)]
-#define FIELD(i) P.walk[RANK * (1 + TRACKS) + (i)]
+#define FIELD(i) P.walk[AXES * (1 + TRACKS) + (i)]
 
 // How far each track has moved. For an operand, that is in bytes.
 struct kc_Place { INDEX offsets[TRACKS]; };
@@ -17,14 +17,20 @@ kc_Place kc_moved(kc_Place place, int axis, INDEX steps) {
     return place;
 }
 
-// The place of step `index`, counted in C order over the axes from FIRST_AXIS on.
-kc_Place kc_locate(INDEX index) {
-    kc_Place place;
-    [[unroll]] for (int track = 0; track < TRACKS; track++) place.offsets[track] = 0;
-    [[unroll]] for (int axis = RANK - 1; axis > FIRST_AXIS; axis--) {
-        INDEX outer = INDEX(UNSIGNED_INDEX(index) / UNSIGNED_INDEX(EXTENT(axis)));
-        place = kc_moved(place, axis, index - outer * EXTENT(axis));
-        index = outer;
+// The place of step `index`, counted in C order over the axes from `first` to `last`.
+#define LOCATOR(name, first, last) \
+    kc_Place name(INDEX index) { \
+        kc_Place place; \
+        [[unroll]] for (int track = 0; track < TRACKS; track++) place.offsets[track] = 0; \
+        [[unroll]] for (int axis = last; axis > first; axis--) { \
+            INDEX outer = INDEX(UNSIGNED_INDEX(index) / UNSIGNED_INDEX(EXTENT(axis))); \
+            place = kc_moved(place, axis, index - outer * EXTENT(axis)); \
+            index = outer; \
+        } \
+        return kc_moved(place, first, index); \
     }
-    return kc_moved(place, FIRST_AXIS, index);
-}
+
+LOCATOR(kc_locate, FIRST_AXIS, RANK - 1)
+#if AXES > RANK
+LOCATOR(kc_locate_inner, RANK, AXES - 1)
+#endif

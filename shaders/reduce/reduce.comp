@@ -17,79 +17,19 @@ layout(local_size_x = GROUP) in;
 // These tracks follow those of the operands.
 #define TARGET_TRACK (TRACKS - 2)
 #define POSITION_TRACK (TRACKS - 1)
+#define POSITION_AT(place) (place).offsets[POSITION_TRACK]
+#define FOLD_AXIS 0
 
-// A load fetches WIDTH elements: one each for as many outputs, or a run of them for one.
-#define OWNED (ACROSS != 0 ? WIDTH : 1)
-#define RUN (WIDTH / OWNED)
-#define PACK_AXIS (ACROSS != 0 ? RANK - 1 : 0)
+#if AXES > RANK
+// The operand is an expression that was never stored. One more track counts its elements.
+#define SOURCE(place) kc_locate_inner((place).offsets[TRACKS - 3])
+#else
+#define SOURCE(place) (place)
+#endif
 
 WRITER(kc_States, kc_State, STATE_ALIGNMENT);
-shared kc_State kc_lanes[OWNED][GROUP];
 
-#if FROM_STATES
-kc_State kc_read_one(kc_Place place) { return kc_States(ADDRESS(P.x0, place.offsets[0])).at[0]; }
-#else
-kc_State kc_state_of(kc_Inputs inputs, INDEX position) {
-    kc_Element element = kc_evaluate(inputs);
-#if MASKED
-    if (!element.v1) return kc_empty();
-#endif
-    return kc_single(element.v0, position);
-}
-
-kc_State kc_read_one(kc_Place place) {
-    return kc_state_of(kc_load(place), place.offsets[POSITION_TRACK]);
-}
-#endif
-
-#define IN_ORDER (FROM_STATES == 0 && MASKED == 0)
-
-void kc_read(kc_Place place, out kc_State states[OWNED]) {
-#if WIDTH == 1
-    states[0] = kc_read_one(place);
-#else
-    kc_Inputs inputs[WIDTH];
-    kc_load_pack(place, inputs);
-    kc_State pack[WIDTH];
-    [[unroll]] for (int k = 0; k < WIDTH; k++)
-        pack[k] = kc_state_of(inputs[k], kc_moved(place, PACK_AXIS, k).offsets[POSITION_TRACK]);
-    [[unroll]] for (int gap = 1; gap < RUN; gap *= 2)
-        [[unroll]] for (int k = 0; k < RUN / 2; k++)
-            if (k % gap == 0) pack[2 * k] = kc_merge(pack[2 * k], pack[2 * k + gap], IN_ORDER);
-    [[unroll]] for (int k = 0; k < OWNED; k++) states[k] = pack[k];
-#endif
-}
-
-// Merges every `jump`-th run of the `left` elements that lie ahead.
-void kc_gather(kc_Place place, int left, int jump, inout kc_State totals[OWNED]) {
-    // Several loads in flight hide their latency, and merging them as a tree keeps sums accurate.
-    for (; left >= (BATCH - 1) * jump + RUN; left -= BATCH * jump) {
-        kc_State batch[BATCH][OWNED];
-        [[unroll]] for (int b = 0; b < BATCH; b++) {
-            kc_read(place, batch[b]);
-            place = kc_moved(place, 0, jump);
-        }
-        [[unroll]] for (int k = 0; k < OWNED; k++) {
-            [[unroll]] for (int gap = 1; gap < BATCH; gap *= 2)
-                [[unroll]] for (int b = 0; b < BATCH / 2; b++)
-                    if (b % gap == 0)
-                        batch[2 * b][k] = kc_merge(batch[2 * b][k], batch[2 * b + gap][k], IN_ORDER);
-            totals[k] = kc_merge(totals[k], batch[0][k], false);
-        }
-    }
-    for (; left >= RUN; left -= jump) {
-        kc_State states[OWNED];
-        kc_read(place, states);
-        place = kc_moved(place, 0, jump);
-        [[unroll]] for (int k = 0; k < OWNED; k++) totals[k] = kc_merge(totals[k], states[k], false);
-    }
-#if WIDTH > 1 && !ACROSS
-    for (; left > 0; left--) {
-        totals[0] = kc_merge(totals[0], kc_read_one(place), false);
-        place = kc_moved(place, 0, 1);
-    }
-#endif
-}
+#include "reduce/fold.glsl"
 
 void main() {
     uint part = GROUP_INDEX / TILES;
@@ -106,17 +46,7 @@ void main() {
     [[unroll]] for (int k = 0; k < OWNED; k++) totals[k] = kc_empty();
     int left = int(min(LENGTH - start, PART_LENGTH)) - lane * RUN;
     kc_gather(kc_moved(place, 0, start + lane * RUN), has_output ? left : 0, lanes * RUN, totals);
-
-    // Each round, the upper half of the lanes still in play hands its totals to the lower half.
-    for (int lower = lanes / 2; lower > 0; lower /= 2) {
-        if (lane >= lower && lane < 2 * lower)
-            [[unroll]] for (int k = 0; k < OWNED; k++) kc_lanes[k][id] = totals[k];
-        barrier();
-        int partner = id + (ACROSS != 0 ? lower * slots : lower);
-        if (lane < lower)
-            [[unroll]] for (int k = 0; k < OWNED; k++)
-                totals[k] = kc_merge(totals[k], kc_lanes[k][partner], false);
-    }
+    kc_merge_lanes(lane, lanes, ACROSS != 0 ? slots : 1, totals);
 
     if (!has_output || lane != 0) return;
     [[unroll]] for (int k = 0; k < OWNED; k++) {

@@ -1,7 +1,6 @@
 // What a reduction carries along, for each STATE: the state of no element and of one, how two
 // merge, and the answer that a state stands for. TOTAL is the type that is computed in, kc_combine
 // and IDENTITY are its monoid, and COUNTER holds a position or a count.
-#pragma once
 
 #define FOLD 0
 #define COUNTED_FOLD 1
@@ -12,6 +11,7 @@
 
 #if STATE == FOLD
 
+#undef kc_State
 #define kc_State TOTAL
 
 kc_State kc_empty() { return IDENTITY; }

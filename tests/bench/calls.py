@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from functools import partial
 
 import numpy as np
@@ -122,6 +123,8 @@ def rows(section, seconds):
 def main():
     sections = "views", "operations", "shapes"
     options = make_parser(__doc__, sections, (Ours, Numpy, CuPy), seconds=0.1).parse_args()
+    # These are the costs of a call that runs at once.
+    os.environ["KOMPUTE_C_DISABLE"] = os.environ.get("KOMPUTE_C_DISABLE", "") + ",fusion"
     chosen = {k: v for section in options.only for k, v in rows(section, options.seconds).items()}
     with reporting(options) as report:
         results = report.survey(options.libs, {title: row[0] for title, row in chosen.items()})

@@ -241,3 +241,62 @@ def gpt2_decode(rng, layers, width, heads, vocabulary, tokens):
     shape = (heads, 2 * tokens, width // heads)
     cache = [[uniform(rng, shape), uniform(rng, shape)] for _ in range(layers)]
     return run, [model, rng.integers(0, vocabulary, 1), cache]
+
+
+# Nothing was tuned on the programs below, so they are reported apart.
+TUNED = tuple(PROGRAMS)
+
+
+@program(small=(48, 4), full=(4096, 20), tolerance=0)
+def game_of_life(rng, n, steps):
+    def run(xp, start):
+        def step(_, board):
+            around = sum(
+                board[i : n - 2 + i, j : n - 2 + j]
+                for i in range(3)
+                for j in range(3)
+                if (i, j) != (1, 1)
+            )
+            alive = (around == 3) | ((around == 2) & (board[1:-1, 1:-1] == 1))
+            return xp.assign(board, np.s_[1:-1, 1:-1], xp.astype(alive, xp.uint8))
+
+        return (xp.loop(steps, step, xp.copy(start)),)
+
+    return run, [rng.integers(0, 2, (n, n), dtype=np.uint8)]
+
+
+@program(small=(500, 5), full=(2**22, 30), tolerance=1e-3)
+def conjugate_gradient(rng, n, steps):
+    def run(xp, diagonal, b):
+        def times_matrix(v):
+            inner = diagonal[1:-1] * v[1:-1] - v[2:] - v[:-2]
+            return xp.assign(diagonal * v, np.s_[1:-1], inner)
+
+        def step(_, state):
+            x, r, p, size = state
+            q = times_matrix(p)
+            alpha = size / xp.sum(p * q)
+            x, r = x + alpha * p, r - alpha * q
+            new_size = xp.sum(r * r)
+            return x, r, r + new_size / size * p, new_size
+
+        return (xp.loop(steps, step, (xp.zeros_like(b), b, b, xp.sum(b * b)))[0],)
+
+    return run, [uniform(rng, n, 2.01, 2.5), uniform(rng, n)]
+
+
+@program(small=(200, 6, 4), full=(200_000, 64, 16), tolerance=1e-3)
+def gaussian_mixture(rng, n, dimensions, k):
+    def run(xp, points, means, variances, shares):
+        for _ in range(3):
+            distances = xp.sum((points[:, None, :] - means) ** 2 / variances, axis=-1)
+            scores = xp.log(shares) - 0.5 * (distances + xp.sum(xp.log(variances), axis=-1))
+            member = softmax_of(xp, scores)
+            counts = xp.sum(member, axis=0)[:, None]
+            means = member.T @ points / counts
+            variances = member.T @ points**2 / counts - means**2 + 1e-3
+            shares = counts[:, 0] / n
+        return means, variances, shares
+
+    points = uniform(rng, (n, dimensions))
+    return run, [points, points[:k] / 4, np.ones((k, dimensions), F), np.full(k, 1 / k, F)]

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from harness import duration, make_parser, reporting, share, verdict
 from libraries import CuPy, Jax, JaxJit, Numpy, Ours, Torch
-from program_cases import PROGRAMS
+from program_cases import PROGRAMS, TUNED
 from timing import Trial, race
 
 # In the order in which they serve as the reference.
@@ -116,7 +116,7 @@ def details(results):
         yield f"{Ours.name}: {duration(ours['host'])} until the call returns, {counts}"
 
 
-def summarize(report, table):
+def summarize(report, table, has_targets):
     for peer in (kind.name for kind in LIBRARIES if kind is not Ours):
         pairs = [(row[Ours.name], row[peer]) for row in table if {Ours.name, peer} <= set(row)]
         if not pairs:
@@ -125,11 +125,12 @@ def summarize(report, table):
             theirs["seconds"] / ours["seconds"] for ours, theirs in pairs
         )
         firsts = [sum(each["first"] for each in side) for side in zip(*pairs, strict=True)]
-        text = verdict(speed, at_least=MEAN_SPEEDS[peer]) if peer in MEAN_SPEEDS else f"{speed:.2f}"
+        target = has_targets and MEAN_SPEEDS.get(peer)
+        text = verdict(speed, at_least=target) if target else f"{speed:.2f}"
         text += f"; first calls {duration(firsts[0])} against {duration(firsts[1])}"
-        if peer == CuPy.name:
+        if peer == CuPy.name and has_targets:
             text += f", {verdict(firsts[0] / firsts[1], at_most=1)}"
-        title = f"Speed against {peer}, mean of {len(pairs)}"
+        title = f"Speed against {peer}, mean of {len(pairs)}{'' if has_targets else ' untuned'}"
         report.add(title, text, speed=speed, first_calls=firsts)
 
 
@@ -152,7 +153,9 @@ def main():
             drop_wrong(report, name, results)
             target = share(results, Ours.name, Torch.name, TORCH_SHARES[name])
             report.compare(name, results, *details(results), target)
-        summarize(report, table.values())
+        for is_tuned in (True, False):
+            rows = [row for name, row in table.items() if (name in TUNED) == is_tuned]
+            summarize(report, rows, is_tuned)
 
 
 if __name__ == "__main__":

@@ -85,7 +85,9 @@ def main():
     with reporting(options) as report:
         for title, results in report.survey(options.libs, workloads).items():
             uniforms = [name for name in CONTESTANTS if name != "push"]
-            report.compare(title, results, *[share(results, n, "push", MOST_COST) for n in uniforms])
+            report.compare(
+                title, results, *[share(results, n, "push", MOST_COST) for n in uniforms]
+            )
 
 
 if __name__ == "__main__":

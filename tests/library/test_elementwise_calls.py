@@ -174,7 +174,7 @@ def test_out_broadcasts_casts_and_dtype_chooses_the_arithmetic(mgr):
 def test_scalars_change_without_a_new_pipeline(mgr):
     host = sample(50, "f4")
     array = mgr.array(host)
-    array * 1.0
+    (array * 1.0).numpy()
     before = mgr.stats()["pipelines"]
     for factor in (0.1, -3, True, np.float32(2.5), np.array(3, "i2"), np.inf):
         assert_same(array * factor, host * np.float32(factor))

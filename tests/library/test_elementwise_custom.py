@@ -118,13 +118,14 @@ def test_traces_are_cached_and_new_numbers_reuse_the_kernel(mgr):
         lambda a, b: (a > b + 2).any(axis=1),
     ],
 )
-def test_a_closing_reduction_adds_no_pass(mgr, formula):
+def test_a_closing_reduction_adds_no_pass(mgr, unfused_mgr, formula):
     x, y = sample((37, 50), "f4", 1), sample(50, "f4", 2)
     a, b, fused = mgr.array(x), mgr.array(y), kc.fuse(formula)
     actual, expected = fused(a, b).numpy(), formula(x, y)
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
-    assert kernels_run(mgr, lambda: fused(a, b)) < kernels_run(mgr, lambda: formula(a, b))
+    c, d = unfused_mgr.array(x), unfused_mgr.array(y)
+    assert kernels_run(mgr, lambda: fused(a, b)) < kernels_run(unfused_mgr, lambda: formula(c, d))
 
 
 def test_results_of_different_shapes_nesting_and_unused_arguments(mgr):

@@ -61,8 +61,8 @@ def operands(mgr, shape):
 @pytest.mark.parametrize("statements", STATEMENTS)
 def test_a_repeated_call_enters_no_python_function(mgr, statements):
     code, kernel = compile(statements, "<statements>", "exec"), {"kernel": mgr.kernel(DOUBLE)}
-    # Copies change from transfer commands to a kernel when there have been enough of them.
-    for _ in range(1 if mgr.get_device_properties()["device_type"] == "cpu" else 300):
+    # When there have been enough of them, calls fuse, and copies change from commands to a kernel.
+    for _ in range(5 if mgr.get_device_properties()["device_type"] == "cpu" else 300):
         exec(code, operands(mgr, (11, 13)) | kernel)
     # Odd lengths, since vectors and wider units are other kernels.
     for shape in [(11, 13), (13, 15), (15, 9)]:

@@ -119,7 +119,9 @@ def test_calls_leave_no_references_and_a_dropped_manager_is_freed_at_once():
     with no_collector():
         mgr = kc.Manager()
         a, reference = mgr.zeros((4, 4), np.float32), weakref.ref(mgr)
-        use(a)
+        # Until then, fused kernels are being added to the cache.
+        for _ in range(4):
+            use(a)
         watched = a, mgr, a.dtype, np.dtype(bool), knp.add, knp.sum
         before = list(map(sys.getrefcount, watched))
         for _ in range(3):

@@ -101,6 +101,7 @@ static bool obtain(kc_memories *memories, const kc_memory_request *request, bool
     }
     atomic_store_explicit(&memory->refs, 1, memory_order_relaxed);
     memory->size = request->size;
+    memory->is_private = false;
     memory->needs_clear = request->pool == KC_POOL_IMAGE;
     atomic_fetch_add_explicit(&memories->bytes_in_use, memory->range.size, memory_order_relaxed);
     kc_logical_retain(memories->logical);

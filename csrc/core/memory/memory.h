@@ -35,6 +35,12 @@ typedef struct kc_memory {
     bool needs_clear; // to zeros, before anything reads it
     size_t use_index; // scratch for the recorder
 
+    // For the owner's pending results, under its lock; see array/pending.h.
+    void *producer;  // the node that will compute it
+    int holders;     // the Arrays that refer to it
+    int readers;     // the inputs of nodes that read it
+    bool is_private; // every write to it is seen
+
     atomic_bool mapped;
     struct kc_memory *next_lingering;
 } kc_memory;

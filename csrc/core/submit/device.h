@@ -14,6 +14,7 @@ struct kc_device {
     kc_device *next;    // among the devices that may still have work
     kc_adapter adapter;
     bool prints; // the layer passes on debugPrintfEXT
+    bool fuses;  // elementwise results may wait
 
     uint32_t queue_count;
     kc_queue queues[KC_MAX_QUEUES];

@@ -186,6 +186,7 @@ bool kc_device_set_up(kc_device *device, const kc_device_options *options) {
         !kc_adapter_query(&device->adapter, instance, index))
         return false;
     device->prints = options->layers & KC_LAYER_PRINTF;
+    device->fuses = !is_disabled("fusion");
     kc_features *features = &device->adapter.features;
     if (is_disabled("push_descriptor"))
         features->other.pushDescriptor = VK_FALSE;

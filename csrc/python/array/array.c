@@ -2,12 +2,16 @@
 #include "python/array/array.h"
 
 #include "core/submit/transfer.h"
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
-#include "python/runtime/capture.h"
 
 static void let_go(Child *child) {
     Array *self = (Array *)child;
-    if (self->capture_number && self->child.manager->device)
+    const kc_device *device = child->manager->device;
+    // A profile shows the work that was asked for, whether or not it was used.
+    if (self->memory && !--self->memory->holders && self->memory->producer)
+        kc_node_let_go(self->memory->producer, device && device->profile.on);
+    if (self->capture_number && device)
         capture_recycle(self->capture_number, self->memory);
     else
         kc_memory_release(self->memory);
@@ -58,6 +62,7 @@ static Array *array_new(Manager *manager, kc_memory *memory, PyArray_Descr *dtyp
         return NULL;
     }
     self->memory = memory;
+    memory->holders++;
     self->dtype = (PyArray_Descr *)NEW_REF(dtype);
     self->itemsize = PyDataType_ELSIZE(dtype);
     self->writable = true;
@@ -92,8 +97,10 @@ Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape
     if (!memory)
         memory = allocate(manager, &request);
     Array *array = memory ? array_packed(manager, memory, dtype, shape) : NULL;
-    if (array)
+    if (array) {
         array->capture_number = capture_number;
+        memory->is_private = use != FOR_CUDA;
+    }
     return array;
 }
 
@@ -149,8 +156,13 @@ PyObject *manager_empty(Manager *self, ARGUMENTS) {
                                             shareable ? FOR_CUDA : FOR_DEVICE);
 }
 
-PyObject *device_address(kc_memory *memory, uint64_t offset) {
+PyObject *device_address(Manager *manager, kc_memory *memory, uint64_t offset) {
     kc_moment unused = {0};
+    kc_access whole = {memory, 0, memory->size, true};
+    memory->is_private = false;
+    if (!settle(&(Stream){manager, capture_of(manager), false}, &whole, 1) ||
+        !settle(&(Stream){.manager = manager}, &whole, 1))
+        return NULL;
     if (!memory->address)
         return raise_error(
             "device addresses need the feature bufferDeviceAddress, which this device lacks");

@@ -2,6 +2,7 @@
 // can wait or run Python code. An Array is destroyed only with its Manager.
 #pragma once
 
+#include "array/map.h"
 #include "python/kompute/memory.h"
 
 #define INLINE_DIMS 4
@@ -13,6 +14,7 @@ typedef struct Array {
     int ndim;
     bool contiguous, writable;
     bool is_selection; // a copy that the user may take for a view; see indexing.c
+    bool is_blank;     // new, and about to be written whole, so its values may wait
     Py_ssize_t size, itemsize;
     uint64_t offset; // of the first element
     kc_span span;    // of all elements
@@ -38,7 +40,7 @@ Array *array_restrided(Array *base, const kc_strided *layout, PyArray_Descr *dty
 Array *array_of_tensor(Memory *tensor);
 void array_dealloc(Array *self);
 int array_traverse(Array *self, visitproc visit, void *arg);
-PyObject *device_address(kc_memory *memory, uint64_t offset);
+PyObject *device_address(Manager *manager, kc_memory *memory, uint64_t offset);
 PyObject *manager_empty(Manager *self, ARGUMENTS);
 
 // array_data.c
@@ -91,6 +93,11 @@ static inline void array_shape(const Array *array, Shape *shape) {
 static inline bool array_is_aligned(const Array *array) {
     kc_view view = array_view(array);
     return kc_view_is_aligned(&view, array->itemsize);
+}
+
+static inline bool array_is_transposed(const Array *array) {
+    kc_view view = array_view(array);
+    return !array->contiguous && kc_view_is_transposed(&view);
 }
 
 // Whether the spans intersect.

@@ -64,7 +64,9 @@ static int contains(PyObject *self, PyObject *value) {
 }
 
 static PyObject *get_device_address(Array *self, void *Py_UNUSED(unused)) {
-    return child_check(&self->child) ? device_address(self->memory, self->offset) : NULL;
+    return child_check(&self->child)
+               ? device_address(self->child.manager, self->memory, self->offset)
+               : NULL;
 }
 
 static PyObject *get_shape(Array *self, void *Py_UNUSED(unused)) {

@@ -1,7 +1,7 @@
 #include "python/array/assign.h"
 
 #include "python/array/cache.h"
-#include "python/array/launch.h"
+#include "python/array/defer.h"
 #include "python/array/library.h"
 #include "python/array/output.h"
 #include "python/array/ufunc.h"
@@ -69,6 +69,16 @@ static bool cast_into(Array *target, Array *source, const kc_view *read) {
     return cast;
 }
 
+// A pending source may be computed straight into the target.
+static Outcome compute_in_place(Array *target, Array *source) {
+    if (!source->memory->producer || source->ndim > target->ndim || !target->size ||
+        !array_is_aligned(target) || array_is_transposed(target))
+        return DECLINED;
+    Job job;
+    job_start(&job, target->child.manager, NULL, NULL);
+    return defer_map(&job, &source, target, false);
+}
+
 bool array_assign(Array *target, Array *source) {
     kc_view read = array_view(source), written = array_view(target);
     for (; read.ndim > written.ndim && read.shape[0] == 1; read.ndim--) {
@@ -86,8 +96,10 @@ bool array_assign(Array *target, Array *source) {
         return cast_into(target, source, &read);
     if (array_overlaps(source, target) && kc_views_coincide(&read, &written))
         return true;
-    if (!array_shares_elements(source, target, OVERLAP_EFFORT))
-        return move(target, source, &read);
+    if (!array_shares_elements(source, target, OVERLAP_EFFORT)) {
+        Outcome outcome = compute_in_place(target, source);
+        return outcome == DECLINED ? move(target, source, &read) : outcome == DONE;
+    }
     Array *copy = array_copy(source);
     bool assigned = copy && array_assign(target, copy);
     DROP(copy);
@@ -98,7 +110,12 @@ Array *array_cast(Array *array, PyArray_Descr *dtype) {
     Shape shape;
     array_shape(array, &shape);
     Array *result = array_allocate(array->child.manager, dtype, &shape, FOR_RESULT);
-    if (result && !array_assign(result, array))
+    if (!result)
+        return NULL;
+    result->is_blank = true;
+    bool assigned = array_assign(result, array);
+    result->is_blank = false;
+    if (!assigned)
         Py_CLEAR(result);
     return result;
 }

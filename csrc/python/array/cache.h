@@ -5,7 +5,15 @@
 #include "python/runtime/arguments.h"
 
 // What a key begins with: one of these, or a number from new_serial().
-enum { SERIAL_MOVE = 1, SERIAL_CHOICES, SERIAL_PRODUCT, SERIAL_PACKER, SERIAL_COUNT };
+enum {
+    SERIAL_MOVE = 1,
+    SERIAL_CHOICES,
+    SERIAL_PRODUCT,
+    SERIAL_PACKER,
+    SERIAL_FUSED,
+    SERIAL_ROWS,
+    SERIAL_COUNT
+};
 
 uint64_t new_serial(void);
 // A key of `size` bytes after its serial, which the caller writes to *rest.

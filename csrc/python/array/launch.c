@@ -1,5 +1,6 @@
 #include "python/array/launch.h"
 
+#include "array/pending.h"
 #include "python/runtime/capture.h"
 #include "python/runtime/shader.h"
 #include "python/runtime/spill.h"
@@ -103,10 +104,15 @@ bool launch(Manager *manager, const Launch *call) {
     size_t size = (size_t)call->pointer_count * 8 + walk_bytes(call) + call->value_bytes;
     char push[KC_MAX_PUSH_BYTES + 8], *block = push;
     kc_access accesses[KC_MAX_OPERANDS + 1], spilled = {0};
-    if (kernel->spills && !(block = spill_reserve(manager, size, &spilled)))
+    Guard *guard = call->guard;
+    if (kernel->spills &&
+        !(block =
+              spill_reserve(manager, guard ? guard->capture : capture_of(manager), size, &spilled)))
         return false;
     bool launched = manager_device(manager) != NULL;
-    if (launched) {
+    if (guard)
+        guard->is_stale = guard->epoch != kc_pending_epoch;
+    if (launched && !(guard && guard->is_stale)) {
         kc_command command = {.kind = KC_DISPATCH,
                               .accesses = accesses,
                               .access_count = write_parameters(call, block, accesses),
@@ -120,7 +126,8 @@ bool launch(Manager *manager, const Launch *call) {
         }
         choose_grid(call->groups, command.groups);
         memcpy(command.label, kernel->label, sizeof command.label);
-        launched = run_command(manager, &command);
+        launched =
+            guard ? add_command(manager, guard->capture, &command) : run_command(manager, &command);
     }
     kc_memory_release(spilled.memory);
     return launched;

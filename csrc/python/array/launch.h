@@ -14,6 +14,14 @@ static inline Pointer pointer_to(const Array *array, bool writes) {
     return array ? (Pointer){array_access(array, writes), array->offset} : (Pointer){0};
 }
 
+// For a command that computes pending results, and so has no hazards of its own to settle. It is
+// added only if the graph is as it was, and the caller keeps pace afterwards.
+typedef struct {
+    struct Sequence *capture; // or NULL for the eager stream
+    uint64_t epoch;
+    bool is_stale;
+} Guard;
+
 typedef struct {
     PyObject *kernel; // from library_kernel
     int64_t groups;
@@ -24,6 +32,7 @@ typedef struct {
     bool wide;           // whether its words have 64 bits
     const void *values;
     size_t value_bytes;
+    Guard *guard; // or NULL
 } Launch;
 
 // The arrays are all `manager`'s.

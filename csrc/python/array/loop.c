@@ -6,6 +6,7 @@ static void loop_free(Loop *loop) {
     for (int i = 0; i < loop->output_count; i++)
         DROP(loop->outputs[i]);
     DROP(loop->program);
+    DROP(loop->body);
     PyMem_Free(loop);
 }
 
@@ -45,27 +46,31 @@ static bool read_arrays(Loop *loop, PyObject *inputs, PyObject *outputs) {
     return !PyErr_Occurred();
 }
 
-// Takes over `description`, which may be NULL after a failure.
-static PyObject *loop_new(PyObject *description) {
-    PyObject *program, *inputs, *outputs, *numbers, *capsule = NULL;
-    int heavy, loops;
+PyObject *loop_new(PyObject *description) {
+    PyObject *program, *inputs, *outputs, *numbers, *body, *capsule = NULL;
+    int heavy, loops, weight, float_bits;
     Py_ssize_t exponents, state_bytes;
     Loop *loop = NULL;
     if (description &&
-        PyArg_ParseTuple(description, "OO!O!O!ppnn", &program, &PyTuple_Type, &inputs,
+        PyArg_ParseTuple(description, "OO!O!O!ppnnOii", &program, &PyTuple_Type, &inputs,
                          &PyTuple_Type, &outputs, &PyTuple_Type, &numbers, &heavy, &loops,
-                         &exponents, &state_bytes) &&
+                         &exponents, &state_bytes, &body, &weight, &float_bits) &&
         !(loop = PyMem_Calloc(1, sizeof *loop + (size_t)PyTuple_Size(numbers) * sizeof(Number))))
         PyErr_NoMemory();
     if (loop) {
         loop->serial = new_serial();
         loop->program = NEW_REF(program);
+        loop->body = NEW_REF(body);
+        loop->weight = weight;
+        loop->float_bits = float_bits;
         loop->cost = (kc_map_cost){heavy, loops};
         loop->exponents = exponents;
         loop->state_bytes = state_bytes;
         if (!read_arrays(loop, inputs, outputs) || !read_numbers(loop, numbers) ||
             !(capsule = PyCapsule_New(loop, NULL, capsule_free)))
             loop_free(loop);
+        else
+            loop->entry = capsule;
     }
     DROP(description);
     return capsule;

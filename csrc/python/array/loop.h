@@ -14,7 +14,11 @@ typedef struct {
 
 typedef struct {
     uint64_t serial;
+    PyObject *entry;   // the capsule that owns this
     PyObject *program; // for whoever builds its kernels
+    PyObject *body;    // for whoever fuses it with others
+    int weight;        // as in array/pending.h; 0 if it is never fused
+    int float_bits;
     int input_count, output_count;
     Py_ssize_t inputs[KC_MAX_OPERANDS]; // the operands that it reads as arrays
     PyArray_Descr *outputs[KC_MAX_OPERANDS];
@@ -37,6 +41,8 @@ typedef struct {
     uint8_t options;
 } LoopRequest;
 
+// Takes over a Loop of the planners, which may be NULL after a failure, and gives a capsule.
+PyObject *loop_new(PyObject *description);
 // Sets *loop, and returns the cache entry that keeps it alive.
 PyObject *find_loop(const LoopRequest *request, const Operands *operands, const Loop **loop);
 

@@ -1,13 +1,7 @@
 // One elementwise call: from a loop and its operands to a dispatch.
-#include "python/array/cache.h"
-#include "python/array/launch.h"
+#include "python/array/defer.h"
 #include "python/array/output.h"
 #include "python/array/ufunc.h"
-
-static bool is_transposed(const Array *array) {
-    kc_view view = array_view(array);
-    return !array->contiguous && kc_view_is_transposed(&view);
-}
 
 // Each invocation reads before it writes, so an array may be its own output.
 static bool is_overwritten_early(const Array *input, const Array *output) {
@@ -17,47 +11,34 @@ static bool is_overwritten_early(const Array *input, const Array *output) {
 }
 
 static bool needs_copy(const Array *input, Array *const *outputs, int count) {
-    bool unsuitable = !array_is_aligned(input), against_grain = is_transposed(input);
+    bool unsuitable = !array_is_aligned(input), against_grain = array_is_transposed(input);
     for (int i = 0; i < count; i++) {
         unsuitable = unsuitable || is_overwritten_early(input, outputs[i]);
-        against_grain = against_grain && !is_transposed(outputs[i]);
+        against_grain = against_grain && !array_is_transposed(outputs[i]);
     }
     return unsuitable || against_grain;
 }
 
-static bool dispatch(const Loop *loop, Operands *operands, Array *const *outputs,
+// `is_new` says that nothing has seen the one output yet.
+static bool dispatch(const Loop *loop, Operands *operands, Array *const *outputs, bool is_new,
                      const Values *values) {
-    Pointer pointers[KC_MAX_OPERANDS];
-    kc_view views[KC_MAX_OPERANDS];
-    int count = 0;
-    for (; count < loop->input_count; count++) {
-        Operand *input = &operands->items[loop->inputs[count]];
+    Array *inputs[KC_MAX_OPERANDS];
+    for (int i = 0; i < loop->input_count; i++) {
+        Operand *input = &operands->items[loop->inputs[i]];
         if (needs_copy(input->array, outputs, loop->output_count) && !copy_operand(input))
             return false;
-        pointers[count] = pointer_to(input->array, false);
-        views[count] = array_view(input->array);
+        inputs[i] = input->array;
     }
-    for (int i = 0; i < loop->output_count; i++, count++) {
-        pointers[count] = pointer_to(outputs[i], true);
-        views[count] = array_view(outputs[i]);
-    }
-    kc_traits traits;
-    if (!find_traits(operands->manager, &traits))
-        return false;
-    kc_walk walk;
-    kc_map_variant variant;
-    Launch call = {.groups = kc_map_plan(&traits, views, count, loop->cost, &walk, &variant),
-                   .pointer_count = count,
-                   .pointers = pointers,
-                   .walk = &walk,
-                   .values = values->bytes,
-                   .value_bytes = loop->value_bytes};
-    call.wide = variant.wide;
-    call.kernel = find_kernel(operands->manager, loop->serial, "map_kernel", loop->program,
-                              &variant, sizeof variant);
-    bool launched = call.kernel && launch(operands->manager, &call);
-    DROP(call.kernel);
-    return launched;
+    Job job;
+    job_start(&job, operands->manager, loop, values->bytes);
+    Outcome outcome = defer_map(&job, inputs, outputs[0], is_new);
+    if (outcome != DECLINED)
+        return outcome == DONE;
+    for (int i = 0; i < loop->input_count; i++)
+        job_add(&job, inputs[i], false);
+    for (int i = 0; i < loop->output_count; i++)
+        job_add(&job, outputs[i], true);
+    return launch_map(&job);
 }
 
 static PyObject *deliver_all(Array *const *outputs, Array *const *outs, int count) {
@@ -84,7 +65,8 @@ PyObject *run_map(const Loop *loop, Operands *operands, Array *const *outs) {
                                             &shape, &(OutputNeeds){0})))
             count++;
         if (count && count == loop->output_count &&
-            (!outputs[0]->size || dispatch(loop, operands, outputs, &values)))
+            (!outputs[0]->size || dispatch(loop, operands, outputs,
+                                           outputs[0] != outs[0] || outs[0]->is_blank, &values)))
             results = deliver_all(outputs, outs, count);
     }
     while (count)

@@ -1,66 +1,62 @@
 // The passes of one reduction, as dispatches.
-#include "array/reduce.h"
-
-#include "python/array/cache.h"
-#include "python/array/launch.h"
+#include "array/rows.h"
+#include "python/array/defer.h"
 #include "python/array/reduction.h"
 
-static bool run_passes(Manager *manager, const Loop *loop, kc_reduction *reduction, Launch *call,
-                       Pointer *pointers, Array *target) {
-    kc_reduce_pass pass;
-    Array *source = NULL;
-    bool running = true;
-    for (bool more = true; running && more;) {
-        int inputs = reduction->operands;
-        kc_reduction_next(reduction, &pass);
-        more = pass.states > 0;
-        Array *written = more ? array_scratch(manager, pass.states * loop->state_bytes)
-                              : (Array *)NEW_REF(target);
-        pointers[inputs] = pointer_to(written, true);
-        call->kernel = written ? find_kernel(manager, loop->serial, "reduce_kernel", loop->program,
-                                             &pass.variant, sizeof pass.variant)
-                               : NULL;
-        call->groups = pass.groups;
-        call->defers_submit = more;
-        call->pointer_count = inputs + 1;
-        call->walk = &pass.walk;
-        call->wide = pass.variant.wide;
-        running = call->kernel && launch(manager, call);
-        DROP(call->kernel);
-        DROP(source);
-        source = written;
-        pointers[0] = pointer_to(source, false);
+// `pass` is planned. `source` is the one input, if there is no other.
+static bool run_passes(Job *job, kc_reduction *reduction, kc_reduce_pass *pass, Array *source,
+                       Array *target) {
+    for (Array *states = NULL;; kc_reduction_next(reduction, pass)) {
+        Array *written = pass->states
+                             ? array_scratch(job->manager, pass->states * job->loop->state_bytes)
+                             : (Array *)NEW_REF(target);
+        job->pointers[job->count - 1] = pointer_to(written, true);
+        Outcome outcome = !written            ? FAILED
+                          : source && !states ? inline_into_pass(job, pass, source)
+                                              : DECLINED;
+        bool launched = outcome == DECLINED ? launch_pass(job, pass) : outcome == DONE;
+        DROP(states);
+        states = written;
+        if (!launched || !pass->states) {
+            DROP(written);
+            return launched;
+        }
+        job->pointers[0] = pointer_to(states, false);
+        job->count = 2;
     }
-    call->walk = NULL;
-    DROP(source);
-    return running;
 }
 
-bool run_reduce(const Loop *loop, Operands *operands, const Shape *shape, uint64_t axes,
-                bool has_positions, Array *target) {
-    Pointer pointers[KC_MAX_OPERANDS];
-    kc_view views[KC_MAX_OPERANDS], written = array_view(target);
-    for (int i = 0; i < loop->input_count; i++) {
-        Operand *input = &operands->items[loop->inputs[i]];
-        if (!array_is_aligned(input->array) && !copy_operand(input))
-            return false;
-        pointers[i] = pointer_to(input->array, false);
-        views[i] = array_view(input->array);
-    }
+static bool run_job(Job *job, const Reducing *how, Array *source, Array *target) {
     kc_traits traits;
+    kc_reduction reduction;
+    kc_reduce_pass pass;
+    const Shape *shape = how->shape;
+    if (!plan_reduction(job, job->count - 1, shape, how->axes, how->has_positions, &traits,
+                        &reduction))
+        return false;
+    kc_reduction_next(&reduction, &pass);
+    bool is_rows = source && how->may_wait && shape->ndim &&
+                   how->axes == (uint64_t)1 << (shape->ndim - 1) &&
+                   kc_rows_match(&pass, shape->dims[shape->ndim - 1]);
+    Outcome outcome = is_rows ? defer_rows(job, source, target) : DECLINED;
+    return outcome == DECLINED ? run_passes(job, &reduction, &pass, source, target)
+                               : outcome == DONE;
+}
+
+bool run_reduce(const Loop *loop, Operands *operands, const Reducing *how, Array *target) {
+    Job job;
     Values values;
-    bool done = values_pack(&values, loop, operands) && find_traits(operands->manager, &traits);
-    if (done && target->size) {
-        kc_reduction reduction;
-        reduction.traits = &traits;
-        reduction.state_bytes = loop->state_bytes;
-        reduction.has_positions = has_positions;
-        kc_reduction_start(&reduction, views, loop->input_count, shape->ndim, shape->dims, axes,
-                           &written);
-        Launch call = {
-            .pointers = pointers, .values = values.bytes, .value_bytes = loop->value_bytes};
-        done = run_passes(operands->manager, loop, &reduction, &call, pointers, target);
+    bool done = values_pack(&values, loop, operands);
+    job_start(&job, operands->manager, loop, values.bytes);
+    Operand *input = NULL;
+    for (int i = 0; done && i < loop->input_count; i++) {
+        input = &operands->items[loop->inputs[i]];
+        done = array_is_aligned(input->array) || copy_operand(input);
+        job_add(&job, input->array, false);
     }
+    job_add(&job, target, true);
+    done = done && (!target->size ||
+                    run_job(&job, how, loop->input_count == 1 ? input->array : NULL, target));
     values_end(&values);
     return done;
 }

@@ -186,8 +186,9 @@ static PyObject *compute(Call *call) {
         inputs[i] = call->operands.items[loop->inputs[i]].array;
     Array *target = output_for(call->operands.manager, call->out, loop->outputs[0], &reduced,
                                &(OutputNeeds){.inputs = inputs, .input_count = loop->input_count});
-    if (target &&
-        !run_reduce(loop, &call->operands, &shape, axes, call->self->has_positions, target))
+    bool has_positions = call->self->has_positions;
+    Reducing how = {&shape, axes, has_positions, call->keepdims && !call->out && !has_positions};
+    if (target && !run_reduce(loop, &call->operands, &how, target))
         Py_CLEAR(target);
     DROP(entry);
     return deliver(target, call->out, NPY_UNSAFE_CASTING);

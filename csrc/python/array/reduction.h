@@ -10,6 +10,12 @@ extern PyType_Spec reduction_spec;
 // failure.
 PyObject *reduction_call(PyObject *self, PyObject *first, ARGUMENTS);
 
-// reduce.c. Runs `loop` over the `axes` of `shape`, which has a bit for each, into `target`.
-bool run_reduce(const Loop *loop, Operands *operands, const Shape *shape, uint64_t axes,
-                bool has_positions, Array *target);
+typedef struct {
+    const Shape *shape; // of the operands
+    uint64_t axes;      // a bit for each that is reduced
+    bool has_positions;
+    bool may_wait; // the target is new, and keeps the reduced axes
+} Reducing;
+
+// reduce.c
+bool run_reduce(const Loop *loop, Operands *operands, const Reducing *how, Array *target);

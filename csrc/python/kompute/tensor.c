@@ -63,7 +63,8 @@ static PyObject *as_array(Memory *self, ARGUMENTS) {
 }
 
 static PyObject *get_device_address(Memory *self, void *Py_UNUSED(unused)) {
-    return child_check(&self->child) ? device_address(self->device_copy, 0) : NULL;
+    return child_check(&self->child) ? device_address(self->child.manager, self->device_copy, 0)
+                                     : NULL;
 }
 
 static PyMethodDef methods[] = {

@@ -115,7 +115,7 @@ static bool copy_texels(Memory *image, const Array *texels, Direction direction)
             ? kc_copy_command(accesses, memory, 0, texels->memory, texels->offset, memory->size)
             : kc_copy_command(accesses, texels->memory, texels->offset, memory, 0, memory->size);
     if (direction == TO_IMAGE_UNCAPTURED)
-        return core(kc_batch_add(manager->device, &copy)) && keep_pace(manager);
+        return run_command_in(manager, NULL, &copy);
     return capture_watch(manager, (PyObject *)image) && run_command(manager, &copy);
 }
 

@@ -65,6 +65,8 @@ typedef struct {
     Child *children;
     uint64_t destructions; // lets a Sequence skip checking what it uses
     Spill spill;
+    struct kc_pending *pending; // the eager results that wait, or NULL
+    bool is_making_room;
     PyObject *cache;   // see python/array/cache.h
     kc_traits traits;  // all zeros until first needed
     int64_t transfers; // small copies and fills that went as transfer commands

@@ -2,6 +2,7 @@
 
 #include "core/base/host_copy.h"
 #include "core/submit/transfer.h"
+#include "python/array/settle.h"
 
 // With more than this waiting to be reused, it is better to wait for it than to allocate.
 #define MAX_LINGERING_BYTES (256 * KC_MIB)
@@ -70,12 +71,22 @@ bool keep_pace(Manager *manager) {
     return log_driver_messages();
 }
 
+// Pending results keep their inputs alive. Computing them can need memory in turn.
+static bool release_pinned(Manager *manager) {
+    if (manager->is_making_room)
+        return true;
+    manager->is_making_room = true;
+    bool settled = settle(&(Stream){.manager = manager, .saves_memory = true}, NULL, 0);
+    manager->is_making_room = false;
+    return settled;
+}
+
 // After a failure for want of memory, frees what it can. Any other failure is raised.
 static bool make_room(Manager *manager, kc_device *device) {
     if (kc_last_error()->kind != KC_ERROR_OUT_OF_MEMORY)
         return FAIL(raise_core());
     PyGC_Collect();
-    if (!wait_for_all(manager))
+    if (!release_pinned(manager) || !wait_for_all(manager))
         return false;
     WITHOUT_GIL(kc_device_purge(device, false));
     return true;
@@ -114,7 +125,10 @@ bool transfer(Manager *manager, kc_memory *memory, uint64_t offset, uint64_t siz
                           .size = size,
                           .host = host,
                           .upload = upload};
-    kc_progress progress = KC_PENDING;
+    kc_access access = {memory, offset, size, upload};
+    bool is_ready =
+        !kc_access_meets_pending(&access) || settle(&(Stream){.manager = manager}, &access, 1);
+    kc_progress progress = is_ready ? KC_PENDING : KC_FAILED;
     for (bool made_room = false; progress == KC_PENDING;) {
         if (upload && size <= KC_SMALL_TRANSFER)
             progress = kc_transfer_advance(&moving);

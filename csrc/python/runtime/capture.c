@@ -1,11 +1,12 @@
 #include "python/runtime/capture.h"
 
 #include "core/submit/replay.h"
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/spill.h"
 #include "python/runtime/task_scope.h"
 
-static Sequence *current_capture(void) {
+Sequence *current_capture(void) {
     for (Sequence *capture = state.captures; capture; capture = capture->next_capture)
         if (capture->capturing_thread == PyThread_get_thread_ident() && task_scope_is(capture))
             return capture;
@@ -17,13 +18,9 @@ Sequence *capture_of(const Manager *manager) {
     return capture && capture->child.manager == manager ? capture : NULL;
 }
 
-bool run_command(Manager *manager, const kc_command *command) {
-    Sequence *capture = current_capture();
-    if (capture && capture->child.manager != manager)
-        return FAIL(raise_value(
-            "this call belongs to another Manager than the capture(), so it cannot be recorded"));
+bool add_command(Manager *manager, Sequence *capture, const kc_command *command) {
     if (!capture)
-        return core(kc_batch_add(manager->device, command)) && keep_pace(manager);
+        return core(kc_batch_add(manager->device, command));
     const char *label = command->kind == KC_DISPATCH ? command->label
                         : command->kind == KC_COPY   ? "copy"
                                                      : "fill";
@@ -33,6 +30,39 @@ bool run_command(Manager *manager, const kc_command *command) {
                  PyList_Append(capture->entries, name) == 0;
     DROP(name);
     return added;
+}
+
+// Python code runs meanwhile, and may destroy the Tensors or the Kernel of the command.
+static bool settle_and_add(Manager *manager, Sequence *capture, const kc_command *command) {
+    for (uint32_t i = 0; i < command->access_count; i++)
+        kc_memory_retain(command->accesses[i].memory);
+    kc_device *device = kc_device_retain(manager->device);
+    if (command->pipeline)
+        kc_pipeline_retain(command->pipeline);
+    bool added =
+        settle(&(Stream){manager, capture, false}, command->accesses, command->access_count) &&
+        add_command(manager, capture, command);
+    kc_pipeline_release(command->pipeline);
+    for (uint32_t i = 0; i < command->access_count; i++)
+        kc_memory_release(command->accesses[i].memory);
+    kc_device_release(device);
+    return added;
+}
+
+bool run_command_in(Manager *manager, Sequence *capture, const kc_command *command) {
+    bool meets_pending = false;
+    for (uint32_t i = 0; i < command->access_count; i++)
+        meets_pending |= kc_access_meets_pending(&command->accesses[i]);
+    return (meets_pending ? settle_and_add : add_command)(manager, capture, command) &&
+           (capture || keep_pace(manager));
+}
+
+bool run_command(Manager *manager, const kc_command *command) {
+    Sequence *capture = current_capture();
+    if (capture && capture->child.manager != manager)
+        return FAIL(raise_value(
+            "this call belongs to another Manager than the capture(), so it cannot be recorded"));
+    return run_command_in(manager, capture, command);
 }
 
 bool capture_watch(Manager *manager, PyObject *tensor) {
@@ -61,16 +91,18 @@ void capture_recycle(uint64_t capture_number, kc_memory *memory) {
 }
 
 kc_memory *capture_reuse(Sequence *capture, uint64_t size) {
-    for (int i = capture->dropped_count - 1; i >= 0; i--)
-        if (capture->dropped[i]->size == size)
+    for (int i = capture->dropped_count - 1; i >= 0; i--) {
+        const kc_memory *memory = capture->dropped[i];
+        if (memory->size == size && !memory->producer && !memory->readers)
             return take_dropped(capture, i);
+    }
     return NULL;
 }
 
 PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {
     if (current_capture())
         return raise_error("this thread or task is already inside capture(); captures do not nest");
-    PyObject *watched = PyList_New(0);
+    PyObject *watched = settle_eager(self) ? PyList_New(0) : NULL;
     Sequence *capture = watched ? sequence_new(self, -1, 0) : NULL;
     if (!capture) {
         DROP(watched);
@@ -105,6 +137,7 @@ void capture_end(Sequence *capture) {
         link = &(*link)->next_capture;
     *link = capture->next_capture;
     capture->capturing_thread = 0;
+    kc_pending_abandon(&capture->pending);
     spill_release(&capture->spill);
     while (capture->dropped_count)
         kc_memory_release(capture->dropped[--capture->dropped_count]);

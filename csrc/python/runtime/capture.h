@@ -3,10 +3,16 @@
 
 #include "python/runtime/sequence.h"
 
-// Borrowed, or NULL.
+// Both are borrowed, or NULL. The first may be any Manager's.
+Sequence *current_capture(void);
 Sequence *capture_of(const Manager *manager);
-// The caller has just checked that the Manager is usable. This can wait for earlier work.
+// The caller has just checked that the Manager is usable. This first computes the pending results
+// that the command needs or would disturb, so it can wait and run Python code.
 bool run_command(Manager *manager, const kc_command *command);
+// The same in a given stream: `capture`, or with NULL, the eager one.
+bool run_command_in(Manager *manager, Sequence *capture, const kc_command *command);
+// Only adds it: this neither waits nor runs Python code.
+bool add_command(Manager *manager, Sequence *capture, const kc_command *command);
 // Makes a capture in progress fail to replay once `tensor` is destroyed.
 bool capture_watch(Manager *manager, PyObject *tensor);
 
@@ -15,6 +21,7 @@ bool capture_watch(Manager *manager, PyObject *tensor);
 void capture_recycle(uint64_t capture_number, kc_memory *memory);
 kc_memory *capture_reuse(Sequence *capture, uint64_t size);
 
+// Results that are still pending are never computed.
 void capture_end(Sequence *capture);
 
 PyObject *manager_begin_capture(Manager *self, PyObject *unused);

@@ -1,5 +1,6 @@
 #include "python/runtime/event.h"
 
+#include "python/array/settle.h"
 #include "python/runtime/arguments.h"
 #include "python/runtime/blocking.h"
 
@@ -19,7 +20,7 @@ PyObject *event_new(Manager *manager, const kc_moment *moment) {
 }
 
 PyObject *manager_flush(Manager *self, PyObject *Py_UNUSED(unused)) {
-    kc_device *device = manager_device(self);
+    kc_device *device = settle_eager(self) ? manager_device(self) : NULL;
     if (!device)
         return NULL;
     // In this order, the Event cannot stand for work that another thread has batched since.

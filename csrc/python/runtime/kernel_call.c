@@ -227,7 +227,8 @@ static bool spill_values(Call *call, uint32_t number) {
     kc_device *device = kc_device_retain(call->kernel->child.manager->device);
     Block block = {.size = kc_align(kc_max(pipeline->uniform_bytes[number], 1), UNIFORM_ALIGNMENT),
                    .constants = pipeline->constants};
-    block.bytes = spill_reserve(call->kernel->child.manager, block.size, &operand->spilled);
+    Manager *manager = call->kernel->child.manager;
+    block.bytes = spill_reserve(manager, capture_of(manager), block.size, &operand->spilled);
     bool packed = block.bytes && pack_value(&block, parameter->layout, 0, operand->object,
                                             &(Name){.text = parameter->name});
     kc_pipeline_release(pipeline);

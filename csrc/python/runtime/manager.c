@@ -3,6 +3,7 @@
 #include "python/kompute/algorithm.h"
 #include "python/array/array.h"
 #include "python/array/cache.h"
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/capture.h"
 #include "python/runtime/devices.h"
@@ -14,6 +15,7 @@
 static void close_device(Manager *self) {
     kc_device *device = self->device;
     self->device = NULL;
+    kc_pending_abandon(&self->pending);
     while (self->children)
         child_destroy(self->children);
     cache_clear(self);
@@ -54,7 +56,7 @@ static int traverse(Manager *self, visitproc visit, void *arg) {
 }
 
 static PyObject *synchronize(Manager *self, PyObject *Py_UNUSED(unused)) {
-    return NONE_IF(wait_for_all(self));
+    return NONE_IF(settle_eager(self) && wait_for_all(self));
 }
 
 static PyObject *is_init(Manager *self, PyObject *Py_UNUSED(unused)) {
@@ -62,6 +64,8 @@ static PyObject *is_init(Manager *self, PyObject *Py_UNUSED(unused)) {
 }
 
 static PyObject *purge(Manager *self, PyObject *Py_UNUSED(unused)) {
+    if (!settle_eager(self))
+        return NULL;
     cache_clear(self);
     if (!wait_for_all(self) || !manager_device(self))
         return NULL;

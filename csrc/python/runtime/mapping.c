@@ -1,6 +1,7 @@
 #include "python/runtime/mapping.h"
 
 #include "python/array/array.h"
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/event.h"
 
@@ -71,6 +72,10 @@ static bool open_mapping(Mapping *self) {
         return false;
     if (!wait_for_memory(manager, host) || !check_mappable(self) ||
         !wait_for_memory(manager, target->memory) || !check_mappable(self))
+        return false;
+    // Nothing may read mapped memory, so its pending readers come first.
+    kc_access whole = {target->memory, 0, target->memory->size, true};
+    if (!settle(&(Stream){.manager = manager}, &whole, 1) || !check_mappable(self))
         return false;
     self->flagged[0] = kc_memory_retain(target->memory);
     self->flagged[1] = kc_memory_retain(host);

@@ -2,6 +2,7 @@
 
 #include "core/submit/replay.h"
 #include "python/array/array.h"
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 #include "python/runtime/capture.h"
 #include "python/runtime/event.h"
@@ -10,6 +11,7 @@
 static void let_go(Child *child) {
     Sequence *self = (Sequence *)child;
     kc_replay_release(self->recording);
+    kc_pending_abandon(&self->pending);
     self->recording = NULL;
     self->is_recording = false;
 }
@@ -169,7 +171,8 @@ static PyObject *record(Sequence *self, ARGUMENTS) {
 }
 
 static bool start(Sequence *self, PyObject *op, const kc_moment *after) {
-    if (!refuse_in_capture(self->child.manager, "evaluate a Sequence"))
+    if (!refuse_in_capture(self->child.manager, "evaluate a Sequence") ||
+        !settle_eager(self->child.manager))
         return false;
     if (is_given(op))
         return replace(self, PyTuple_Pack(1, op), after);

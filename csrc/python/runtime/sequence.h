@@ -23,6 +23,7 @@ typedef struct Sequence {
     // While it is capturing.
     uint64_t capture_number; // never 0, and never used again
     Spill spill;
+    struct kc_pending *pending;
     kc_memory *dropped[KC_CAPTURE_SPARES]; // results that nothing can read any more
     int dropped_count;
 } Sequence;

@@ -9,6 +9,6 @@
 
 // Reserves `size` bytes, aligned for any binding, and returns where the host writes them. The
 // caller releases access->memory once its command is added. This allocates, so it can wait and run
-// Python code.
-char *spill_reserve(Manager *manager, uint64_t size, kc_access *access);
+// Python code. `capture` is NULL for an eager command.
+char *spill_reserve(Manager *manager, struct Sequence *capture, uint64_t size, kc_access *access);
 void spill_release(Spill *spill);

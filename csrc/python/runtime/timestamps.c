@@ -1,4 +1,5 @@
 // Device times: a Sequence's timestamps, and a Manager's profile.
+#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 #include "python/kompute/op.h"
 #include "python/runtime/sequence.h"
@@ -56,7 +57,7 @@ PyObject *sequence_timings(Sequence *self, PyObject *Py_UNUSED(unused)) {
 }
 
 PyObject *profile_end(Manager *self) {
-    bool finished = wait_for_all(self) && manager_device(self);
+    bool finished = settle_eager(self) && wait_for_all(self) && manager_device(self);
     if (!self->device || kc_forked())
         return NULL;
     double period = seconds_per_tick(self->device);

@@ -1,7 +1,7 @@
 #include "python/runtime/with_blocks.h"
 
+#include "python/array/settle.h"
 #include "python/runtime/arguments.h"
-#include "python/runtime/capture.h"
 
 typedef struct {
     PyObject_HEAD
@@ -40,9 +40,13 @@ static bool end_capture(Block *self, bool complete) {
     if (!sequence)
         return true;
     self->result = NULL;
+    bool settled = !complete || settle(&(Stream){self->manager, sequence, false}, NULL, 0);
     capture_end(sequence);
     // Replaying half of the calls would give a wrong answer in silence.
-    bool ended = complete || discard(PyObject_CallMethod((PyObject *)sequence, "destroy", NULL));
+    if (!settled)
+        child_destroy(&sequence->child);
+    bool ended = settled &&
+                 (complete || discard(PyObject_CallMethod((PyObject *)sequence, "destroy", NULL)));
     DROP(sequence);
     return ended;
 }
@@ -61,7 +65,7 @@ static PyObject *profile_new(PyTypeObject *type, PyObject *args, PyObject *kwarg
 }
 
 static PyObject *enter_profile(Block *self, PyObject *Py_UNUSED(unused)) {
-    kc_device *device = manager_device(self->manager);
+    kc_device *device = settle_eager(self->manager) ? manager_device(self->manager) : NULL;
     if (!device || !core(kc_profile_begin(device)))
         return NULL;
     self->profiling = true;
