@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from .dtypes import DType, value_type
+from .restarts import restarting_statements
 
 Variables: TypeAlias = tuple[tuple[str, DType], ...]
 
@@ -38,6 +39,7 @@ class Snippet:
     outputs: Variables
     code: str
     preamble: str
+    name: str
 
     @cached_property
     def function(self) -> str:
@@ -99,15 +101,46 @@ class Snippet:
             "    return results;\n}"
         )
 
-    def body(self) -> str:
+    def body(self, label: str, restarts: Sequence[str]) -> str:
         parameters = ", ".join(filter(None, [listed(self.inputs), listed(self.outputs, "inout ")]))
-        return f"void {self.function}_body({parameters}) {{\n{self.code}\n;}}"
+        calls = "".join(f"#ifdef {name}_exists\n{name}();\n#endif\n" for name in restarts)
+        return (
+            f'#line 1 "<variables of {label}>"\nvoid {self.function}_body({parameters}) {{\n{calls}'
+            f'#line 1 "<code of {label}>"\n{self.code}\n;}}{_ending(self.function)}'
+        )
+
+
+def _ending(name: str) -> str:
+    """A line for the error to show, which would otherwise point at the end of the shader."""
+    return f"\n/* Something above is not closed. */ void {name}_end() {{}}"
+
+
+def _preamble_text(preamble: str, label: str, number: int) -> tuple[str, list[str]]:
+    """The preamble with a function after each variable that restarts it, and their names."""
+    place = f'"<preamble of {label}>"'
+    pieces, restarts, start = [f"#line 1 {place}\n"], [], 0
+    for end, statements in restarting_statements(preamble):
+        name, line = f"kc_restart_{number}_{end}", preamble.count("\n", 0, end) + 1
+        # The macro says whether the preamble's conditions kept the variable.
+        pieces += [
+            f'{preamble[start:end]}\n#line 1 "{name}"\nvoid {name}() {{ {statements} }}\n',
+            f"#define {name}_exists\n#line {line} {place}\n",
+        ]
+        restarts.append(name)
+        start = end
+    return "".join([*pieces, preamble[start:], _ending(f"kc_preamble_{number}")]), restarts
 
 
 def snippets_text(snippets: Sequence[Snippet], library_texts: Iterable[str]) -> str:
     """The end of a shader that is otherwise made of `library_texts`."""
     macros = sorted({name for text in library_texts for name, _ in _MACRO.findall(text)})
     lines = [f"#undef {name}" for name in macros]
-    for preamble in dict.fromkeys(snippet.preamble for snippet in snippets):
-        lines += [preamble, *[one.body() for one in snippets if one.preamble == preamble]]
+    labels: dict[Snippet, str] = {}
+    for snippet in snippets:
+        label = re.sub(r"[^\w .-]", "_", snippet.name[:100], flags=re.ASCII)
+        labels[snippet] = f"{label} ({len(labels) + 1})" if label in labels.values() else label
+    for number, preamble in enumerate(dict.fromkeys(snippet.preamble for snippet in snippets)):
+        sharing = [one for one in snippets if one.preamble == preamble]
+        text, restarts = _preamble_text(preamble, labels[sharing[0]], number)
+        lines += [text, *[one.body(labels[one], restarts) for one in sharing]]
     return "\n".join(lines) + "\n"

@@ -19,7 +19,8 @@ from .includes import SourceFile, Sources
 _GLSLANG_VERSION = _core.build_info()["glslang"]
 _INCLUDE_EXTENSION = "#extension GL_GOOGLE_include_directive : enable\n"
 _ERRORS_SHOWN = 5
-_LOGGED_ERROR = re.compile(r"ERROR: (?:(-?\d+):(\d+): )?(.*)")
+_LOGGED_ERROR = re.compile(r"ERROR: (?:([^'\n]+?):(\d+): )?(.*)")
+_LINE_DIRECTIVE = re.compile(r'[ \t]*#[ \t]*line[ \t]+(\d{1,9})(?:[ \t]+(?:(\d+)|"([^"]*)"))?')
 _AFTERMATH = re.compile(
     r"compilation terminated|compilation errors?\.|missing #endif|be preceded by"
 )
@@ -90,19 +91,36 @@ def _explain(log: str, sources: Sources) -> str:
     causes = found[:1] + [error for error in found[1:] if not _AFTERMATH.search(error[2])]
     main = sources.files[0]
     explained = []
-    for number, line, message in causes[:_ERRORS_SHOWN]:
+    for place, line, message in causes[:_ERRORS_SHOWN]:
         problem = re.search(r"KC_PROBLEM_(\d+)", message)
         if problem and int(problem[1]) < len(sources.problems):
             message = sources.problems[int(problem[1])]
         message = _REFUSED_INCLUDE.sub(r"\1", message).strip().removeprefix("'' : ").strip()
-        if not line or not 0 <= int(number) < len(sources.files):
+        lines = _numbered_lines(sources, place) if line else {}
+        if not lines:
             explained.append(f"{main.name}: {message}")
             continue
-        file = sources.files[int(number)]
-        lines = file.text.rstrip().split("\n")
-        at = min(max(int(line), 1), len(lines))
-        explained.append(f"{file.name}:{at}: {message}\n    {lines[at - 1].strip()[:200]}")
+        at = min(lines, key=lambda number: abs(number - int(line)))
+        name, text = lines[at]
+        explained.append(f"{name}:{at}: {message}\n    {text.strip()[:200]}")
     return "\n".join(explained) or f"{main.name}: {log.strip()}"
+
+
+def _numbered_lines(sources: Sources, place: str) -> dict[int, tuple[str, str]]:
+    """The lines that glslang takes to be in `place`, with their file's name. It obeys #line."""
+    lines: dict[int, tuple[str, str]] = {}
+    for index, file in enumerate(sources.files):
+        current, name, number = str(index), file.name, 1
+        for text in file.text.rstrip().split("\n"):
+            if directive := _LINE_DIRECTIVE.match(text):
+                current, name = directive[2] or directive[3] or current, directive[3] or name
+                number = int(directive[1])
+                continue
+            if current == place:
+                # A line that directives interrupt comes in parts.
+                lines[number] = name, lines.get(number, ("", ""))[1] + text
+            number += 1
+    return lines
 
 
 def _to_bytes(source: object) -> bytes:

@@ -44,18 +44,18 @@ class ElementwiseKernel:
         for what, text in (*texts.items(), ("preamble", preamble)):
             if not isinstance(text, str):
                 raise TypeError(f"{what} must be a str, got {type(text).__name__}")
-        snippet = Snippet(_declarations(inputs), _declarations(outputs), code, preamble)
+        snippet = Snippet(_declarations(inputs), _declarations(outputs), code, preamble, name)
         if not snippet.outputs:
             raise ValueError("expected at least one output, got none")
         names = [variable for variable, _ in snippet.inputs + snippet.outputs]
         for variable in names:
             if names.count(variable) > 1:
                 raise ValueError(f"expected distinct variable names, got {variable!r} twice")
-        self._adopt(name, snippet)
+        self._adopt(snippet)
 
-    def _adopt(self, name: str, snippet: Snippet) -> None:
-        self.name, self._snippet = name, snippet
-        self._ufunc = Ufunc(Custom(name, snippet), len(snippet.inputs), len(snippet.outputs))
+    def _adopt(self, snippet: Snippet) -> None:
+        self.name, self._snippet = snippet.name, snippet
+        self._ufunc = Ufunc(Custom(self.name, snippet), len(snippet.inputs), len(snippet.outputs))
 
     def __call__(self, *inputs: Any, out: Any = None) -> Any:
         """The output, or a tuple of them. `out` gives Arrays to write them to."""
@@ -75,7 +75,7 @@ class ElementwiseKernel:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Loads a pickle of release 0.1.0."""
         variables = tuple(state["_inputs"]), tuple(state["_outputs"])
-        self._adopt(state["name"], Snippet(*variables, state["_code"], state["_preamble"]))
+        self._adopt(Snippet(*variables, state["_code"], state["_preamble"], state["name"]))
 
 
 def _declarations(text: str) -> Variables:

@@ -195,3 +195,43 @@ def test_what_cannot_be_fused_is_refused_by_name(mgr):
     assert kc.fuse(lambda *xs: sum(xs))(*[array] * 63).tolist() == [94.5, 126]
     with pytest.raises(ValueError, match="at most 64 arrays.*got 65"):
         kc.fuse(lambda *xs: sum(xs))(*[array] * 64)
+
+
+@pytest.mark.parametrize(
+    ("code", "preamble", "place", "shown"),
+    [
+        ("y = x;\n  y = nope;", "float f() {\nreturn 1; }", "<code of mine>:2:", "y = nope;"),
+        (
+            "y = x;",
+            "float t = 0;\nfloat u = 0, v = nope; int w;",
+            "<preamble of mine>:2:",
+            "nope; int",
+        ),
+        ("if (x > 0) {", "", "<code of mine>:", "not closed"),
+        ("y = x;", "float f() {", "<preamble of mine>:", "not closed"),
+    ],
+)
+def test_an_error_counts_lines_from_the_snippet(mgr, code, preamble, place, shown):
+    fine = kc.elementwise("float x", "float y", "y = x;\ny *= 2;", "fine")
+    mine = kc.elementwise("float x", "float y", code, "mine", preamble=preamble)
+    for function in (mine, kc.fuse(lambda a: mine(fine(a)).sum())):
+        with pytest.raises(kc.CompileError) as raised:
+            function(mgr.zeros(3, np.float32))
+        cause, line = str(raised.value).splitlines()[:2]
+        assert cause.startswith(place) and shown in line
+
+
+def test_every_form_of_variable_in_a_preamble_restarts(mgr):
+    preamble = """#define FIXED const
+        FIXED float step = 1;
+        struct S { float v; };
+        S s = S(3); float t[2] = {1,
+            2}, unset, u=-t[0];
+        #if 0
+        int absent = 1;
+        #endif
+        float twice(float q) { float r = 2; return r * q; }
+        float v = twice(2.5e-1) + s.v; // float w = 1;"""
+    code = "t[1] += step; s.v += step; u += step; v += step; y = x + t[1] + s.v + u + v;"
+    snippet = kc.elementwise("float x", "float y", code, preamble=preamble)
+    assert kc.fuse(lambda a: snippet(a).sum())(mgr.zeros(8, np.float32)).item() == 8 * 11.5

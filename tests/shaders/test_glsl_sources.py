@@ -111,3 +111,11 @@ def test_bool_defines_the_type_that_stores_it(mgr):
 def test_a_dtype_with_no_glsl_type_is_refused(dtype):
     with raises(BAD_ARGUMENT, "define T"):
         kc.compile(GENERIC, defines={"T": dtype})
+
+
+@pytest.mark.parametrize(
+    ("directive", "place"), [("#line 100", "<shader>:101:"), ("#line 5 7", "<shader>:6:")]
+)
+def test_an_error_obeys_a_line_directive(directive, place):
+    with pytest.raises(kc.CompileError, match=rf"^{place} 'nope'.*\n +nope;$"):
+        kc.compile(f"#version 450\n\n\n{directive}\nvoid main() {{\nnope;\n}}")
