@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .._core import Array, run_plan
+from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.product.convolution import Geometry, plan_convolution, tiling_of
 from .._planners.product.tiles import INDEX_LIMIT, part_dtype
@@ -42,7 +42,7 @@ def conv2d(
     before, added = _padding(padding, weight.shape[2:], steps)
     size = _result_size(x.shape[-2:], weight.shape[2:], steps, added)
 
-    result = manager.empty((*x.shape[:-3], weight.shape[0], *size), dtype)
+    result = output(manager, (*x.shape[:-3], weight.shape[0], *size), dtype)
     if result.size == 0:
         return result
     if x.size == 0:
@@ -53,7 +53,7 @@ def conv2d(
     x, weight, *biases = [dense(astype(array, dtype, copy=False)) for array in arrays]
     geometry = Geometry((1, *x.shape)[-4:], weight.shape, steps, before, size)
     splits = tiling_of(manager, dtype, geometry).splits
-    parts = manager.empty((splits, *result.shape), part_dtype(dtype)) if splits > 1 else result
+    parts = output(manager, (splits, *result.shape), part_dtype(dtype)) if splits > 1 else result
     run_plan(plan_convolution, (x, weight, biases[0] if biases else None, parts), (geometry,))
     return _reductions.sum(parts, 0, parts.dtype, result) if splits > 1 else result
 

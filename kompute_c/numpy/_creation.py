@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Array, run_plan
+from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.generate import plan_ramp
 from . import _views
@@ -108,7 +108,8 @@ def full(
 ) -> Array:
     """An array of `fill_value`, which is broadcast and gives the default dtype."""
     dtype = _dtype_of(fill_value) if dtype is None else dtype
-    result = empty(shape, dtype, order, device=manager_of(fill_value, device=device))
+    _check_c_order(order)
+    result = output(manager_of(fill_value, device=device), shape, np.dtype(dtype))
     copyto(result, fill_value, "unsafe")
     return result
 
@@ -279,7 +280,7 @@ def _real_scalar(value: Any) -> Any:
 
 def _ramp(manager: Manager, count: int, dtype: np.dtype[Any], start: float, step: float) -> Array:
     check_supported(manager, [dtype])
-    result = manager.empty(count, dtype)
+    result = output(manager, count, dtype)
     if count:
         numbers = np.array([start, step], dtype if dtype.kind == "f" else np.uint64)
         run_plan(plan_ramp, (result,), None, numbers.tobytes())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Array, deliver, run_plan
+from .._core import Array, deliver, output, run_plan
 from .._host import host_operand
 from .._planners.gather import MODES, plan_gather
 from ._arguments import Operand, as_arrays, manager_of, normalize_axis
@@ -93,7 +93,7 @@ def _gather(
         if mode == "raise":
             _check_range(indices, axis, choices)
         indices = manager.array(indices)
-    result = manager.empty(shape, source.dtype)
+    result = output(manager, shape, source.dtype)
     if result.nbytes == 0:
         return result
     if choices == 0:

@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from .._core import Array, run_plan
+from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.sort import LONGEST_ROW, plan_sort
 from ._arguments import Operand, as_arrays, dense, normalize_axis
@@ -68,7 +68,7 @@ def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Arra
     rows = array if is_last else swapaxes(array, along, -1)
     # The kernels compare bits, and True may be stored as any byte but 0.
     rows = logical_and(rows, True) if rows.dtype.kind == "b" else dense(rows)
-    result = manager.empty(rows.shape, np.int64 if indexed else rows.dtype)
+    result = output(manager, rows.shape, np.int64 if indexed else rows.dtype)
     if rows.size:
         run_plan(plan_sort, (rows, result), (indexed,))
     return result if is_last else ascontiguousarray(swapaxes(result, along, -1))

@@ -82,7 +82,7 @@ class Generator:
         if first < least or last > most:
             raise ValueError(f"{wanted} holds {least} to {most}, got the range {first} to {last}")
         span = last - first + 1
-        result = self._manager.empty(() if size is None else size, wanted)
+        result = output(self._manager, () if size is None else size, wanted)
         self._draw(
             result, Distribution.INTEGERS, 2 if span <= 2**32 else 1, first % 2**64, span % 2**64
         )

@@ -35,6 +35,7 @@ STEPS = [
     "knp.take(y, rows, 0, mode='clip') + 1",
     "knp.sort(y) + 1",
     "y + knp.ones_like(y)",
+    "kc.conv2d(y[None], y[None, None, :1, :1] * 0 + 1)[0] + 1",
     "y + knp.arange(y.size, dtype='f4', device=y.device)[1]",
     "y + rng.integers(1, 2, y.shape, 'i4').astype('f4')",
     "y + 0 * rng.random(y.shape, 'f4') + 1",
@@ -45,7 +46,7 @@ STEPS = [
 def test_a_captured_loop_reuses_its_temporaries(mgr, step):
     turns, start = 40, mgr.zeros((64, 256), np.float32)
     rows, rng = mgr.zeros(64, np.int32), knp.random.default_rng(1)
-    names = {"knp": knp, "shifted": shifted, "rows": rows, "rng": rng, "y": start}
+    names = {"kc": kc, "knp": knp, "shifted": shifted, "rows": rows, "rng": rng, "y": start}
     mgr.synchronize()
     before = mgr.stats()["bytes_in_use"]
     with mgr.capture() as steps:

@@ -51,10 +51,7 @@ static PyObject *empty_texels(const Memory *image, bool on_device) {
     Shape shape = image_shape(image, image->channels == 3 ? 4 : image->channels);
     if (!on_device)
         return PyArray_Empty(shape.ndim, shape.dims, (PyArray_Descr *)NEW_REF(image->dtype), 0);
-    PyObject *arguments[] = {shape_tuple(shape), (PyObject *)image->dtype};
-    PyObject *array = arguments[0] ? manager_empty(image->child.manager, arguments, 2, NULL) : NULL;
-    DROP(arguments[0]);
-    return array;
+    return (PyObject *)array_allocate(image->child.manager, image->dtype, &shape, FOR_RESULT);
 }
 
 // The index [..., :3].
