@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,6 +62,18 @@ def host_operand(operand: object) -> NDArray[Any]:
             "a masked array has masked elements, and Arrays have no mask: pass its filled(value)"
         )
     return np.asarray(operand)
+
+
+def warn_of_lost_write() -> None:
+    """Points at the nearest line outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("kompute_c."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        "this writes into a copy: indexing by a 0-d Array, such as the result of argmax, or taking "
+        "one record gives a copy and not a view; write to a[int(i)], or to a['field'][i]",
+        stacklevel=level,
+    )
 
 
 def convert_view(view: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:

@@ -174,6 +174,8 @@ class Cast(Rule):
         kept: Sequence[Term] = (),
     ) -> list[Value]:
         (out,) = outs
+        if mask is not None:
+            check_mask(mask)
         result = cast(terms[0], common(terms) if out is None else check_dtype(out))
         return [select(mask, result, cast(kept[0], result.dtype)) if mask and kept else result]
 

@@ -31,6 +31,7 @@ from ._functions import *
 from ._gathering import *
 from ._joining import *
 from ._matmul import *
+from ._queries import *
 from ._reductions import *
 from ._scan import *
 from ._sorting import *

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._codegen.dtypes import FLOAT64, INT64
 from .._core import Array, run_plan
+from .._host import host_operand
 from .._planners.bins import plan_bins
 from .._planners.device import check_supported
 from . import _reductions
@@ -112,7 +113,7 @@ def _edges(a: Array, bins: int | Array | ArrayLike, limits: Any) -> tuple[NDArra
     """The edges, from numpy so that they are numpy's to the bit, and whether bins are equal."""
     if isinstance(bins, str):
         raise TypeError(f"histogram expected a number of bins or their edges, got {bins!r}")
-    host_bins: Any = bins.numpy() if isinstance(bins, Array) else bins
+    host_bins: Any = bins.numpy() if isinstance(bins, Array) else host_operand(bins)
     equal = np.ndim(host_bins) == 0
     number = operator.index(host_bins) if equal else len(host_bins) - 1
     if number > _MOST_BINS_WITH_EDGES:

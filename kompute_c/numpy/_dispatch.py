@@ -6,6 +6,7 @@ it is uploaded. The extension handles Arrays, ndarrays, numbers and lists withou
 
 from __future__ import annotations
 
+import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -51,8 +52,9 @@ _REFLECTED = {
 def operate(name: str, left: Any, right: Any) -> Any:
     """An operator between an Array and something that the extension does not know."""
     array, other = (left, right) if isinstance(left, Array) else (right, left)
-    if name in ("equal", "not_equal") and (other is None or isinstance(other, str)):
-        return array.device.full(array.shape, name == "not_equal")
+    compares = name in ("equal", "not_equal")
+    if compares and (other is None or isinstance(other, (str, bytes))):
+        return _equal_nowhere(name, array)
     handler = getattr(type(other), "__array_ufunc__", False)
     if handler is None:
         return NotImplemented
@@ -63,10 +65,25 @@ def operate(name: str, left: Any, right: Any) -> Any:
         if reflected and (result := reflected(array)) is not NotImplemented:
             return result
     if not isinstance(other, (int, float, complex)):
-        other = host_operand(other)
-        if other.dtype.kind not in "biufc":
-            return NotImplemented
+        host = host_operand(other)
+        if host.dtype.kind not in "biufc":
+            return _compare_object(name, array, other) if compares else NotImplemented
+        other = host
     return getattr(library, name)(*((array, other) if array is left else (other, array)))
+
+
+def _equal_nowhere(name: str, array: Array) -> Array:
+    return array.device.full(array.shape, name == "not_equal")
+
+
+def _compare_object(name: str, array: Array, other: object) -> Any:
+    """Left to Python, `==` would compare identities and give one bool."""
+    if (result := getattr(type(other), _REFLECTED[name])(other, array)) is not NotImplemented:
+        return result
+    # These might equal some elements.
+    if isinstance(other, numbers.Number) or host_operand(other).ndim:
+        raise TypeError(f"cannot compare an Array with {type(other).__name__} of no numeric dtype")
+    return _equal_nowhere(name, array)
 
 
 def handle_ufunc(
@@ -74,7 +91,8 @@ def handle_ufunc(
 ) -> Any:
     kwargs = kwargs or {}
     if not _has_array_out(kwargs):
-        for handler in _overrides("__array_ufunc__", inputs):
+        operands = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
+        for handler in _overrides("__array_ufunc__", operands):
             if (result := handler(ufunc, method, *inputs, **kwargs)) is not NotImplemented:
                 return result
     ours = implementation(ufunc)

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._codegen.dtypes import check_dtype
 from .._core import Array
 from .._host import host_operand
-from .._planners.map import CAST
 from ._arguments import Operand, as_arrays
 from ._copying import copyto
 from ._gathering import take
@@ -32,19 +30,20 @@ def getitem(a: Array, key: Any) -> Array:
     result = take(basic, indices, axis)
     # numpy's argmax gives an integer, and so there the same line gives a view.
     is_one = isinstance(indices, Array) and indices.ndim == 0
-    return result._mark_selection() if is_one and result.ndim else result
+    return result._mark_selection() if is_one and (result.ndim or result.dtype.names) else result
 
 
 def setitem(a: Array, key: Any, value: Operand) -> None:
     """Assigns one value where a mask is true, or through a key whose arrays are single indices."""
-    if isinstance(key, (Array, np.ndarray)) and key.dtype.kind == "b":
-        _assign_masked(a, key, value)
+    mask = host_operand(key) if isinstance(key, (list, bool, np.bool_)) else key
+    if isinstance(mask, (Array, np.ndarray)) and mask.dtype.kind == "b":
+        _assign_masked(a, mask, value)
         return
     parts = tuple([operator.index(part) if _is_one_index(part) else part for part in _parts(key)])
     if any(map(_is_array, parts)):
         _only_array(parts)
         raise TypeError("assignment through an array of indices is not implemented")
-    copyto(_view(a, parts), value, "unsafe")
+    a[parts] = value
 
 
 def _assign_masked(a: Array, mask: Operand, value: Operand) -> None:
@@ -53,10 +52,8 @@ def _assign_masked(a: Array, mask: Operand, value: Operand) -> None:
         raise IndexError(f"a mask of shape {mask.shape} does not match shape {a.shape}")
     if ndim(value) != 0:
         raise TypeError(f"a mask can only be assigned one value, got shape {shape(value)}")
-    scalar = a.device.empty((), check_dtype(a.dtype))
-    copyto(scalar, value, "unsafe")
     added = a.ndim - mask.ndim
-    CAST(scalar, out=a, where=view(mask, mask.shape + (1,) * added, mask.strides + (0,) * added))
+    copyto(a, value, "unsafe", view(mask, mask.shape + (1,) * added, mask.strides + (0,) * added))
 
 
 def _parts(key: Any) -> tuple[Any, ...]:
@@ -93,7 +90,9 @@ def _index_array(part: Any) -> Any:
     if indices.size == 0 and isinstance(part, (list, tuple, range)):
         return indices.astype(np.int32)
     if indices.dtype.kind == "b":
-        raise TypeError("selection by a boolean mask is not implemented; see where")
+        raise TypeError(
+            "selection by a boolean mask is not implemented; see where, or copyto with where="
+        )
     if indices.dtype.kind not in "iu":
         raise IndexError(f"expected an index array of integers, got {indices.dtype}")
     return indices

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, SupportsIndex
 import numpy as np
 
 from .._codegen.promotion import Casting
-from .._core import Array, deliver
+from .._core import Array, deliver, output
 from ._arguments import Ints, Operand, as_arrays, as_ints, normalize_axis
 from ._copying import copy, copyto
 from ._views import broadcast_to, expand_dims, reshape, section
@@ -50,7 +50,7 @@ def concatenate(
         dtype = out.dtype if isinstance(out, Array) else np.result_type(*{p.dtype for p in parts})
 
     # Never straight into `out`, which may overlap a part and must survive a refused cast.
-    result = first.device.empty((*before, sum(p.shape[along] for p in parts), *after), dtype)
+    result = output(first.device, (*before, sum(p.shape[along] for p in parts), *after), dtype)
     start = 0
     for part in parts:
         copyto(section(result, along, start, part.shape[along]), part, casting)
@@ -121,9 +121,15 @@ def tile(A: Operand, reps: Ints) -> Array:
     return reshape(repeated, [count * length for count, length in pairs], copy=True)
 
 
-def repeat(a: Operand, repeats: SupportsIndex, axis: SupportsIndex | None = None) -> Array:
+def repeat(a: Operand, repeats: Ints, axis: SupportsIndex | None = None) -> Array:
     """Each element `repeats` times along `axis`, by default of the flattened array."""
-    (count,) = _repetitions(operator.index(repeats))
+    counts = _repetitions(repeats)
+    if len(counts) != 1:
+        raise TypeError(
+            "repeat with a count for each element is not implemented; "
+            "use take(a, np.repeat(np.arange(len(repeats)), repeats), axis)"
+        )
+    (count,) = counts
     array = reshape(a, -1) if axis is None else _at_least(as_arrays(a)[0], 1)
     along = normalize_axis(0 if axis is None else axis, array.ndim)
     before, length, after = array.shape[:along], array.shape[along], array.shape[along + 1 :]

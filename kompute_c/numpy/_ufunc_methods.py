@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from .._core import Array, Ufunc, deliver
-from ._arguments import Ints, Operand, Out, as_arrays, normalize_axes, normalize_axis, one_out
+from ._arguments import Ints, Operand, Out, as_arrays, normalize_axes, one_out
 from ._copying import astype, copyto
 from ._functions import hypot
+from ._functions import where as choose
 from ._scan import scan
 from ._views import broadcast_to, expand_dims, section, unstack
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+
+
+def refuse_count(ufunc: Ufunc, count: int) -> NoReturn:
+    if ufunc is choose and count == 1:
+        raise TypeError(
+            "where(condition) with no x and y is not implemented for kompute_c Arrays; "
+            "call np.nonzero(condition.numpy()) to find the indices on the host"
+        )
+    raise TypeError(f"{ufunc._rule.name} takes {ufunc.nin} inputs, got {count}")
 
 
 def _check_binary(ufunc: Ufunc, method: str) -> None:
@@ -65,17 +75,18 @@ def reduce(
     shape = [length for axis, length in enumerate(values.shape) if axis not in axes]
     masks: list[Any] = [True] * len(terms)
     if where is not True:
-        masks = steps(broadcast_to(as_arrays(where, beside=values)[0], values.shape))
+        mask = np.asarray(where, bool) if isinstance(where, (int, list, tuple)) else where
+        masks = steps(broadcast_to(as_arrays(mask, beside=values)[0], values.shape))
     total = values.device.full(shape, terms.pop(0) if initial is None else initial, wanted)
-    for term, mask in zip(terms, masks, strict=False):
-        ufunc(total, astype(term, wanted, copy=False), out=total, where=mask)
+    for term, chosen in zip(terms, masks, strict=False):
+        ufunc(total, astype(term, wanted, copy=False), out=total, where=chosen)
     return deliver(expand_dims(total, axes) if keepdims else total, out, "unsafe")
 
 
 def accumulate(
     ufunc: Ufunc,
     array: Operand,
-    axis: SupportsIndex = 0,
+    axis: Ints | None = 0,
     dtype: DTypeLike | None = None,
     out: Out = None,
 ) -> Array:
@@ -83,7 +94,10 @@ def accumulate(
     (values,) = as_arrays(array, beside=(out := one_out(out)))
     if values.ndim == 0:
         raise TypeError("cannot accumulate a 0-d array")
-    along = normalize_axis(axis, values.ndim)
+    axes = normalize_axes(axis, values.ndim)
+    if len(axes) != 1:
+        raise ValueError(f"accumulate takes one axis, got {len(axes)}")
+    (along,) = axes
     if ufunc._reduction is None:
         result = astype(values, _fold_dtype(ufunc, values, dtype, out))
         steps = unstack(result, axis=along)

@@ -26,15 +26,50 @@ MASKED = np.ma.array(np.float32([1, 2, 1e20]), mask=[0, 0, 1])
         "a[None][:, best][0][1] = 99",
         "a[best].fill(99)",
         "np.copyto(a[best], 99)",
+        "np.copyto(a[best], 99, where=a[0] > 0)",
+        "a[best].sort()",
+        "a[best][[True, False, True]] = 99",
         "np.add(a[0], 1, out=a[best])",
+        "np.divmod(a[0], 2, a[0], a[best])",
+        "np.clip(a[0], 0, 1, out=a[best])",
+        "a.sum(0, out=a[best])",
+        "a[0].cumsum(out=a[best])",
+        "np.matmul(a[0, :2], a, out=a[best])",
+        "np.concatenate([a[0]], out=a[best])",
+        "a.take([0, 0, 0], out=a[best])",
     ],
 )
 def test_a_write_that_numpy_would_land_warns(mgr, statement):
     host, a = ROWS.copy(), mgr.array(ROWS)
     exec(statement, {"np": np, "a": host, "best": host[:, 0].argmax()})
     assert (host != ROWS).any()
-    with pytest.warns(UserWarning, match=r"a\[int\(i\)\]"):
+    with pytest.warns(UserWarning, match=r"a\[int\(i\)\]") as warned:
         exec(statement, {"np": np, "a": a, "best": a[:, 0].argmax()})
+    assert {warning.filename for warning in warned} == {"<string>"}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "r[0]['f0'] = 5",
+        "r[-1]['f0'] += 5",
+        "r[0]['f1'][1] = 5",
+        "r[0]['f1'].fill(5)",
+        "r[r['f0'].argmax()]['f0'] = 5",
+        "for record in r: record['f0'] = 5",
+    ],
+)
+def test_a_write_to_one_record_warns(mgr, statement):
+    host = np.zeros(2, "i4,(2,)f4")
+    r = mgr.array(host)
+    exec(statement, {"r": host})
+    assert host.view("i4").any()
+    with pytest.warns(UserWarning, match=r"a\['field'\]\[i\]"):
+        exec(statement, {"r": r})
+    with warnings.catch_warnings(action="error"):
+        r["f0"][0] = 7
+        r[0], r[1] = r[1], r[0]
+    assert r["f0"].tolist() == [0, 7]
 
 
 def test_writes_that_land_or_are_meant_for_a_copy_do_not_warn(mgr):
@@ -42,6 +77,7 @@ def test_writes_that_land_or_are_meant_for_a_copy_do_not_warn(mgr):
         best = a[:, 0].argmax()
         a[best, 1] = 7
         a[best] += 1
+        a[best] @= np.eye(3, dtype=np.float32)[::-1]
         a[int(best)][0] = 9
         a[best].copy()[0] = (a[best] + 1)[0] = a[[1]][0] = 0
         return a

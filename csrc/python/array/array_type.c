@@ -9,6 +9,9 @@
 #include "python/array/views.h"
 #include "python/runtime/mapping.h"
 
+// The search can take exponential time and cannot be interrupted, so it has an end.
+#define EXACT_OVERLAP_EFFORT (1 << 24)
+
 #define DEFINE_REDUCTION(slot, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
         return reduction_call(library(LIBRARY_##name), self, args, nargs, kwnames);                \
@@ -17,7 +20,11 @@ REDUCTIONS(DEFINE_REDUCTION)
 
 // These are functions of kompute_c/numpy/_methods.py.
 #define LIBRARY_METHODS(X) X(, cumsum) X(, argsort) X(, take) X(, clip) X(, round) X(, dot)
-#define OTHER_METHODS(X) X(, sort) X(, numpy_async) X(, format_array) X(, reduce_array)
+#define OTHER_METHODS(X)                                                                           \
+    X(, sort)                                                                                      \
+    X(, numpy_async)                                                                               \
+    X(, format_array) X(, reduce_array) X(, round_scalar) X(, truncate) X(, floor_scalar)          \
+        X(, ceil_scalar) X(, to_complex)
 #define DEFINE_FORWARD(slot, name)                                                                 \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
         return forward_up(UP_METHODS, #name, self, args, nargs, kwnames);                          \
@@ -43,6 +50,12 @@ static PyObject *overlaps(Array *self, PyObject *object) {
     if (!is_array(object))
         return raise_expected("other", "an Array", object);
     return PyBool_FromLong(array_overlaps(self, (Array *)object));
+}
+
+static PyObject *shares_elements(Array *self, PyObject *object) {
+    if (!is_array(object))
+        return raise_expected("other", "an Array", object);
+    return PyBool_FromLong(array_shares_elements(self, (Array *)object, EXACT_OVERLAP_EFFORT));
 }
 
 static Py_ssize_t length(Array *self) {
@@ -122,12 +135,18 @@ static PyMethodDef methods[] = {
     METHOD_0("__dlpack_device__", array_dlpack_device, ""),
     METHOD("__format__", method_format_array, "($self, /, spec)\n--\n\n"),
     METHOD("__reduce__", method_reduce_array, "($self, /)\n--\n\n"),
+    METHOD("__round__", method_round_scalar, "($self, ndigits=None, /)\n--\n\n"),
+    METHOD("__trunc__", method_truncate, "($self, /)\n--\n\n"),
+    METHOD("__floor__", method_floor_scalar, "($self, /)\n--\n\n"),
+    METHOD("__ceil__", method_ceil_scalar, "($self, /)\n--\n\n"),
+    METHOD("__complex__", method_to_complex, "($self, /)\n--\n\n"),
     METHOD_0("__copy__", duplicate, ""),
     METHOD("__deepcopy__", deep_copy, "($self, /, memo)\n--\n\n"),
     METHOD_0("_repr_html_", display_repr_html, ""),
     METHOD("_view", array_view_strided,
            "($self, /, shape, strides=None, offset=0, dtype=None, writable=True)\n--\n\n"),
     METHOD_1("_overlaps", overlaps, "($self, other, /)\n--\n\n"),
+    METHOD_1("_shares_elements", shares_elements, "($self, other, /)\n--\n\n"),
     METHOD_0("_snapshot", array_snapshot, ""),
     METHOD_0("_mark_selection", array_mark_selection, ""),
     {0},

@@ -188,16 +188,19 @@ static bool check_host_cast(PyObject *value, PyArray_Descr *dtype, NPY_CASTING c
     return allowed;
 }
 
-static bool assign_host(Array *target, PyObject *value, NPY_CASTING casting) {
+static PyArrayObject *cast_host(const Array *target, PyObject *value, NPY_CASTING casting) {
     // numpy 1 would wrap an integer around.
     bool is_checked = PyLong_CheckExact(value) && PyDataType_ISINTEGER(target->dtype);
     if (!check_host_cast(value, target->dtype, casting) ||
         (is_checked &&
          !convert_number(value, type_code(target->dtype), CONVERT_CHECKED, &(uint64_t){0})))
-        return false;
-    PyArrayObject *values =
-        (PyArrayObject *)PyArray_FromAny(value, (PyArray_Descr *)NEW_REF(target->dtype), 0, 0,
-                                         NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY, NULL);
+        return NULL;
+    return (PyArrayObject *)PyArray_FromAny(value, (PyArray_Descr *)NEW_REF(target->dtype), 0, 0,
+                                            NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY, NULL);
+}
+
+static bool assign_host(Array *target, PyObject *value, NPY_CASTING casting) {
+    PyArrayObject *values = cast_host(target, value, casting);
     if (!values)
         return false;
     bool is_alike = target->contiguous && PyArray_NDIM(values) == target->ndim &&
@@ -216,11 +219,26 @@ bool assign(Array *target, PyObject *value, NPY_CASTING casting) {
            array_assign(target, (Array *)value);
 }
 
+static bool assign_where(Array *target, PyObject *value, NPY_CASTING casting, PyObject *mask) {
+    if (is_array(value) && !check_cast(((Array *)value)->dtype, target->dtype, casting))
+        return false;
+    PyObject *input =
+        is_array(value) ? NEW_REF(value) : (PyObject *)cast_host(target, value, casting);
+    bool assigned = input && discard(ufunc_apply_where(library(LIBRARY_CAST), &input,
+                                                       (PyObject *)target, mask));
+    DROP(input);
+    return assigned;
+}
+
 PyObject *library_copyto(PyObject *Py_UNUSED(self), ARGUMENTS) {
-    PARSE(given, "copyto", 2, 3, {"dst", "src", "casting"});
+    PARSE(given, "copyto", 2, 4, {"dst", "src", "casting", "where"});
     NPY_CASTING casting = NPY_SAME_KIND_CASTING;
     Array *target = to_writable(given[0], "the destination");
-    return NONE_IF(target && to_casting(given[2], &casting) && assign(target, given[1], casting));
+    if (!target || !to_casting(given[2], &casting) || !warn_of_lost_write(given[0]))
+        return NULL;
+    return NONE_IF(given[3] && given[3] != Py_True
+                       ? assign_where(target, given[1], casting, given[3])
+                       : assign(target, given[1], casting));
 }
 
 PyObject *library_copy(PyObject *self, ARGUMENTS) {

@@ -24,9 +24,10 @@ static PyType_Spec symbolic_spec = {
 static PyMethodDef functions[] = {
     METHOD("copy", library_copy,
            "(a, order='C')\n--\n\nA new array in C order with the values of `a`."),
-    METHOD("copyto", library_copyto,
-           "(dst, src, casting='same_kind')\n--\n\n"
-           "Writes `src`, broadcast and cast, into `dst`. The two may overlap."),
+    METHOD(
+        "copyto", library_copyto,
+        "(dst, src, casting='same_kind', where=True)\n--\n\n"
+        "Writes `src`, broadcast and cast, into `dst` where the mask holds. The two may overlap."),
     METHOD(
         "astype", library_astype,
         "(x, dtype, copy=True, *, casting='unsafe')\n--\n\n"

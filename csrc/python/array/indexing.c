@@ -1,6 +1,7 @@
 #include "python/array/indexing.h"
 
 #include "python/array/assign.h"
+#include "python/array/numbers.h"
 #include "python/array/output.h"
 
 // An index for each axis, and as many new axes.
@@ -123,6 +124,9 @@ PyObject *array_subscript(Array *self, PyObject *key) {
         return (PyObject *)view;
     // numpy's scalar is a copy, which `a[0], a[1] = a[1], a[0]` relies on.
     Array *element = array_copy(view);
+    // Its record, though, is a view.
+    if (element)
+        element->is_selection = PyDataType_HASFIELDS(self->dtype);
     DROP(view);
     return (PyObject *)element;
 }
@@ -133,12 +137,11 @@ PyObject *array_item_at(Array *self, Py_ssize_t index) {
     return item;
 }
 
-static bool warn_of_lost_write(const Array *self) {
-    return !self->is_selection ||
-           PyErr_WarnEx(PyExc_UserWarning,
-                        "this assigns into a copy: indexing by a 0-d Array, such as the result of "
-                        "argmax, gives a copy and not a view; index with a[int(i)] to write to a",
-                        1) == 0;
+// numpy checks its own scalars as it does Python's, but only when it assigns to signed integers.
+static bool check_scalar(PyObject *value, PyArray_Descr *dtype) {
+    bool is_checked = PyDataType_ISSIGNED(dtype) &&
+                      (PyArray_IsScalar(value, Integer) || PyArray_IsScalar(value, Floating));
+    return !is_checked || convert_number(value, type_code(dtype), CONVERT_CHECKED, &(uint64_t){0});
 }
 
 int array_assign_subscript(Array *self, PyObject *key, PyObject *value) {
@@ -152,11 +155,12 @@ int array_assign_subscript(Array *self, PyObject *key, PyObject *value) {
                        ? select_view(self, key, &view, &is_element)
                        : KEY_FAILED;
     if (kind != KEY_BASIC)
-        return kind == KEY_ADVANCED && warn_of_lost_write(self) &&
+        return kind == KEY_ADVANCED &&
                        discard(call_up(UP_METHODS, "setitem", "(OOO)", self, key, value))
                    ? 0
                    : -1;
-    bool assigned = warn_of_lost_write(self) && assign(view, value, NPY_UNSAFE_CASTING);
+    bool assigned = warn_of_lost_write((PyObject *)self) && check_scalar(value, view->dtype) &&
+                    assign(view, value, NPY_UNSAFE_CASTING);
     DROP(view);
     return assigned ? 0 : -1;
 }

@@ -7,5 +7,5 @@
 PyObject *array_subscript(Array *self, PyObject *key);
 int array_assign_subscript(Array *self, PyObject *key, PyObject *value);
 PyObject *array_item_at(Array *self, Py_ssize_t index);
-// Marks a copy that stands where numpy, given an integer, would give a view.
+// Marks a copy that stands where numpy would give a view.
 PyObject *array_mark_selection(Array *self, PyObject *unused);

@@ -133,6 +133,12 @@ bool is_plain_operand(PyObject *object) {
            PyTuple_CheckExact(object) || IS(object, Symbolic);
 }
 
+PyObject *to_mask(PyObject *object) {
+    bool has_no_dtype =
+        PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyLong_CheckExact(object);
+    return has_no_dtype ? PyArray_FROM_OT(object, NPY_BOOL) : NEW_REF(object);
+}
+
 bool to_optional_dtype(PyObject *object, PyArray_Descr **dtype) {
     *dtype = NULL;
     return !is_given(object) || PyArray_DescrConverter(object, dtype);

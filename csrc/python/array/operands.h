@@ -57,6 +57,8 @@ bool raise_unbroadcast(const Array *array, const Shape *shape);
 bool is_plain_operand(PyObject *object);
 // None and NULL give NULL.
 bool to_optional_dtype(PyObject *object, PyArray_Descr **dtype);
+// `where=`, as a new reference. As in numpy, Python's integers and lists of numbers become bools.
+PyObject *to_mask(PyObject *object);
 // Leaves *casting alone if `object` is NULL.
 bool to_casting(PyObject *object, NPY_CASTING *casting);
 const char *casting_name(NPY_CASTING casting);

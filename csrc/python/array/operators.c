@@ -1,6 +1,7 @@
 #include "python/array/operators.h"
 
 #include "python/array/matmul.h"
+#include "python/array/output.h"
 #include "python/array/ufunc.h"
 
 static PyObject *negotiate(const char *name, PyObject *left, PyObject *right) {
@@ -38,7 +39,8 @@ PyObject *array_matrix_multiply(PyObject *left, PyObject *right) {
 }
 
 PyObject *array_inplace_matrix_multiply(PyObject *self, PyObject *other) {
-    return matmul(self, other, self);
+    Array *out = to_writable(self, "out");
+    return out ? deliver((Array *)matmul(self, other, NULL), out, NPY_SAME_KIND_CASTING) : NULL;
 }
 
 PyObject *array_power(PyObject *left, PyObject *right, PyObject *modulus) {
@@ -56,8 +58,9 @@ PyObject *array_divmod(PyObject *left, PyObject *right) {
 PyObject *array_compare(PyObject *self, PyObject *other, int comparison) {
     LibraryName which = (LibraryName)(LIBRARY_less + comparison);
     // numpy's own strings are scalars, but like any other they equal no number.
-    return PyUnicode_Check(other) ? negotiate(library_name(which), self, other)
-                                  : binary(which, self, other);
+    return PyUnicode_Check(other) || PyBytes_Check(other)
+               ? negotiate(library_name(which), self, other)
+               : binary(which, self, other);
 }
 
 // Ours for one of numpy's functions; borrowed. NULL with no error set if there is none.
@@ -75,11 +78,18 @@ static PyObject *call_method(PyObject *ours, PyObject *method, PyObject *inputs,
     return result;
 }
 
-static bool are_plain(PyObject *inputs) {
-    for (Py_ssize_t i = 0; i < PyTuple_Size(inputs); i++)
-        if (!is_plain_operand(PyTuple_GetItem(inputs, i)))
+static bool are_plain(PyObject *operands) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(operands); i++)
+        if (!is_plain_operand(PyTuple_GetItem(operands, i)))
             return false;
     return true;
+}
+
+// numpy also asks the types of the outputs and of the mask.
+static bool are_plain_options(PyObject *kwargs) {
+    PyObject *out = kwargs ? PyDict_GetItemString(kwargs, "out") : NULL;
+    PyObject *mask = kwargs ? PyDict_GetItemString(kwargs, "where") : NULL;
+    return (!out || !PyTuple_Check(out) || are_plain(out)) && (!mask || is_plain_operand(mask));
 }
 
 PyObject *array_handle_ufunc(PyObject *Py_UNUSED(self), PyObject *args, PyObject *kwargs) {
@@ -88,7 +98,7 @@ PyObject *array_handle_ufunc(PyObject *Py_UNUSED(self), PyObject *args, PyObject
     PyObject *ufunc = PyTuple_GetItem(args, 0), *method = PyTuple_GetItem(args, 1);
     PyObject *inputs = PyTuple_GetSlice(args, 2, PyTuple_Size(args)), *result = NULL;
     PyObject *ours = inputs ? implementation(ufunc) : NULL;
-    if (ours && are_plain(inputs) && PyObject_HasAttr(ours, method))
+    if (ours && are_plain(inputs) && are_plain_options(kwargs) && PyObject_HasAttr(ours, method))
         result = call_method(ours, method, inputs, kwargs);
     else if (!PyErr_Occurred())
         result = call_up(UP_DISPATCH, "handle_ufunc", "(OOOO)", ufunc, method, inputs,

@@ -131,25 +131,34 @@ PyObject *ufunc_apply(PyObject *ufunc, PyObject *const *inputs, PyObject *out) {
                                                                    : NULL;
 }
 
-static PyObject *raise_count(PyObject *self, int nin, Py_ssize_t given) {
-    PyObject *name = PyObject_GetAttrString(self, "__name__");
-    if (name)
-        type_error("%S takes %d inputs, got %zd", name, nin, given);
-    DROP(name);
-    return NULL;
+// `mask` may be NULL.
+static PyObject *apply_masked(const Ufunc *self, Call *call, PyObject *mask) {
+    if (mask && mask != Py_True && !(call->mask = to_mask(mask)))
+        return NULL;
+    PyObject *results = apply(self, call);
+    DROP(call->mask);
+    return results;
+}
+
+PyObject *ufunc_apply_where(PyObject *ufunc, PyObject *const *inputs, PyObject *out,
+                            PyObject *mask) {
+    Call call;
+    return ufunc && start_call((Ufunc *)ufunc, &call, inputs, out)
+               ? apply_masked((Ufunc *)ufunc, &call, mask)
+               : NULL;
 }
 
 static PyObject *vector_call(PyObject *object, ARGUMENTS) {
-    static const Signature KEYWORDS = {"a ufunc", 0, 1, {"out", "where", "dtype", "casting"}};
     const Ufunc *self = (Ufunc *)object;
+    const Signature keywords = {self->label, 0, 1, {"out", "where", "dtype", "casting"}};
     Py_ssize_t extra = nargs - self->nin;
     if (extra < 0 || extra > self->nout)
-        return raise_count(object, self->nin, nargs);
+        return call_up(UP_METHODS, "ufunc_refuse_count", "(On)", object, nargs);
     // Several outputs may come one by one, after the inputs.
     bool spread = self->nout > 1 && extra > 0;
-    PyObject *given[KC_COUNT(KEYWORDS.names)];
+    PyObject *given[KC_COUNT(keywords.names)];
     Call call;
-    if (!parse_arguments(&KEYWORDS, args + nargs - (spread ? 0 : extra), spread ? 0 : extra,
+    if (!parse_arguments(&keywords, args + nargs - (spread ? 0 : extra), spread ? 0 : extra,
                          kwnames, given) ||
         !start_call(self, &call, args, given[0]))
         return NULL;
@@ -157,10 +166,12 @@ static PyObject *vector_call(PyObject *object, ARGUMENTS) {
         return type_error("expected outputs either by position or as out, got both");
     for (Py_ssize_t i = 0; spread && i < extra; i++)
         call.outs[i] = is_given(args[self->nin + i]) ? args[self->nin + i] : NULL;
-    call.mask = given[1] == Py_True ? NULL : given[1];
+    for (int i = 0; i < self->nout; i++)
+        if (!warn_of_lost_write(call.outs[i]))
+            return NULL;
     if (!to_casting(given[3], &call.casting) || !to_optional_dtype(given[2], &call.dtype))
         return NULL;
-    PyObject *results = apply(self, &call);
+    PyObject *results = apply_masked(self, &call, given[1]);
     DROP(call.dtype);
     return results;
 }
@@ -191,6 +202,16 @@ static bool are_shortcuts(PyObject *shortcuts, int nin, int nout) {
     return fit;
 }
 
+static bool take_label(Ufunc *self) {
+    PyObject *name = PyObject_GetAttrString(self->rule, "name");
+    PyObject *text = name ? PyUnicode_AsEncodedString(name, "ascii", "replace") : NULL;
+    if (text)
+        PyOS_snprintf(self->label, sizeof self->label, "%s", PyBytes_AsString(text));
+    DROP(name);
+    DROP(text);
+    return text != NULL;
+}
+
 static PyObject *ufunc_new(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     static char *names[] = {"rule", "nin", "nout", "reduction", "shortcuts", NULL};
     PyObject *rule, *reduction = Py_None, *shortcuts = Py_None;
@@ -211,7 +232,8 @@ static PyObject *ufunc_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
     self->nin = nin;
     self->nout = nout;
     self->reduction = NEW_REF(reduction);
-    if (!(self->shortcuts = shortcuts == Py_None ? NONE : PyDict_Copy(shortcuts)))
+    if (!(self->shortcuts = shortcuts == Py_None ? NONE : PyDict_Copy(shortcuts)) ||
+        !take_label(self))
         Py_CLEAR(self);
     return (PyObject *)self;
 }

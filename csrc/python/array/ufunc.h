@@ -12,12 +12,15 @@ typedef struct {
     PyObject *reduction; // for `reduce`, or None
     PyObject *shortcuts; // a dict of the Ufuncs that stand in for values of the last input, or None
     PyObject *dict, *weak_references;
+    char label[32]; // the rule's name, for errors
 } Ufunc;
 
 extern PyType_Spec ufunc_spec;
 
 // A call with no options. `out` may be NULL.
 PyObject *ufunc_apply(PyObject *ufunc, PyObject *const *inputs, PyObject *out);
+PyObject *ufunc_apply_where(PyObject *ufunc, PyObject *const *inputs, PyObject *out,
+                            PyObject *mask);
 // For a type whose instances have a __name__, by which they are shown and pickled.
 PyObject *named_repr(PyObject *self);
 PyObject *named_reduce(PyObject *self, PyObject *unused);
