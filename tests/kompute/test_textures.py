@@ -224,3 +224,24 @@ def test_what_a_copy_refuses(mgr, fresh_mgr):
     for use in (image.to_array, lambda: image.copy_from(data)):
         with raises(kc.Error, "Image was destroyed"):
             use()
+
+
+def test_a_list_of_fractions_is_not_truncated(mgr):
+    image = mgr.texture(np.zeros((1, 2), np.uint8), normalized=True)
+    image.copy_from([[1, 2]])
+    with pytest.raises(TypeError, match="holds uint8, but the data has float64"):
+        image.copy_from([[0.5, 0.5]])
+    assert image.to_array().tolist() == [[1, 2]]
+
+
+def test_a_captured_loop_reuses_the_arrays_that_it_copies_through(mgr):
+    start = mgr.full((64, 64, 3), 1, np.float32)
+    image = mgr.texture(start)
+    mgr.synchronize()
+    before = mgr.stats()["bytes_in_use"]
+    with mgr.capture() as steps:
+        for _ in range(40):
+            image.copy_from(image.to_array() + 1)
+    assert mgr.stats()["bytes_in_use"] - before < 10 * start.nbytes
+    steps.eval()
+    assert (image.to_array().numpy() == 41).all()

@@ -186,12 +186,25 @@ static bool check_pixels(const Memory *image, PyObject *pixels) {
     return false;
 }
 
+// A list of fractions keeps its own dtype, which is then checked as an array's is.
+static PyObject *keep_fractions(PyObject *data) {
+    if (!PyList_Check(data) && !PyTuple_Check(data))
+        return NEW_REF(data);
+    PyObject *array = PyArray_FROM_O(data);
+    if (!array || PyArray_ISFLOAT((PyArrayObject *)array))
+        return array;
+    DROP(array);
+    return NEW_REF(data);
+}
+
 PyObject *image_copy_from(Memory *self, ARGUMENTS) {
     PARSE(given, "copy_from", 1, 1, {"data"});
     PyArray_Descr *dtype = NULL;
-    PyObject *pixels = to_pixels(self->child.manager, given[0], self->dtype, &dtype);
+    PyObject *data = keep_fractions(given[0]);
+    PyObject *pixels = data ? to_pixels(self->child.manager, data, self->dtype, &dtype) : NULL;
     bool copied = pixels && check_pixels(self, pixels) && write_pixels(self, pixels, TO_IMAGE);
     DROP(pixels);
+    DROP(data);
     DROP(dtype);
     return NONE_IF(copied);
 }
