@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._codegen.promotion import Casting
-from .._core import Array
+from .._core import Array, Symbolic
 
 __all__ = [
     "can_cast",
@@ -21,7 +21,8 @@ __all__ = [
 
 def _on_host(value: Any) -> Any:
     """An ndarray of its dtype in place of an Array."""
-    return np.empty(0, value.dtype) if isinstance(value, Array) else value
+    array: Any = value
+    return np.empty(0, array.dtype) if isinstance(value, (Array, Symbolic)) else value
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 _TRACEABLE = {*vars(_functions)["__all__"], *vars(_reductions)["__all__"], "astype", "copy"}
+_TRACEABLE |= {"can_cast", "iscomplexobj", "isrealobj", "result_type"}
 _METHODS = {*vars(_reductions)["__all__"], "clip", "round"}
 
 # Traces that differ only in their numbers have equal Programs, and so share their kernels.

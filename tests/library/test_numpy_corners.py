@@ -124,3 +124,8 @@ def test_xarray_can_promote_arrays(mgr):
     joined = xarray.concat([labelled, labelled * 0.5], "y")
     assert isinstance(joined.data, kc.Array)
     assert_same(joined.data, np.concatenate([HOST, HOST * 0.5]))
+
+
+def test_a_fused_function_can_ask_about_dtypes(mgr):
+    widen = kc.fuse(lambda a: a.astype(np.result_type(a, np.float32)))
+    assert_same(widen(mgr.array(HOST)), HOST.astype(np.float64))
