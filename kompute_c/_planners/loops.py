@@ -14,14 +14,12 @@ from .device import is_cpu
 from .kernels import NEEDED_FEATURES
 
 # What a function of shaders/math costs to compile, in additions, as measured on lavapipe.
-_CALL_WEIGHT = 8
+_CALL_WEIGHT = 4
 _CALL_WEIGHTS = {
     **dict.fromkeys(["negative", "absolute", "divide", "signbit", "isfinite", "copysign"], 1),
-    **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 2),
-    **dict.fromkeys(["left_shift", "right_shift"], 2),
-    **dict.fromkeys(["exp", "exp2"], 4),
-    **dict.fromkeys(["sin", "cos", "tan", "power", "logaddexp"], 16),
-    **dict.fromkeys(["arcsinh", "arccosh", "arctanh", "floor_divide", "remainder", "fmod"], 16),
+    **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
+    **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
+    **dict.fromkeys(["sin", "cos", "tan"], 16),
 }
 _FLOAT64_FACTOR = 2
 

@@ -20,7 +20,7 @@ F kc_reduce_angle(F x, out int quadrant) {
     [[dont_flatten]] if (x > F_PICK(1600.0, 1600000.0LF)) {
         int exponent;
         uint64_t significand = uint64_t(kc_significand(x, exponent));
-        u64vec2 bits = kc_quarter_turns(significand, exponent);
+        u64vec2 bits = kc_quarter_turns(significand, exponent, F_BITS == 64 ? 19 : 5);
         quadrant = int((bits.x + (1ul << 61)) >> 62);
         // The signed fraction, in pieces that even a float holds exactly until they are summed.
         int64_t high = int64_t(bits.x << 2);

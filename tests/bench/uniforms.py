@@ -85,7 +85,8 @@ def main():
     with reporting(options) as report:
         for title, results in report.survey(options.libs, workloads).items():
             uniforms = [name for name in CONTESTANTS if name != "push"]
-            report.compare(
+            verdicts = [share(results, name, "push", MOST_COST) for name in uniforms]
+            report.compare(title, results, *verdicts)
                 title, results, *[share(results, n, "push", MOST_COST) for n in uniforms]
             )
 
