@@ -3,7 +3,7 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from collections.abc import Mapping as _Mapping
 from os import PathLike
 from types import TracebackType
-from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final
+from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray

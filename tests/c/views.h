@@ -66,8 +66,9 @@ static inline int64_t broadcast_place(const kc_strided *layout, const kc_strided
                                       int64_t index) {
     int64_t place = layout->offset;
     for (int own = layout->ndim - 1, axis = whole->ndim - 1; own >= 0; own--, axis--) {
-        place += layout->shape[own] > 1 ? index % whole->shape[axis] * layout->strides[own] : 0;
-        index /= whole->shape[axis];
+        int64_t length = whole->shape[axis] > 0 ? whole->shape[axis] : 1;
+        place += layout->shape[own] > 1 ? index % length * layout->strides[own] : 0;
+        index /= length;
     }
     return place;
 }

@@ -107,11 +107,7 @@ def library_names():
     macros = re.findall(r"\b[A-Z][A-Z0-9_]*\b", code)
     declared = re.findall(r"^(?:const |struct |shared )?\w+ (\w+) ?[({=\[]", code, re.MULTILINE)
     names = {*macros, *declared, "x0", "v0", "target", "results", "place"} - RESERVED
-    return sorted(
-        name
-        for name in names
-        if not re.match(r"kc_|GL_|_|\w*__", name)
-    )
+    return sorted(name for name in names if not re.match(r"kc_|GL_|_|\w*__", name))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What a device lacks is refused by name. The devices at hand lack nothing, so a loader hides it."""
+"""What a device lacks is refused by name. Few lack any of these, so a loader hides them."""
 
 import os
 import re

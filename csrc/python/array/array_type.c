@@ -20,17 +20,16 @@ REDUCTIONS(DEFINE_REDUCTION)
 
 // These are functions of kompute_c/numpy/_methods.py.
 #define LIBRARY_METHODS(X) X(, cumsum) X(, argsort) X(, take) X(, clip) X(, round) X(, dot)
-#define OTHER_METHODS(X)                                                                           \
-    X(, sort)                                                                                      \
-    X(, numpy_async)                                                                               \
-    X(, format_array) X(, reduce_array) X(, round_scalar) X(, truncate) X(, floor_scalar)          \
-        X(, ceil_scalar) X(, to_complex)
+#define SCALAR_METHODS(X) X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate)
+#define OTHER_METHODS(X) X(, sort) X(, numpy_async) X(, format_array) X(, reduce_array)
 #define DEFINE_FORWARD(slot, name)                                                                 \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
         return forward_up(UP_METHODS, #name, self, args, nargs, kwnames);                          \
     }
 LIBRARY_METHODS(DEFINE_FORWARD)
+SCALAR_METHODS(DEFINE_FORWARD)
 OTHER_METHODS(DEFINE_FORWARD)
+DEFINE_FORWARD(, to_complex)
 
 static PyObject *fill(Array *self, ARGUMENTS) {
     PARSE(given, "fill", 1, 1, {"value"});

@@ -38,9 +38,9 @@ static KeyKind read_part(PyObject *part, kc_index *index) {
     }
     if (!PyLong_CheckExact(part) && is_advanced(part))
         return KEY_ADVANCED;
+    index->kind = KC_INTEGER;
     if (!PyIndex_Check(part))
         return raise_bad_part(part);
-    index->kind = KC_INTEGER;
     index->start = PyNumber_AsSsize_t(part, PyExc_IndexError);
     return index->start == -1 && PyErr_Occurred() ? KEY_FAILED : KEY_BASIC;
 }

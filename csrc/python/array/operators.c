@@ -18,6 +18,7 @@ static PyObject *in_place(LibraryName which, PyObject *self, PyObject *other) {
     return ufunc_apply(library(which), (PyObject *[]){self, other}, self);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_UNARY(slot, name)                                                                   \
     PyObject *array_##slot(PyObject *self) {                                                       \
         return ufunc_apply(library(LIBRARY_##name), &self, NULL);                                  \
@@ -29,6 +30,7 @@ static PyObject *in_place(LibraryName which, PyObject *self, PyObject *other) {
     PyObject *array_inplace_##slot(PyObject *self, PyObject *other) {                              \
         return in_place(LIBRARY_##name, self, other);                                              \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 UNARY_OPERATORS(DEFINE_UNARY)
 BINARY_OPERATORS(DEFINE_BINARY)

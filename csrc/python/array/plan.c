@@ -140,8 +140,7 @@ static bool run(Manager *manager, const Plan *plan, Array **buffers, Py_ssize_t 
 }
 
 // The first operand is an Array, and the others are Arrays of its Manager or None.
-static bool read_operands(PyObject *operands, Array **arrays) {
-    Py_ssize_t count = PyTuple_Check(operands) ? PyTuple_Size(operands) : 0;
+static bool read_operands(PyObject *operands, Py_ssize_t count, Array **arrays) {
     bool read = count > 0 && count <= MAX_BUFFERS;
     for (Py_ssize_t i = 0; read && i < count; i++) {
         PyObject *operand = PyTuple_GetItem(operands, i);
@@ -157,12 +156,12 @@ PyObject *run_plan(PyObject *Py_UNUSED(module), ARGUMENTS) {
     PARSE(given, "run_plan", 2, 4, {"planner", "operands", "options", "numbers"});
     PyObject *planner = given[0], *options = given[2] ? given[2] : Py_None, *numbers = given[3];
     Array *buffers[MAX_BUFFERS];
-    if (!read_operands(given[1], buffers))
+    Py_ssize_t count = PyTuple_Check(given[1]) ? PyTuple_Size(given[1]) : 0;
+    if (!read_operands(given[1], count, buffers))
         return NULL;
     if (numbers && !PyBytes_Check(numbers))
         return raise_expected("numbers", "bytes", numbers);
     Manager *manager = buffers[0]->child.manager;
-    Py_ssize_t count = PyTuple_Size(given[1]);
     PyObject *key = Py_BuildValue("OON", planner, options, layouts_key(buffers, count));
     PyObject *entry = key ? cache_find(manager, key) : NULL;
     if (!entry && !PyErr_Occurred())

@@ -248,11 +248,13 @@ static Array *expand_dims(Array *array, PyObject *const *options) {
     return reshaped(array, &shape, COPY_NEVER);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define VIEW_FUNCTION(name, ...)                                                                   \
     PyObject *library_##name(PyObject *self, ARGUMENTS) {                                          \
         PARSE_FUNCTION(given, #name, __VA_ARGS__);                                                 \
         return apply(name, given);                                                                 \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 VIEW_FUNCTION(ravel, 1, 2, {"a", "order"})

@@ -33,6 +33,8 @@ bool parse_method_arguments(const Signature *signature, PyObject *first, ARGUMEN
 PyObject *call_as_vector(VectorFunction function, PyObject *self, PyObject *args,
                          PyObject *kwargs) {
     Py_ssize_t nargs = PyTuple_Size(args), named = kwargs ? PyDict_Size(kwargs) : 0, count = 0;
+    if (nargs < 0)
+        return NULL;
     PyObject *few[FEW_ARGUMENTS], **vector = few, *kwnames = named ? PyTuple_New(named) : NULL;
     if (named && !kwnames)
         return NULL;
