@@ -1,9 +1,9 @@
 #include "array/expression.h"
 
-// An operation whose inputs are this many times smaller than its result, and which is no heavier
-// than this, is cheaper to compute again than to read back.
-#define EXPANSION 8
-#define LIGHT_WEIGHT 2
+// A result that is no heavier than this, and reads little more than its own size, is cheaper to
+// compute again than to store and read back.
+#define LIGHT_WEIGHT 4
+#define LITTLE_MORE(bytes) ((bytes) + (bytes) / 4)
 
 static void choose_inputs(const kc_node *node) {
     for (int i = 0; i < node->input_count; i++)
@@ -24,14 +24,24 @@ static bool has_marked_input(const kc_node *node) {
     return false;
 }
 
-static bool is_cheap_to_repeat(const kc_node *node) {
-    uint64_t read = 0;
+// Shared inputs count once for each use, so the totals are capped.
+static void add_up(kc_node *node) {
+    node->total_weight = node->weight;
+    node->total_bytes = 0;
     for (const kc_input *input = node->inputs; input < node->inputs + node->input_count; input++) {
-        if (input->node)
-            return false;
-        read += input->leaf.span.end - input->leaf.span.start;
+        const kc_span *span = &input->leaf.span;
+        node->total_weight += input->node ? input->node->total_weight : 0;
+        node->total_bytes += input->node ? input->node->total_bytes : (int64_t)(span->end - span->start);
     }
-    return node->weight <= LIGHT_WEIGHT && read * EXPANSION <= node->memory->size;
+    if (node->total_weight > LIGHT_WEIGHT) {
+        node->total_weight = LIGHT_WEIGHT + 1;
+        node->total_bytes = 0;
+    }
+}
+
+static bool is_cheap_to_repeat(const kc_node *node) {
+    return node->total_weight <= LIGHT_WEIGHT &&
+           node->total_bytes <= (int64_t)LITTLE_MORE(node->memory->size);
 }
 
 static int16_t leaf_number(kc_expression *expression, const kc_leaf *leaf) {
@@ -75,7 +85,8 @@ static void list(kc_expression *expression, const kc_pending *pending, kc_node *
         if (!node->chosen)
             continue;
         bool repeats = node->inlined || has_marked_input(node);
-        bool is_spared = repeats && node->memory && is_cheap_to_repeat(node);
+        add_up(node);
+        bool is_spared = node->inlined && node->memory && is_cheap_to_repeat(node);
         bool stored = node->wanted || (repeats && node->memory && !is_spared);
         node->marked = repeats && !stored && !is_spared;
         expression->repeats |= node->inlined;

@@ -21,7 +21,7 @@ static int64_t pack_width(const kc_walk *walk, const kc_view *views) {
     for (int track = 0; track < walk->tracks; track++)
         width = kc_least(width, KC_VECTOR_BYTES / views[track].itemsize);
     // A pack must not straddle two rows. With one row, the kernel handles the leftover elements.
-    while (walk->rank > 1 && kc_walk_fastest(walk)->extent % width)
+    while (width > 1 && walk->rank > 1 && kc_walk_fastest(walk)->extent % width)
         width /= 2;
     return width;
 }

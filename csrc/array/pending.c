@@ -8,7 +8,7 @@
 #define FULL_LEAVES 28
 #define MOST_LEAVES 40
 #define MOST_HELD 18
-// Memory that only nodes still refer to may be this many times the newest result, or this large.
+// Memory that only nodes still refer to may be this many times the largest result, or this large.
 #define PINNED_RESULTS 4
 #define PINNED_BYTES (256 * KC_KIB)
 
@@ -102,23 +102,25 @@ void kc_pending_abandon(kc_pending **pending) {
     kc_pending_epoch++;
 }
 
-static uint64_t pinned_bytes(const kc_pending *pending) {
-    uint64_t bytes = 0;
-    for (const kc_node *node = pending->first; node; node = node->next) {
-        for (int i = 0; i < node->input_count; i++) {
-            const kc_memory *memory = node->inputs[i].node ? NULL : node->inputs[i].leaf.memory;
-            if (memory && !memory->holders)
-                bytes += memory->size / (uint64_t)memory->readers;
-        }
-    }
-    return bytes;
+static uint64_t bytes_walked(const kc_node *node) {
+    kc_extents domain = kc_node_domain(node);
+    return (uint64_t)(kc_count(KC_NODE_RANK, domain.at) * kc_most(node->itemsize, 4));
 }
 
 static bool pins_too_much(const kc_pending *pending, const kc_node *draft) {
-    kc_extents domain = kc_node_domain(draft);
-    uint64_t result = (uint64_t)(kc_count(KC_NODE_RANK, domain.at) * kc_most(draft->itemsize, 4));
-    uint64_t allowed = kc_max(PINNED_RESULTS * result, PINNED_BYTES);
-    return pending->leaf_bytes > allowed && pinned_bytes(pending) > allowed;
+    uint64_t largest = bytes_walked(draft), pinned = 0;
+    if (pending->leaf_bytes <= kc_max(PINNED_RESULTS * largest, PINNED_BYTES))
+        return false;
+    for (const kc_node *node = pending->first; node; node = node->next) {
+        if (node->memory)
+            largest = kc_max(largest, bytes_walked(node));
+        for (int i = 0; i < node->input_count; i++) {
+            const kc_memory *memory = node->inputs[i].node ? NULL : node->inputs[i].leaf.memory;
+            if (memory && !memory->holders)
+                pinned += memory->size / (uint64_t)memory->readers;
+        }
+    }
+    return pinned > kc_max(PINNED_RESULTS * largest, PINNED_BYTES);
 }
 
 // Every held node is stored at a cut, so the best place is where the fewest are. In a loop that is

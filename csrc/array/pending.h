@@ -65,6 +65,7 @@ struct kc_node {
     // Scratch, for one search of the graph.
     bool wanted, chosen, marked;
     int slot;
+    int64_t total_weight, total_bytes; // of the node and all that it reads
 };
 
 struct kc_pending {

@@ -198,7 +198,7 @@ static void read_states(kc_walk *walk, int target, const int64_t *final_strides)
 static void leave_states(kc_reduction *reduction, kc_reduce_pass *pass, int64_t parts) {
     kc_walk *kept = &reduction->kept, *reduced = &reduction->reduced;
     int target = reduction->operands;
-    int64_t final_strides[KC_MAX_RANK], bytes = reduction->state_bytes;
+    int64_t final_strides[KC_MAX_RANK] = {0}, bytes = reduction->state_bytes;
     for (int axis = 0; axis < kept->rank; axis++)
         final_strides[axis] = kc_walk_axis(kept, axis)->strides[target];
     // The order of the states lets neighbouring invocations write neighbouring ones.

@@ -36,6 +36,7 @@ def outcome(statement, a):
         "np.add(a, 10, out=a, where=0)",
         "np.add(a, 10, out=a, where=np.array([1, 0, 1]))",
         "a[:, 0] = np.subtract.reduce(a, 1, where=[1, 0, 1], initial=0)",
+        "a[:, 0] = a.sum(1, where=[1, 0, 1])",
         "a[0] = np.add.accumulate(a[0], axis=None)",
         "a[0] = np.subtract.accumulate(a[0], axis=None)",
         "a[:] = np.add.accumulate(a, axis=(1,))",

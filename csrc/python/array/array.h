@@ -31,7 +31,7 @@ typedef enum { FOR_DEVICE, FOR_RESULT, FOR_UPLOAD, FOR_CUDA } ArrayUse;
 
 // array.c
 Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape, ArrayUse use);
-Array *array_from_arguments(Manager *manager, PyObject *shape, PyObject *dtype, ArrayUse use);
+Array *array_from_arguments(Manager *manager, PyObject *lengths, PyObject *wanted, ArrayUse use);
 Array *array_empty_like(const Array *model, ArrayUse use);
 // A result of `bytes` bytes, for a kernel's partial work.
 Array *array_scratch(Manager *manager, int64_t bytes);
@@ -46,7 +46,7 @@ PyObject *manager_empty(Manager *self, ARGUMENTS);
 // array_data.c
 // `array` itself if it is contiguous, else a copy; a new reference.
 Array *array_dense(Array *array);
-Array *array_from_host(Manager *manager, PyObject *data, PyObject *dtype);
+Array *array_from_host(Manager *manager, PyObject *data, PyObject *wanted);
 // Overwrites a contiguous array with as many host elements, cast to its dtype.
 bool array_upload(Array *self, PyArrayObject *values);
 // Copies the bytes of a contiguous array to the start of `other`, or with `back`, from there.

@@ -217,12 +217,15 @@ PyObject *reduction_call(PyObject *self, PyObject *first, ARGUMENTS) {
     Call call = {.self = (Reduction *)self};
     if (!self || !read_arguments(&call, first, args, nargs, kwnames))
         return NULL;
+    if (call.given[WHERE] && !(call.given[WHERE] = to_mask(call.given[WHERE])))
+        return NULL;
     call.inputs = call.self->inputs ? call.self->inputs : 1;
     PyObject *result = NULL;
     if (operands_start(&call.operands, call.inputs + 4) && survey(&call))
         result = call.operands.symbolic ? record(&call, call.operands.symbolic) : compute(&call);
     operands_end(&call.operands);
     DROP(call.dtype);
+    DROP(call.given[WHERE]);
     return result;
 }
 
