@@ -627,8 +627,13 @@ def run_plan(
     operands: tuple[Array | None, ...],
     options: tuple[Hashable, ...] | None = None,
     numbers: bytes = b"",
+    *,
+    inlines: bool = False,
 ) -> None:
-    """Runs the plan for these layouts and options; see kompute_c/_planners/plan.py."""
+    """Runs the plan for these layouts and options; see kompute_c/_planners/plan.py.
+
+    With `inlines`, the operands are a source and a result, and the planner heeds `Plan.inlined`.
+    """
 
 def library_kernel(
     manager: ManagerBase, shader: Shader, label: bytes, subgroup_size: int, spills: bool, /

@@ -31,7 +31,8 @@ static void add_up(kc_node *node) {
     for (const kc_input *input = node->inputs; input < node->inputs + node->input_count; input++) {
         const kc_span *span = &input->leaf.span;
         node->total_weight += input->node ? input->node->total_weight : 0;
-        node->total_bytes += input->node ? input->node->total_bytes : (int64_t)(span->end - span->start);
+        node->total_bytes +=
+            input->node ? input->node->total_bytes : (int64_t)(span->end - span->start);
     }
     if (node->total_weight > LIGHT_WEIGHT) {
         node->total_weight = LIGHT_WEIGHT + 1;
@@ -61,7 +62,7 @@ static void add_step(kc_expression *expression, kc_node *node, bool stored) {
     node->slot = expression->step_count++;
     expression->nodes[node->slot] = node;
     kc_step *step = &expression->steps[node->slot];
-    *step = (kc_step){node->serial, {0}, (int16_t)node->input_count, stored, false};
+    *step = (kc_step){node->serial, {0}, (int16_t)node->input_count, (int8_t)stored, false};
     for (int i = 0; i < node->input_count; i++) {
         const kc_input *input = &node->inputs[i];
         step->inputs[i] =
@@ -70,7 +71,7 @@ static void add_step(kc_expression *expression, kc_node *node, bool stored) {
     int64_t *length = &expression->shape.at[KC_NODE_RANK - 1];
     *length = kc_most(*length, node->reduces ? node->row_length : node->shape.at[KC_NODE_RANK - 1]);
     expression->stored_count += stored;
-    expression->weight += node->weight;
+    expression->is_urgent |= node->is_urgent;
 }
 
 // Locals usually die, so the first kernel that needs a held result does not store it. One that
@@ -79,8 +80,8 @@ static void list(kc_expression *expression, const kc_pending *pending, kc_node *
                  bool is_draft) {
     expression->shape = root->shape;
     expression->step_count = expression->leaf_count = 0;
-    expression->stored_count = expression->weight = 0;
-    expression->by_rows = expression->repeats = false;
+    expression->stored_count = 0;
+    expression->by_rows = expression->is_urgent = false;
     for (kc_node *node = pending->first; node; node = node->next) {
         if (!node->chosen)
             continue;
@@ -89,7 +90,7 @@ static void list(kc_expression *expression, const kc_pending *pending, kc_node *
         bool is_spared = node->inlined && node->memory && is_cheap_to_repeat(node);
         bool stored = node->wanted || (repeats && node->memory && !is_spared);
         node->marked = repeats && !stored && !is_spared;
-        expression->repeats |= node->inlined;
+        expression->is_urgent |= node->inlined;
         add_step(expression, node, stored);
     }
     if (is_draft)
@@ -97,7 +98,7 @@ static void list(kc_expression *expression, const kc_pending *pending, kc_node *
     for (int i = 0; i < expression->step_count; i++) {
         const kc_node *node = expression->nodes[i];
         kc_step *step = &expression->steps[i];
-        step->per_row = !kc_extents_equal(&node->shape, &expression->shape);
+        step->per_row = (int8_t)!kc_extents_equal(&node->shape, &expression->shape);
         expression->by_rows |= node->reduces || (step->per_row && (step->stored || node == root));
     }
 }

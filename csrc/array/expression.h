@@ -10,8 +10,8 @@ typedef struct {
     uint64_t serial;
     int16_t inputs[KC_NODE_INPUTS]; // an earlier step, or ~n for leaf n
     int16_t input_count;
-    int16_t stored;
-    int32_t per_row; // it has one value for each row
+    int8_t stored;
+    int8_t per_row; // it has one value for each row
 } kc_step;
 
 // The last step may be a draft.
@@ -19,9 +19,9 @@ typedef struct {
 
 typedef struct {
     kc_extents shape;
-    int step_count, leaf_count, stored_count, weight;
-    bool by_rows; // it reduces rows, or stores a value for each
-    bool repeats; // a kernel has computed part of it before
+    int step_count, leaf_count, stored_count;
+    bool by_rows;   // it reduces rows, or stores a value for each
+    bool is_urgent; // a step is, or a fused kernel has computed one before
     kc_node *nodes[KC_MOST_STEPS];
     kc_step steps[KC_MOST_STEPS];
     const kc_leaf *leaves[KC_MOST_STEPS * KC_NODE_INPUTS]; // no two alike

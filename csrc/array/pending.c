@@ -6,7 +6,7 @@
 // again. With the held nodes, its leaves stay within what one command can take.
 #define FULL_WEIGHT (KC_MOST_WEIGHT * 2 / 3)
 #define FULL_LEAVES 28
-#define MOST_LEAVES 40
+#define MOST_LEAVES 38
 #define MOST_HELD 18
 // Memory that only nodes still refer to may be this many times the largest result, or this large.
 #define PINNED_RESULTS 4
@@ -141,7 +141,7 @@ bool kc_pending_is_due(kc_pending *pending, const kc_node *draft) {
 void kc_pending_add(kc_pending *pending, const kc_node *draft, kc_memory *memory) {
     kc_node *node = pending->spare ? pending->spare : &pending->pool[pending->used++];
     pending->spare = pending->spare ? node->next : NULL;
-    memcpy(node, draft, offsetof(kc_node, pending));
+    memcpy(node, draft, offsetof(kc_node, inputs) + (size_t)draft->input_count * sizeof(kc_input));
     node->pending = pending;
     node->previous = pending->last;
     node->next = NULL;

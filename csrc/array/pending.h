@@ -13,8 +13,8 @@
 #include "core/submit/commands.h"
 
 #define KC_NODE_RANK 6
-#define KC_NODE_INPUTS 4
-#define KC_NODE_VALUE_BYTES 32
+#define KC_NODE_INPUTS 6
+#define KC_NODE_VALUE_BYTES 48
 // A weight of 1 is what one addition costs to compile. No graph, and so no kernel, exceeds this.
 #define KC_MOST_WEIGHT 192
 
@@ -46,14 +46,15 @@ struct kc_node {
     uint64_t serial;  // of the loop
     int weight;
     int float_bits; // a kernel keeps NaN and signed zero for one width only, so widths do not mix
+    bool is_urgent; // its expression is fused even when new
     char kind;
     int64_t itemsize;
     kc_extents shape;
     bool reduces;       // over the last axis of its input
     int64_t row_length; // of the rows that it or a node before it reduces, or 0
     int input_count;
-    kc_input inputs[KC_NODE_INPUTS];
     char values[KC_NODE_VALUE_BYTES];
+    kc_input inputs[KC_NODE_INPUTS];
 
     kc_pending *pending;
     kc_node *previous, *next; // in the order of the calls
@@ -94,7 +95,8 @@ bool kc_pending_want(kc_pending *pending, const kc_access *accesses, size_t coun
 
 // Gives `draft` its next input, unless the two cannot share a kernel.
 bool kc_node_inline(kc_node *draft, kc_node *input);
-// The last holder of its memory has gone. With `keep`, a result that nothing has used stays to be computed.
+// The last holder of its memory has gone. With `keep`, a result that nothing has used stays to be
+// computed.
 void kc_node_let_go(kc_node *node, bool keep);
 // The node's result is now in `memory`, where its consumers will read it. The node goes.
 void kc_node_finish(kc_node *node, kc_memory *memory);

@@ -336,6 +336,7 @@ class Traced(Rule):
 
     name: str
     results: tuple[Value, ...]
+    waits: bool  # it is a stage within the function, which a later one may inline
 
     def express(self, terms: Sequence[Term]) -> Sequence[Value]:
         return self.results

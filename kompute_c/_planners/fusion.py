@@ -12,7 +12,7 @@ from . import map, reduce, rows
 from .loops import Body, Loop
 
 # A kc_step.
-_STEP = struct.Struct("Q4hhhi")
+_STEP = struct.Struct("Q6hhbb")
 
 
 def fused_loop(

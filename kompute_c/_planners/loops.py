@@ -55,6 +55,8 @@ class Loop(NamedTuple):
     body: Body | None = None
     weight: int = 0  # as in csrc/array/pending.h; 0 if it is never fused
     float_bits: int = 0
+    waits: bool = True  # its result may be pending
+    is_urgent: bool = False  # it is fused from the first time on
 
 
 def weight_of(results: Sequence[Value]) -> int:

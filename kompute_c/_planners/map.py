@@ -12,7 +12,7 @@ from .._codegen.operations import Cast, Rule, Traced
 from .._codegen.parameters import Block, Walk, record_of
 from .._codegen.program import Leaves, Program, float_bits, write_program
 from .._codegen.promotion import Casting
-from .._codegen.values import Kinds, Value, terms_of
+from .._codegen.values import Kinds, Value, in_order, terms_of
 from .._manager import Manager
 from .device import check_supported, traits
 from .kernels import build
@@ -27,6 +27,8 @@ _LONG_SOURCE = 4000
 _HEAVY_WEIGHT = 32
 # So many loads are in flight without unrolling, and more would not fit the registers.
 _MANY_ARRAYS = 5
+# A step must leave room for others in a graph of pending results.
+_HEAVIEST_STEP = 64
 
 
 class Variant(NamedTuple):
@@ -55,12 +57,17 @@ def map_loop(
     leaves = Leaves()
     program = write_program(rule.name, results, leaves=leaves)
     check_supported(manager, program.evaluate.dtypes)
-    is_step = len(results) == 1 and not isinstance(rule, Traced)
+    weight = max(weight_of(results), 1)
+    if isinstance(rule, Traced):
+        weight += sum(bool(value.inputs) for value in in_order(results))
+    is_step = len(results) == 1 and weight <= _HEAVIEST_STEP
     return loop_of(program, results)._replace(
         exponents=rule.exponents(inputs, dtype),
         body=Body(rule.name, results, leaves),
-        weight=max(weight_of(results), 1) if is_step and may_fuse(manager, program.evaluate) else 0,
+        weight=weight if is_step and may_fuse(manager, program.evaluate) else 0,
         float_bits=float_bits([program.evaluate]),
+        waits=not isinstance(rule, Traced) or rule.waits,
+        is_urgent=isinstance(rule, Traced),
     )
 
 

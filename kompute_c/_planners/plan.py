@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from .._codegen.access import loads, operands_of
+from .._codegen.parameters import Block, Walk, record, record_of
+from .._codegen.program import Function, Program
 from .._core import Array
 from .kernels import Kernel
 
@@ -25,8 +28,31 @@ class Step(NamedTuple):
     numbers_at: int
 
 
+class Inlined(NamedTuple):
+    """A pending expression that a plan's kernels compute, in place of reading operand 0."""
+
+    program: Program
+    rank: int
+    packed: int  # a bit for each of its arrays that has aligned vectors of up to four
+
+    def expand(self, block: Block, width: int) -> tuple[Block, list[Function | str]]:
+        """The block that such a kernel gets, and its kc_load, kc_load_pack and kc_evaluate.
+
+        `block` has operand 0 as its first pointer, no walk, and a first value of 8 bytes.
+        """
+        dtypes = [dtype for _, dtype in self.program.arrays]
+        leaves = operands_of(dtypes, len(dtypes), width, self.packed)
+        records = record_of(self.program.numbers), block.values
+        values = record(**{name: one[name] for one in records for name in one.names or ()})
+        expanded = Block(
+            (*leaves, *block.pointers[1:]), values, Walk(self.rank, len(leaves), 0, False)
+        )
+        return expanded, [loads(leaves, width), self.program.evaluate]
+
+
 class Plan:
-    def __init__(self, operands: Sequence[Array | None]) -> None:
+    def __init__(self, operands: Sequence[Array | None], inlined: Inlined | None) -> None:
+        self.inlined = inlined
         assert operands[0] is not None
         self.manager = operands[0].device
         self.operands = len(operands)
@@ -69,9 +95,14 @@ class Plan:
 
 
 def make_plan(
-    planner: Callable[..., None], operands: Sequence[Array | None], options: tuple[Any, ...] | None
+    planner: Callable[..., None],
+    operands: Sequence[Array | None],
+    options: tuple[Any, ...] | None,
+    program: Program | None,
+    rank: int,
+    packed: int,
 ) -> tuple[tuple[int, ...], tuple[Step, ...]]:
-    plan = Plan(operands)
+    plan = Plan(operands, Inlined(program, rank, packed) if program else None)
     planner(plan, *operands, *(options or ()))
     return tuple(plan.scratch_bytes.values()), tuple(plan.steps)
 

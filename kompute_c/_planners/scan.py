@@ -10,13 +10,13 @@ from .._codegen.access import VECTOR_BYTES, Operand
 from .._codegen.dtypes import DType, value_type
 from .._codegen.monoids import Monoid
 from .._codegen.parameters import Address, Block, Walk, record
-from .._codegen.program import write_function
+from .._codegen.program import Function, float_bits, write_function
 from .._codegen.values import Value, cast
 from .._core import Array
 from .._manager import Manager
 from .device import is_cpu, lanes_of, traits
 from .kernels import Kernel, build, per_manager
-from .plan import Buffer, Plan, ceil_div
+from .plan import Buffer, Inlined, Plan, ceil_div
 
 # Rows up to this long get an invocation each; a subgroup would mostly idle.
 _LONGEST_SHORT_ROW = 128
@@ -69,6 +69,7 @@ class Scan(NamedTuple):
     source: DType
     result: DType
     walk: Walk | None = None  # over a source that is not contiguous
+    inlined: Inlined | None = None
 
 
 class Elements(NamedTuple):
@@ -87,7 +88,7 @@ def plan_scan(
     if not source._contiguous:
         words, _, wide = _core.walk(plan.manager, source.shape, (source.strides,), 0, 0)
         walk = Walk(len(words) // 2, 1, 0, wide)
-    scan = Scan(label, monoid, source.dtype, result.dtype, walk)
+    scan = Scan(label, monoid, source.dtype, result.dtype, walk, plan.inlined)
     elements = Elements(0, 1, source.size, words)
     length, columns = source.shape[axis], math.prod(source.shape[axis + 1 :])
     if columns > 1:
@@ -121,7 +122,8 @@ def _scan_rows(plan: Plan, scan: Scan, elements: Elements, length: int) -> None:
 
     def kernel(name: str, **defines: int) -> Kernel:
         shape = {"THREADS": threads, "ROUNDS": rounds, "PACK": pack, "FAN_BITS": _FAN_BITS}
-        return _kernel(manager, scan, name, LANES=lanes, **shape, **defines)
+        reading = scan if name == "rows" else scan._replace(inlined=None)
+        return _kernel(manager, reading, name, LANES=lanes, **shape, **defines)
 
     tree: dict[str, Any] = {
         "trees": plan.zeros("trees", rows * sum(widths) * 2 * total_bytes) if levels else None,
@@ -225,10 +227,18 @@ def _kernel(manager: Manager, /, scan: Scan, name: str, **geometry: int) -> Kern
     defines = monoid.defines(signed_zero=True) | geometry | {"DENSE": int(scan.walk is None)}
     for role, dtype in ("SOURCE", scan.source), ("RESULT", scan.result):
         defines |= {role: value_type(dtype), f"{role}_BYTES": dtype.itemsize}
-    functions = [
+    functions: list[Function | str] = [
         monoid.combine(),
         write_function("kc_total_of(SOURCE value)", [monoid.enter(Value(scan.source, "value"))]),
         write_function("kc_result_of(TOTAL total)", [cast(Value(total, "total"), scan.result)]),
     ]
     file, lanes = f"scan/{name}.comp", geometry.get("LANES", 0)
-    return Kernel(build(manager, file, scan.label, block, defines, functions, lanes), block)
+    if not scan.inlined:
+        return Kernel(build(manager, file, scan.label, block, defines, functions, lanes), block)
+    expanded, parts = scan.inlined.expand(block, width)
+    defines |= {"INLINED": 1, "DENSE": int(scan.inlined.packed != 0)}
+    computing = [part for part in (*functions[:2], *parts) if isinstance(part, Function)]
+    label, bits = f"{scan.inlined.program.name}+{scan.label}", float_bits(computing)
+    return Kernel(
+        build(manager, file, label, expanded, defines, functions + parts, lanes, bits), block
+    )

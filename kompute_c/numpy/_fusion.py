@@ -27,7 +27,7 @@ _IMMUTABLE_TYPE = 1 << 8
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Turns a function of elementwise operations, which may end in a reduction, into one kernel.
+    """Fuses a function of elementwise operations, slices and reductions, from its first call on.
 
     The function runs only when its arguments' shapes, dtypes or non-array values are new, so
     whatever else it reads is fixed at that time. If an argument is a callable object, whose state

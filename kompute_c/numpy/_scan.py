@@ -35,7 +35,7 @@ def scan(
         steps = [abs(step) for step, n in zip(array.strides, array.shape, strict=True) if n > 1]
         is_fit = array._aligned and not any(0 < step < steps[-1] for step in steps)
         options = (reducer.name, monoid, along)
-        run_plan(plan_scan, (array if is_fit else copy(array), result), options)
+        run_plan(plan_scan, (array if is_fit else copy(array), result), options, inlines=True)
     return deliver(result, out, "unsafe")
 
 

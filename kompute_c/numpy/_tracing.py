@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -11,17 +12,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from .._codegen.dtypes import BOOL, DType, check_dtype
-from .._codegen.monoids import Fused, Reducer
-from .._codegen.operations import Custom, Rule, Traced, check_mask
-from .._codegen.program import write_program
+from .._codegen.dtypes import BOOL, INT64, DType, check_dtype
+from .._codegen.monoids import Fused, Reducer, State
+from .._codegen.operations import Custom, Rule, check_mask
 from .._codegen.promotion import Casting, check_cast
-from .._codegen.snippets import Snippet
-from .._codegen.values import Term, Value, cast, term_of
-from .._core import Array, Symbolic, Ufunc
+from .._codegen.values import Term, Value, cast, in_order, term_of
+from .._core import Array, Symbolic
 from .._host import host_operand
 from . import _functions, _reductions
+from ._arguments import normalize_axis
 from ._dispatch import implementation
+from ._recording import Recording
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -30,56 +31,37 @@ _TRACEABLE = {*vars(_functions)["__all__"], *vars(_reductions)["__all__"], "asty
 _TRACEABLE |= {"can_cast", "iscomplexobj", "isrealobj", "result_type"}
 _METHODS = {*vars(_reductions)["__all__"], "clip", "round"}
 
-# Traces that differ only in their numbers have equal Programs, and so share their kernels.
-_UFUNCS: weakref.WeakValueDictionary[object, Ufunc] = weakref.WeakValueDictionary()
+_BASIC_INDICES = (int, np.integer, slice, type(None), type(...))
 
 
-class Recording:
-    """One trace. `operands` are the arrays that are passed, then numbers and stored values."""
+class Scope:
+    """The stand-ins of one trace."""
 
-    def __init__(self, arrays: int, bounds_loops: bool) -> None:
-        self.operands: list[Any] = [None] * arrays
-        # Kernels that run first. Each takes the operands so far, and gives the next ones.
-        self.stores: list[Ufunc] = []
-        # lavapipe limits the turns of all an invocation's loops together.
-        self.bounds_loops = bounds_loops
-        self._snippets: list[Snippet] = []
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.writable = set(range(len(recording.operands)))  # the arguments, and what has views
+        self.tracers: weakref.WeakValueDictionary[int, Tracer] = weakref.WeakValueDictionary()
 
-    def ufunc(self, results: Sequence[Value]) -> Ufunc:
-        """A kernel that takes the operands so far."""
-        rule, count = Traced("fused", tuple(results)), len(self.operands)
-        key = (write_program(rule.name, results), count)
-        return _UFUNCS.setdefault(key, Ufunc(rule, count, len(results)))
-
-    def store(self, values: Sequence[Value]) -> list[Value]:
-        """Has `values` computed by a kernel of their own, and gives leaves that read them."""
-        self.stores.append(self.ufunc(values))
-        first = len(self.operands)
-        self.operands += [None] * len(values)
-        return [Value(value.dtype, operand=first + i) for i, value in enumerate(values)]
-
-    def admits(self, snippet: Snippet) -> bool:
-        """Whether `snippet` may share a kernel with those admitted before."""
-        for other in self._snippets:
-            too_long = self.bounds_loops and snippet.loops and other.loops
-            if too_long or snippet.reaches(other) or other.reaches(snippet):
-                return False
-        self._snippets += [snippet] * (snippet not in self._snippets)
-        return True
+    def assign(self, target: Tracer, key: object, source: Any) -> None:
+        """A write to memory that has views. What is still to be computed must not see it."""
+        for tracer in list(self.tracers.values()):
+            if tracer is not target:
+                tracer._detach()
+        recording, term = self.recording, self.term(source)
+        read = recording.operand_of(term) if isinstance(term, Value) else term.operand
+        recording.call(operator.setitem, (target._memory(), recording.constant(key), read))
+        if target._argument is not None:
+            recording.written.add(target._argument)
 
     def term(self, operand: Any) -> Term:
-        if isinstance(operand, Reduced):
-            operand._refuse()
-        if isinstance(operand, Tracer) and operand._recording is self:
+        if isinstance(operand, Tracer) and operand._scope is self:
             return operand._value
         if isinstance(operand, (int, float, complex, np.generic, np.ndarray)):
             is_weak = type(operand) in (bool, int, float)
             number: Any = operand if is_weak else host_operand(operand)[()]
             if is_weak or isinstance(number, np.generic):
-                self.operands.append(number)
-                return term_of(
-                    len(self.operands) - 1, False, type(number) if is_weak else number.dtype
-                )
+                kind = type(number) if is_weak else number.dtype
+                return term_of(self.recording.constant(number), False, kind)
         # Work done on such an array alone would run once, while tracing, and then go stale.
         raise TypeError(
             "a fused function must get every array as an argument, "
@@ -111,20 +93,87 @@ class _StandIn(Symbolic, NDArrayOperatorsMixin):
 
     def _refuse(self, *args: object, **options: object) -> NoReturn:
         raise TypeError(
-            "an array inside a fused function has no values yet: it cannot be tested, indexed, "
-            "converted or passed to anything but elementwise functions and reductions"
+            "an array inside a fused function has no values yet: it cannot be tested, converted, "
+            "indexed by arrays, or passed to anything but elementwise functions and reductions"
         )
 
-    __array__ = __bool__ = __float__ = __int__ = __iter__ = __getitem__ = __setitem__ = _refuse
+    __array__ = __bool__ = __float__ = __int__ = __iter__ = _refuse
 
 
 class Tracer(_StandIn):
-    def __init__(self, recording: Recording, value: Value, shape: tuple[int, ...]) -> None:
-        self._recording, self._value, self.shape = recording, value, shape
+    """Only a value until it is indexed. From then on it is an array, and writes are stages."""
+
+    def __init__(
+        self, scope: Scope, value: Value, shape: tuple[int, ...], argument: int | None = None
+    ) -> None:
+        self._scope, self._known, self.shape, self.dtype = scope, value, shape, value.dtype
+        self._argument = argument  # whose memory it is, or is a view of
+        self._operand: int | None = None  # once it is an array
+        scope.tracers[id(self)] = self
 
     @property
-    def dtype(self) -> DType:
-        return self._value.dtype
+    def _value(self) -> Value:
+        return self._known
+
+    def _is_unchanged_argument(self) -> bool:
+        return self._argument is not None and self._known.operand == self._argument
+
+    def _detach(self) -> None:
+        """Has the value computed now, since what it reads may be about to change."""
+        if self._operand is not None or self._is_unchanged_argument():
+            return
+        if any(value.operand in self._scope.writable for value in in_order([self._value])):
+            (self._known,) = self._scope.recording.store([self._value])
+
+    def _become(self, operand: int | None) -> int:
+        assert operand is not None
+        self._operand, self._known = operand, Value(self.dtype, operand=operand)
+        self._scope.writable.add(operand)
+        return operand
+
+    def _memory(self) -> int:
+        """The operand that this is from now on."""
+        if self._operand is not None:
+            return self._operand
+        if self._argument is None:
+            return self._become(self._scope.recording.store([self._value])[0].operand)
+        updated = None if self._is_unchanged_argument() else self.copy()
+        self._become(self._argument)
+        if updated is not None:
+            self._scope.assign(self, ..., updated)
+        return self._argument
+
+    def _finish(self) -> int | None:
+        """The operand that is this result, or None if a kernel must still compute it."""
+        return self._operand
+
+    def _view(self, function: Callable[..., Any], *options: object) -> Tracer:
+        shape = function(np.broadcast_to(False, self.shape), *options).shape
+        recording = self._scope.recording
+        sources = (self._memory(), *map(recording.constant, options))
+        (leaf,) = recording.call(function, sources, self.dtype)
+        view = Tracer(self._scope, leaf, shape, self._argument)
+        view._become(leaf.operand)
+        return view
+
+    def _basic(self, key: object) -> object:
+        for part in key if isinstance(key, tuple) else (key,):
+            bounds = (part.start, part.stop, part.step) if isinstance(part, slice) else (part,)
+            if isinstance(part, bool) or not all(isinstance(one, _BASIC_INDICES) for one in bounds):
+                self._refuse()
+        return key
+
+    def __getitem__(self, key: object) -> Tracer:
+        return self._view(operator.getitem, self._basic(key))
+
+    def __setitem__(self, key: object, value: object) -> None:
+        np.broadcast_to(False, self.shape)[self._basic(key)]  # type: ignore[call-overload]
+        self._memory()
+        self._scope.assign(self, key, value)
+
+    @property
+    def T(self) -> Tracer:
+        return self._view(operator.attrgetter("T"))
 
     @property
     def ndim(self) -> int:
@@ -144,7 +193,7 @@ class Tracer(_StandIn):
         check_cast(self._value, wanted, casting, "an array")
         if not copy and self.dtype == wanted:
             return self
-        return Tracer(self._recording, cast(self._value, wanted), self.shape)
+        return Tracer(self._scope, cast(self._value, wanted), self.shape)
 
     def copy(self, order: str = "C") -> Tracer:
         return self.astype(self.dtype)
@@ -161,12 +210,13 @@ class Tracer(_StandIn):
         casting: Casting,
         mask: Any,
     ) -> Any:
-        recording, given = self._recording, [out for out in outs if out is not None]
+        scope, recording = self._scope, self._scope.recording
+        given = [out for out in outs if out is not None]
         for out in given:
-            if not isinstance(recording.term(out), Value):
+            if not isinstance(scope.term(out), Value):
                 raise TypeError(f"out must be an array, got {type(out).__name__}")
         shape = _result_shape([*inputs, mask], given)
-        terms = [recording.term(operand) for operand in inputs]
+        terms = [scope.term(operand) for operand in inputs]
         apart = isinstance(rule, Custom) and not recording.admits(rule.snippet)
         if apart:
             terms = [
@@ -174,20 +224,26 @@ class Tracer(_StandIn):
                 for term in terms
             ]
         dtypes = [None if out is None else out.dtype for out in outs]
-        masking = None if mask is None else recording.term(mask)
+        masking = None if mask is None else scope.term(mask)
         values = rule.apply(terms, dtypes, dtype, casting, masking, [out._value for out in given])
         results = []
         for out, value in zip(outs, recording.store(values) if apart else values, strict=True):
+            # The old value is not read. It stays an input because it may give the shape.
+            whole = value if out is None else Value(out.dtype, "{0}", (value, out._value))
+            results.append(Tracer(scope, whole, shape))
+        for index, out in enumerate(outs):
             if out is not None:
-                # The old value is not read. It stays an input because it may give the shape.
-                out._value = Value(out.dtype, "{0}", (value, out._value))
-            results.append(Tracer(recording, value, shape) if out is None else out)
+                if out._operand is None:
+                    out._known = results[index]._known
+                else:
+                    scope.assign(out, ..., results[index])
+                results[index] = out
         return results[0] if len(results) == 1 else tuple(results)
 
     def _reduce(self, reducer: Reducer, values: Any, options: dict[str, Any]) -> Reduced:
         if options.pop("out", None) is not None:
             raise TypeError(f"{reducer.name} inside a fused function takes no out")
-        value = self._recording.term(values)
+        value = self._scope.term(values)
         if not isinstance(value, Value):
             self._refuse()
         if isinstance(options.get("initial"), Symbolic):
@@ -195,28 +251,49 @@ class Tracer(_StandIn):
         mask = None
         if "where" in options:
             where = options.pop("where")
-            check_mask(term := self._recording.term(where))
+            check_mask(term := self._scope.term(where))
             if _result_shape([values, where], []) != values.shape:
                 raise ValueError(
                     f"could not broadcast where of shape {where.shape} to {values.shape}"
                 )
             mask = cast(term, BOOL)
-        return Reduced(self._recording, Fused(reducer, value, mask), options)
+        return Reduced(self._scope, Fused(reducer, value, mask), values.shape, options)
 
 
-class Reduced(_StandIn):
-    """The result of a reduction, which a fused function can only return."""
+class Reduced(Tracer):
+    """The result of a reduction, which becomes a stage once it is known whether work follows."""
 
-    def __init__(self, recording: Recording, rule: Fused, options: dict[str, Any]) -> None:
-        self._recording, self._rule, self._options = recording, rule, options
-
-    def _refuse(self, *args: object, **options: object) -> NoReturn:
-        raise TypeError(
-            "a reduction must be a fused function's last step, "
-            f"got more work on {self._rule.reducer.name}"
+    def __init__(
+        self, scope: Scope, rule: Fused, shape: tuple[int, ...], options: dict[str, Any]
+    ) -> None:
+        asked, axis = options.get("dtype"), options.get("axis")
+        monoid = rule.reducer.monoid(
+            rule.value.dtype, None if asked is None else np.dtype(asked), None
         )
+        dtype = INT64 if rule.reducer.state == State.POSITION else monoid.dtype
+        axes = set(range(len(shape)))
+        if axis is not None and shape:
+            named = axis if isinstance(axis, (tuple, list)) else (axis,)
+            axes = {normalize_axis(one, len(shape)) for one in named}
+        keeps = bool(options.get("keepdims"))
+        kept = [1 if i in axes else n for i, n in enumerate(shape) if keeps or i not in axes]
+        super().__init__(scope, Value(dtype), tuple(kept))
+        self._waiting: tuple[Fused, dict[str, Any]] | None = (rule, options)
+        self._is_of_rows = keeps and axes == {len(shape) - 1}
 
-    _record = _reduce = astype = copy = _refuse
+    def _record_stage(self, by_rows: bool) -> None:
+        if self._waiting:
+            self._known = self._scope.recording.reduce(*self._waiting, self.dtype, by_rows)
+            self._waiting, self._answer = None, self._known
+
+    @property
+    def _value(self) -> Value:
+        self._record_stage(self._is_of_rows)
+        return self._known
+
+    def _finish(self) -> int | None:
+        self._record_stage(by_rows=False)
+        return self._known.operand if self._known is self._answer else self._operand
 
 
 def _result_shape(inputs: Sequence[Any], outs: Sequence[Tracer]) -> tuple[int, ...]:

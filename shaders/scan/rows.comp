@@ -12,7 +12,6 @@ WRITER(List, uint, 4);
 // An invocation takes PACK neighbours in each of ROUNDS rounds.
 #define TILE (THREADS * ROUNDS * PACK)
 #define MAX_LEVELS 8
-#define IS_ALIGNED(address, bytes) (uint(address) % min(PACK * bytes, 16) == 0)
 
 shared TOTAL subgroup_totals[SUBGROUPS];
 shared TOTAL level_totals[MAX_LEVELS];
@@ -45,13 +44,9 @@ void scan_tile(uint number) {
     uint first_pack = SUBGROUP * (LANES * ROUNDS) + LANE;
 
     TOTAL packs[ROUNDS][PACK];
-    if (DENSE != 0 && count == TILE && IS_ALIGNED(source_address(start, 0), SOURCE_BYTES)) {
-        uint64_t from = source_address(start, first_pack * PACK);
-        [[unroll]] for (uint i = 0; i < ROUNDS; i++) {
-            SOURCE values[PACK];
-            kc_load_pack_source(from + i * (LANES * PACK * SOURCE_BYTES), values);
-            [[unroll]] for (uint j = 0; j < PACK; j++) packs[i][j] = kc_total_of(values[j]);
-        }
+    if (count == TILE && has_packs(start)) {
+        [[unroll]] for (uint i = 0; i < ROUNDS; i++)
+            read_pack(start, first_pack * PACK, i * (LANES * PACK), packs[i]);
     } else {
         [[unroll]] for (uint i = 0; i < ROUNDS; i++) {
             [[unroll]] for (uint j = 0; j < PACK; j++)

@@ -87,8 +87,6 @@ def main():
             uniforms = [name for name in CONTESTANTS if name != "push"]
             verdicts = [share(results, name, "push", MOST_COST) for name in uniforms]
             report.compare(title, results, *verdicts)
-                title, results, *[share(results, n, "push", MOST_COST) for n in uniforms]
-            )
 
 
 if __name__ == "__main__":

@@ -89,6 +89,9 @@ ONE_KERNEL = {
     "columns": lambda x, y: (x * y[0]).mean(0),
     "reshaped": lambda x, y: (x * y[0]).reshape(-1, 4).var(1),
     "transposed": lambda x, y: (x - y).T.argmax(1),
+    "short scan": lambda x, y: (x * y[0] + 1).cumsum(1),
+    "scan of columns": lambda x, y: (x > y).cumsum(0),
+    "long scan": lambda x, y: knp.maximum.accumulate((x[1:] - y[:-1] * 0.5).ravel()),
     "count": lambda x, y: (x > y).sum(1),
     **{f.__name__: f for f in (stencil, decay, updates, two_results, row_and_its_total)},
 }
@@ -124,6 +127,14 @@ def test_large_arrays_get_the_same_bits(mgr, unfused_mgr, name):
     assert compare(mgr, unfused_mgr, ONE_KERNEL[name], *hosts) <= 1 + ("stencil" != name != "chain")
 
 
+@pytest.mark.parametrize("shape", [(260, 516), (259, 515)], ids=str)
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_scan_takes_no_more_dispatches_for_an_expression(mgr, unfused_mgr, shape, axis):
+    hosts = floats(*shape), floats(*shape, seed=1)
+    alone = compare(mgr, unfused_mgr, lambda x, y: x.cumsum(axis), *hosts)
+    assert compare(mgr, unfused_mgr, lambda x, y: (x * 3 - y[0]).cumsum(axis), *hosts) == alone
+
+
 @pytest.mark.parametrize("function", [softmax, layernorm, log_softmax])
 @pytest.mark.parametrize("shape", [(512, 4096), (513, 1001), (2, 3, 5)], ids=str)
 def test_row_reductions_fuse_with_their_consumers(mgr, unfused_mgr, function, shape):
@@ -150,6 +161,63 @@ def test_rows_of_other_widths(mgr, unfused_mgr, dtype):
 )
 def test_what_cannot_be_one_kernel_is_still_right(mgr, unfused_mgr, function):
     assert compare(mgr, unfused_mgr, function, floats(12, 20), floats(12, 20, seed=1)) > 1
+
+
+def heat_steps(x, y):
+    for _ in range(3):
+        before = x * 1
+        x[1:-1] += 0.25 * (x[2:] - 2 * x[1:-1] + x[:-2])
+        x[0] = 0.5
+        y = y + before
+    return y
+
+
+def updated_then_sliced(x, y):
+    old = x.copy()
+    x *= y
+    y -= 1
+    edge = x[:, 0]
+    x[1:] = x[:-1]
+    x += 1
+    return old, edge, y.T[2] * x.sum()
+
+
+def sliced_result(x, y):
+    z = x + y
+    total = z.sum(0)
+    z[::2] *= 3
+    total += 1
+    return z, z[1], total, total.max() - z.argmax()
+
+
+@pytest.mark.parametrize(
+    ("function", "dispatches"),
+    [(softmax, 1), (layernorm, 1), (log_softmax, 1), (stencil, 1), (row_and_its_total, 2)]
+    + [(lambda x, y: x - x.mean(), 2)]
+    + [(function, None) for function in (heat_steps, updated_then_sliced, sliced_result)],
+)
+def test_kc_fuse_takes_slices_and_work_after_a_reduction(
+    fresh_mgr, unfused_mgr, function, dispatches
+):
+    def run(mgr, function):
+        arrays = [mgr.array(floats(12, 20, seed=seed)) for seed in range(2)]
+        results, count = growth(mgr, lambda: function(*arrays))
+        results = results if isinstance(results, tuple) else (results,)
+        return [(one.shape, one.numpy().tobytes()) for one in (*results, *arrays)], count
+
+    expected, _ = run(unfused_mgr, function)
+    fused = kc.fuse(function)
+    for _ in range(2):
+        results, count = run(fresh_mgr, fused)
+        assert results == expected
+        assert dispatches in (None, count)
+
+
+def test_kc_fuse_writes_a_slice_of_an_ndarray_back(mgr):
+    x, y = floats(6, 7), floats(6, 7, seed=1)
+    expected = stencil(x, y.copy())
+    kc.fuse(stencil)(x, y)
+    identical(y, expected)
 
 
 def test_a_line_run_once_builds_what_it_does_without_fusion(fresh_mgr, unfused_mgr):

@@ -177,15 +177,13 @@ def test_what_cannot_be_fused_is_refused_by_name(mgr):
     array = mgr.array([1.5, 2], "f4")
     for message, function in [
         ("no values yet", lambda x: x if x > 0 else -x),
-        ("no values yet", lambda x: x[0]),
+        ("no values yet", lambda x: x[x > 0]),
+        ("no values yet", lambda x: x[[0]]),
         ("no values yet", knp.sort),
         ("no values yet", np.sort),
         ("no values yet", np.zeros_like),
         ("no values yet", knp.zeros_like),
-        ("no values yet", lambda x: x.T),
         ("no values yet", lambda x: x @ x),
-        ("last step, got more work on mean", lambda x: x - x.mean()),
-        ("last step, got more work on sum", lambda x: x.sum() / 2),
         ("as an argument, got Array", lambda x: array + x),
         ("computed from its arguments, got float", lambda x: 1.0),
     ]:

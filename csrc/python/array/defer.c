@@ -1,12 +1,9 @@
 #include "python/array/defer.h"
 
-#include "python/array/fusion.h"
-#include "python/array/settle.h"
 #include "python/runtime/blocking.h"
 
 // A reduction's kernel holds about this many times more copies of an expression than a map's does.
 #define FOLD_COPIES 4
-#define MOST_FOLDED_WEIGHT 40
 
 static void release_loop(const void *loop) {
     DROP(((const Loop *)loop)->entry);
@@ -43,6 +40,7 @@ static void start_draft(kc_node *draft, const Job *job, const Array *result, kc_
     draft->serial = loop ? loop->serial : 0;
     draft->weight = loop ? loop->weight : 0;
     draft->float_bits = loop ? loop->float_bits : 0;
+    draft->is_urgent = loop && loop->is_urgent;
     draft->kind = result->dtype->kind;
     draft->itemsize = result->itemsize;
     draft->shape = shape;
@@ -139,7 +137,7 @@ static Outcome try_map(const Stream *stream, const Job *job, Array *const *input
     // An update of a result that is still pending is just the next result in that memory.
     const kc_node *old = producer_of(stream, output);
     bool may_wait = is_new || (old && is_result_of(output, old) && reads_node(&draft, old));
-    return job->loop && may_wait && reads_only_private(&draft)
+    return job->loop && job->loop->waits && may_wait && reads_only_private(&draft)
                ? postpone(stream, &draft, output)
                : compute_into(stream, &draft, output);
 }
@@ -192,7 +190,7 @@ Outcome defer_rows(const Job *job, Array *source, Array *target) {
     return outcome;
 }
 
-// A pass has no second output, so what is to be stored gets a kernel of its own.
+// A reader has no second output, so what is to be stored gets a kernel of its own.
 static Outcome store_first(const Stream *stream, const kc_expression *expression) {
     int first = 0;
     while (!expression->steps[first].stored)
@@ -203,28 +201,28 @@ static Outcome store_first(const Stream *stream, const kc_expression *expression
     return settled ? STALE : FAILED;
 }
 
-// Any view that starts at a result's first element will do, since the pass computes whichever
-// elements it would have read.
-static Outcome try_pass(const Stream *stream, const Job *job, const kc_reduce_pass *pass,
-                        Array *source) {
+static Outcome try_reader(const Stream *stream, const Job *job, const Reader *reader) {
+    const Array *source = reader->source;
     kc_node *producer = producer_of(stream, source), draft;
-    const Pointer *written = &job->pointers[1];
     if (!producer || source->offset || !source->size || !has_type_of(source, producer) ||
-        array_bytes(source) > source->memory->size || kc_access_meets_pending(&written->access))
+        array_bytes(source) > source->memory->size || kc_access_meets_pending(&reader->written))
         return DECLINED;
     start_draft(&draft, job, source, producer->shape);
+    draft.float_bits = reader->float_bits;
     kc_expression expression;
     if (producer->row_length || !kc_node_inline(&draft, producer) ||
-        list_operand(stream, &draft, &expression) > MOST_FOLDED_WEIGHT)
+        list_operand(stream, &draft, &expression) > reader->most_weight)
         return DECLINED;
-    return expression.stored_count
-               ? store_first(stream, &expression)
-               : run_fused(stream, &expression, &(Consumer){.pass = pass, .written = written});
+    if (expression.stored_count)
+        return store_first(stream, &expression);
+    // It may wait between its kernels, so a second try could fare no better.
+    Outcome outcome = run_fused(stream, &expression, &reader->consumer);
+    return outcome == STALE ? DECLINED : outcome;
 }
 
-Outcome inline_into_pass(const Job *job, const kc_reduce_pass *pass, Array *source) {
+Outcome inline_into(const Job *job, const Reader *reader) {
     Outcome outcome = STALE;
     for (Stream stream; outcome == STALE;)
-        outcome = find_stream(job, &stream) ? try_pass(&stream, job, pass, source) : DECLINED;
+        outcome = find_stream(job, &stream) ? try_reader(&stream, job, reader) : DECLINED;
     return outcome;
 }

@@ -55,9 +55,8 @@ static PyObject *sight(const Stream *stream, const kc_expression *expression, Py
     long sightings = (entry ? PyLong_AsLong(entry) : 0) + 1 +
                      (kc_count(KC_NODE_RANK, expression->shape.at) >= LARGE);
     DROP(entry);
-    // What follows a fused kernel belongs to the same repeated code.
     bool is_due =
-        sightings >= SIGHTINGS || expression->repeats || stream->capture || stream->saves_memory;
+        sightings >= SIGHTINGS || expression->is_urgent || stream->capture || stream->saves_memory;
     return cache_store(stream->manager, key,
                        is_due ? compose(stream->manager, expression) : PyLong_FromLong(sightings));
 }
@@ -73,18 +72,6 @@ static void gather_values(const kc_expression *expression, const Loop *fused, ch
             memcpy(values + place->offset, node->values + loop->numbers[k].offset,
                    number_bytes(place->type, place->conversion));
     }
-}
-
-static Outcome launch_inlined_pass(Job *job, const kc_node *draft, const Consumer *consumer) {
-    int64_t itemsize = draft->itemsize;
-    kc_traits traits;
-    kc_reduce_pass pass;
-    if (!find_traits(job->manager, &traits))
-        return FAILED;
-    if (!kc_reduce_inline(&traits, consumer->pass, itemsize, job->views, job->count, &pass))
-        return DECLINED;
-    job->pointers[job->count++] = *consumer->written;
-    return launch_pass(job, &pass) ? DONE : FAILED;
 }
 
 static Outcome launch_expression(const Stream *stream, const kc_expression *expression,
@@ -109,9 +96,8 @@ static Outcome launch_expression(const Stream *stream, const kc_expression *expr
         bind_leaf(&binding, &result, true);
     }
     Outcome outcome;
-    if (consumer && consumer->pass)
-        outcome = launch_inlined_pass(&binding.job, expression->nodes[expression->step_count - 1],
-                                      consumer);
+    if (consumer && consumer->launch)
+        outcome = consumer->launch(&binding.job, consumer->context);
     else
         outcome = (expression->by_rows ? launch_rows : launch_map)(&binding.job) ? DONE : FAILED;
     if (outcome != DONE || binding.guard.is_stale)

@@ -5,11 +5,12 @@
 #include "python/array/job.h"
 #include "python/array/settle.h"
 
-// Where a draft's result goes: into an array, or through a pass of a reduction.
+// Where a draft's result goes: into an array, or into a kernel that computes it as it reads.
 typedef struct {
     const Array *target;
-    const kc_reduce_pass *pass;
-    const Pointer *written; // by the pass
+    // `job` has the fused loop and the leaves. This gives DONE even if the job's guard went stale.
+    Outcome (*launch)(Job *job, const void *context);
+    const void *context;
 } Consumer;
 
 // `consumer` is NULL unless the expression ends in a draft. It declines an expression that is too

@@ -48,13 +48,14 @@ static bool read_arrays(Loop *loop, PyObject *inputs, PyObject *outputs) {
 
 PyObject *loop_new(PyObject *description) {
     PyObject *program, *inputs, *outputs, *numbers, *body, *capsule = NULL;
-    int heavy, loops, weight, float_bits;
+    int heavy, loops, weight, float_bits, waits, is_urgent;
     Py_ssize_t exponents, state_bytes;
     Loop *loop = NULL;
     if (description &&
-        PyArg_ParseTuple(description, "OO!O!O!ppnnOii", &program, &PyTuple_Type, &inputs,
+        PyArg_ParseTuple(description, "OO!O!O!ppnnOiipp", &program, &PyTuple_Type, &inputs,
                          &PyTuple_Type, &outputs, &PyTuple_Type, &numbers, &heavy, &loops,
-                         &exponents, &state_bytes, &body, &weight, &float_bits) &&
+                         &exponents, &state_bytes, &body, &weight, &float_bits, &waits,
+                         &is_urgent) &&
         !(loop = PyMem_Calloc(1, sizeof *loop + (size_t)PyTuple_Size(numbers) * sizeof(Number))))
         PyErr_NoMemory();
     if (loop) {
@@ -62,6 +63,8 @@ PyObject *loop_new(PyObject *description) {
         loop->program = NEW_REF(program);
         loop->body = NEW_REF(body);
         loop->weight = weight;
+        loop->waits = waits;
+        loop->is_urgent = is_urgent;
         loop->float_bits = float_bits;
         loop->cost = (kc_map_cost){heavy, loops};
         loop->exponents = exponents;

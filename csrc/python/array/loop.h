@@ -19,6 +19,8 @@ typedef struct {
     PyObject *body;    // for whoever fuses it with others
     int weight;        // as in array/pending.h; 0 if it is never fused
     int float_bits;
+    bool waits;     // its result may be pending
+    bool is_urgent; // it is fused from the first time on
     int input_count, output_count;
     Py_ssize_t inputs[KC_MAX_OPERANDS]; // the operands that it reads as arrays
     PyArray_Descr *outputs[KC_MAX_OPERANDS];

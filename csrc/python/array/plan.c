@@ -1,13 +1,15 @@
 #include "python/array/plan.h"
 
 #include "python/array/cache.h"
-#include "python/array/launch.h"
-#include "python/array/operands.h"
+#include "python/array/defer.h"
 
 // The operands, then the scratch arrays.
 #define MAX_BUFFERS 32
 #define MAX_POINTERS 8
 #define NO_BUFFER (-1)
+#define MAX_VALUE_BYTES 512
+// Elements in the vectors of an inlined expression.
+#define WIDEST_PACK 4
 
 typedef struct {
     PyObject *kernel; // None to fill its one buffer with zeros
@@ -97,46 +99,126 @@ static PyObject *layouts_key(Array *const *arrays, Py_ssize_t count) {
     return key;
 }
 
-static bool run_step(Manager *manager, const Step *step, Array *const *buffers, PyObject *numbers) {
+// One call of a planner.
+typedef struct {
+    Manager *manager;
+    PyObject *planner, *operands, *options;
+    PyObject *numbers; // or NULL
+    Array **buffers;
+} Request;
+
+// An expression that the steps compute in place of reading operand 0, and its walk.
+typedef struct {
+    const Job *job;
+    const kc_walk *walk;
+} Inlined;
+
+static bool run_step(const Request *request, const Step *step, const Inlined *inlined) {
+    Array *const *buffers = request->buffers;
     if (step->kernel == Py_None)
         return array_fill_words(buffers[step->slots[0].buffer], 0);
-    Pointer pointers[MAX_POINTERS];
-    for (int i = 0; i < step->pointer_count; i++)
-        pointers[i] =
-            pointer_to(step->slots[i].buffer == NO_BUFFER ? NULL : buffers[step->slots[i].buffer],
-                       step->slots[i].writes);
+    Pointer pointers[KC_MAX_OPERANDS];
     Launch call = {.kernel = step->kernel,
                    .groups = step->groups,
                    .defers_submit = step->defers_submit,
-                   .pointer_count = step->pointer_count,
                    .pointers = pointers,
                    .values = step->values,
-                   .value_bytes = (size_t)step->value_bytes};
-    char values[KC_MAX_PUSH_BYTES];
-    if (numbers && step->numbers_at >= 0) {
-        Py_ssize_t size = PyBytes_Size(numbers);
-        if (step->numbers_at + size > step->value_bytes || call.value_bytes > sizeof values)
+                   .value_bytes = (size_t)step->value_bytes,
+                   .guard = inlined ? inlined->job->guard : NULL};
+    // The leaves take the place of the first pointer, and their numbers come before the values.
+    const Job *job = inlined && step->slots[0].buffer == 0 ? inlined->job : NULL;
+    for (; job && call.pointer_count < job->count; call.pointer_count++)
+        pointers[call.pointer_count] = job->pointers[call.pointer_count];
+    for (int i = job != NULL; i < step->pointer_count; i++)
+        pointers[call.pointer_count++] =
+            pointer_to(step->slots[i].buffer == NO_BUFFER ? NULL : buffers[step->slots[i].buffer],
+                       step->slots[i].writes);
+    char values[MAX_VALUE_BYTES] = {0};
+    size_t start = job ? kc_align(job->loop->value_bytes, 8) : 0;
+    Py_ssize_t own = request->numbers && step->numbers_at >= 0 ? PyBytes_Size(request->numbers) : 0;
+    if (job || own) {
+        call.value_bytes += start;
+        if (step->numbers_at + own > step->value_bytes || call.value_bytes > sizeof values)
             return FAIL(raise_error("a call has more numbers than its plan has room for"));
-        call.values = memcpy(values, step->values, call.value_bytes);
-        memcpy(values + step->numbers_at, PyBytes_AsString(numbers), (size_t)size);
+        call.values = values;
+        memcpy(values + start, step->values, (size_t)step->value_bytes);
     }
-    return launch(manager, &call);
+    if (job) {
+        memcpy(values, job->values, job->loop->value_bytes);
+        call.walk = inlined->walk;
+    }
+    if (own)
+        memcpy(values + start + step->numbers_at, PyBytes_AsString(request->numbers), (size_t)own);
+    return launch(request->manager, &call);
 }
 
 // All scratch comes first, so that running out of memory leaves the operands as they were.
-static bool run(Manager *manager, const Plan *plan, Array **buffers, Py_ssize_t operand_count,
-                PyObject *numbers) {
-    Array **scratch = buffers + operand_count;
+static bool run(const Request *request, const Plan *plan, const Inlined *inlined) {
+    Array **scratch = request->buffers + PyTuple_Size(request->operands);
     int made = 0;
     while (made < plan->scratch.ndim &&
-           (scratch[made] = array_scratch(manager, plan->scratch.dims[made])))
+           (scratch[made] = array_scratch(request->manager, plan->scratch.dims[made])))
         made++;
     bool running = made == plan->scratch.ndim;
     for (Py_ssize_t i = 0; running && i < plan->step_count; i++)
-        running = run_step(manager, &plan->steps[i], buffers, numbers);
+        running = run_step(request, &plan->steps[i], inlined);
     while (made)
         DROP(scratch[--made]);
     return running;
+}
+
+static bool plan_and_run(const Request *request, const Inlined *inlined, int64_t packed) {
+    Py_ssize_t count = PyTuple_Size(request->operands);
+    const Loop *loop = inlined ? inlined->job->loop : NULL;
+    int rank = inlined ? inlined->walk->rank : 0;
+    PyObject *key = Py_BuildValue(
+        "OONKiL", request->planner, request->options, layouts_key(request->buffers, count),
+        (unsigned long long)(loop ? loop->serial : 0), rank, (long long)packed);
+    PyObject *entry = key ? cache_find(request->manager, key) : NULL;
+    if (!entry && !PyErr_Occurred()) {
+        PyObject *source =
+            call_up(UP_PLANNERS, "make_plan", "(OOOOiL)", request->planner, request->operands,
+                    request->options, loop ? loop->program : Py_None, rank, (long long)packed);
+        entry = cache_store(request->manager, key, plan_new(source, count));
+    }
+    bool done = entry && run(request, PyCapsule_GetPointer(entry, NULL), inlined);
+    DROP(entry);
+    DROP(key);
+    return done;
+}
+
+static Outcome run_inlined(Job *job, const void *request) {
+    kc_traits traits;
+    kc_walk walk;
+    if (!find_traits(job->manager, &traits))
+        return FAILED;
+    kc_walk_views(&walk, job->views->ndim, job->views->shape, job->views, job->count);
+    kc_walk_collapse(&walk);
+    if (!walk.rank || kc_walk_is_wide(&walk, &traits) ||
+        job->count + MAX_POINTERS > KC_MAX_OPERANDS || job->loop->value_bytes > MAX_VALUE_BYTES / 2)
+        return DECLINED;
+    bool straddles = walk.rank > 1 && kc_walk_fastest(&walk)->extent % WIDEST_PACK;
+    int64_t packed = straddles ? 0 : kc_walk_packed(&walk, job->views, WIDEST_PACK);
+    return plan_and_run(request, &(Inlined){job, &walk}, packed) ? DONE : FAILED;
+}
+
+static int float_bits_of(const Array *array) {
+    return array->dtype->kind != 'f' ? 0 : array->itemsize == 8 ? 64 : 32;
+}
+
+// The operands are a source and a result.
+static Outcome inline_source(const Request *request) {
+    const Array *source = request->buffers[0], *result = request->buffers[1];
+    if (!result || !source->contiguous || !source->memory || !source->memory->producer)
+        return DECLINED;
+    Job job;
+    job_start(&job, request->manager, NULL, NULL);
+    int float_bits = (int)kc_most(float_bits_of(source), float_bits_of(result));
+    return inline_into(&job, &(Reader){source,
+                                       array_access(result, true),
+                                       MOST_SCANNED_WEIGHT,
+                                       float_bits,
+                                       {NULL, run_inlined, request}});
 }
 
 // The first operand is an Array, and the others are Arrays of its Manager or None.
@@ -153,26 +235,18 @@ static bool read_operands(PyObject *operands, Py_ssize_t count, Array **arrays) 
 }
 
 PyObject *run_plan(PyObject *Py_UNUSED(module), ARGUMENTS) {
-    PARSE(given, "run_plan", 2, 4, {"planner", "operands", "options", "numbers"});
-    PyObject *planner = given[0], *options = given[2] ? given[2] : Py_None, *numbers = given[3];
+    PARSE(given, "run_plan", 2, 4, {"planner", "operands", "options", "numbers", "inlines"});
     Array *buffers[MAX_BUFFERS];
+    bool inlines = false;
     Py_ssize_t count = PyTuple_Check(given[1]) ? PyTuple_Size(given[1]) : 0;
-    if (!read_operands(given[1], count, buffers))
+    if (!to_truth(given[4], &inlines) || !read_operands(given[1], count, buffers))
         return NULL;
-    if (numbers && !PyBytes_Check(numbers))
-        return raise_expected("numbers", "bytes", numbers);
-    Manager *manager = buffers[0]->child.manager;
-    PyObject *key = Py_BuildValue("OON", planner, options, layouts_key(buffers, count));
-    PyObject *entry = key ? cache_find(manager, key) : NULL;
-    if (!entry && !PyErr_Occurred())
-        entry = cache_store(
-            manager, key,
-            plan_new(call_up(UP_PLANNERS, "make_plan", "(OOO)", planner, given[1], options),
-                     count));
-    bool done = entry && run(manager, PyCapsule_GetPointer(entry, NULL), buffers, count, numbers);
-    DROP(entry);
-    DROP(key);
-    return NONE_IF(done);
+    if (given[3] && !PyBytes_Check(given[3]))
+        return raise_expected("numbers", "bytes", given[3]);
+    Request request = {buffers[0]->child.manager,     given[0], given[1],
+                       given[2] ? given[2] : Py_None, given[3], buffers};
+    Outcome outcome = inlines && count == 2 ? inline_source(&request) : DECLINED;
+    return NONE_IF(outcome == DECLINED ? plan_and_run(&request, NULL, 0) : outcome == DONE);
 }
 
 PyObject *library_walk(PyObject *Py_UNUSED(module), PyObject *args) {

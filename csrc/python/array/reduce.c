@@ -1,7 +1,37 @@
 // The passes of one reduction, as dispatches.
 #include "array/rows.h"
+#include "python/array/cache.h"
 #include "python/array/defer.h"
 #include "python/array/reduction.h"
+
+typedef struct {
+    const kc_reduce_pass *pass;
+    const Pointer *written;
+    int64_t itemsize;
+} FirstPass;
+
+static Outcome launch_inlined(Job *job, const void *context) {
+    const FirstPass *first = context;
+    kc_traits traits;
+    kc_reduce_pass pass;
+    if (!find_traits(job->manager, &traits))
+        return FAILED;
+    if (!kc_reduce_inline(&traits, first->pass, first->itemsize, job->views, job->count, &pass))
+        return DECLINED;
+    job->pointers[job->count++] = *first->written;
+    return launch_pass(job, &pass) ? DONE : FAILED;
+}
+
+static Outcome inline_into_pass(const Job *job, const kc_reduce_pass *pass, const Array *source) {
+    if (!source->memory || !source->memory->producer)
+        return DECLINED;
+    FirstPass first = {pass, &job->pointers[1], source->itemsize};
+    return inline_into(job, &(Reader){source,
+                                      first.written->access,
+                                      MOST_FOLDED_WEIGHT,
+                                      job->loop->float_bits,
+                                      {NULL, launch_inlined, &first}});
+}
 
 // `pass` is planned. `source` is the one input, if there is no other.
 static bool run_passes(Job *job, kc_reduction *reduction, kc_reduce_pass *pass, Array *source,
