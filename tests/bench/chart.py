@@ -1,4 +1,4 @@
-"""Draws the kernel benchmark's speed ratios as SVG bars, on a logarithmic axis about 1."""
+"""Draws a benchmark's speed ratios as SVG bars, on a logarithmic axis about 1."""
 
 import math
 from html import escape
@@ -18,7 +18,13 @@ def box(x, y, width, height, colour):
     return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}" fill="{colour}"/>'
 
 
-def draw(rows, device):
+def draw(
+    rows,
+    device,
+    title="Speed relative to the faster of PyTorch and CuPy",
+    series=("round size", "awkward size"),
+):
+    """Each row is one bar of a "kernel", and is "awkward" if it belongs to the second series."""
     kernels = list(dict.fromkeys(row["kernel"] for row in rows))
     values = [1, *(row[key] for row in rows for key in ("speed", "target") if row[key])]
     low = math.floor(math.log2(min(values)) - 0.5)
@@ -30,12 +36,10 @@ def draw(rows, device):
 
     parts = [
         box(0, 0, WIDTH, bottom + 34, "#fff"),
-        text(
-            16, 26, "Speed relative to the faster of PyTorch and CuPy (above 1 is faster)", size=15
-        ),
+        text(16, 26, f"{title} (above 1 is faster)", size=15),
         text(16, 45, f"kompute_c {device}"),
     ]
-    legend = (("round size", ROUND, 14), ("awkward size", AWKWARD, 14), ("target", TARGET, 2))
+    legend = ((series[0], ROUND, 14), (series[1], AWKWARD, 14), ("target", TARGET, 2))
     for index, (label, colour, width) in enumerate(legend):
         x = LEFT + 120 * index
         parts += [box(x + 14 - width, 58, width, BAR, colour), text(x + 20, 69, label)]

@@ -7,7 +7,8 @@ import time
 from functools import partial
 
 import numpy as np
-from harness import duration, make_parser, reporting, share, verdict
+from chart import draw
+from harness import DOCS, duration, make_parser, reporting, share, verdict
 from libraries import CuPy, Jax, JaxJit, Numpy, Ours, Torch
 from program_cases import PROGRAMS, TUNED
 from timing import Trial, race
@@ -134,6 +135,25 @@ def summarize(report, table, has_targets):
         report.add(title, text, speed=speed, first_calls=firsts)
 
 
+def draw_chart(table, device):
+    """Only a whole run beside both peers replaces the manual's chart."""
+    peers = Torch.name, JaxJit.name
+    if not all({Ours.name, *peers} <= set(table.get(name, ())) for name in PROGRAMS):
+        return
+    rows = [
+        {
+            "kernel": name + "*" * (name not in TUNED),
+            "awkward": peer == JaxJit.name,
+            "speed": row[peer]["seconds"] / row[Ours.name]["seconds"],
+            "target": 1 / TORCH_SHARES[name],
+        }
+        for name, row in table.items()
+        for peer in peers
+    ]
+    chart = draw(rows, device, "Speed of plain numpy programs", ("to PyTorch", "to jax.jit"))
+    (DOCS / "program-ratios.svg").write_text(chart)
+
+
 def main():
     parser = make_parser(__doc__, PROGRAMS, LIBRARIES, 0.3, only_when_named=(Numpy.name, Jax.name))
     parser.add_argument("--small", action="store_true", help="sizes for a CPU device")
@@ -156,6 +176,8 @@ def main():
         for is_tuned in (True, False):
             rows = [row for name, row in table.items() if (name in TUNED) == is_tuned]
             summarize(report, rows, is_tuned)
+        if not options.small:
+            draw_chart(table, report.devices.get(Ours.name))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from hypothesis.stateful import (
 import kompute_c.numpy as knp
 
 IS_LONG = os.environ.get("HYPOTHESIS_PROFILE") == "long"
-EXAMPLES = int(os.environ.get("KOMPUTE_C_TEST_SEEDS", "1000" if IS_LONG else "30"))
+EXAMPLES = int(os.environ.get("KOMPUTE_C_TEST_SEEDS", "1000" if IS_LONG else "60"))
 SLOTS = 5
 # The long run adds arrays that are large enough for vectors, and for reductions in two passes.
 SHAPES = [(6, 8), (5, 7), *[(3, 1030), (520, 516), (300, 1024)] * IS_LONG]
@@ -50,6 +50,7 @@ EXPRESSIONS = [
     lambda a, b: knp.cumsum(a * 0.125, axis=1) - b,
     lambda a, b: (a.astype(np.float64) / 3).astype(a.dtype) + b,
     lambda a, b: (a + 1).copy(),
+    lambda a, b: a.copy() * 0.5 + b.copy(),
 ]
 PARTS = [np.s_[...], np.s_[1:], np.s_[:-1], np.s_[:, 1:], np.s_[:, :-1], np.s_[::-1], np.s_[2]]
 # Pairs of parts with one shape.
@@ -190,7 +191,7 @@ class Programs(RuleBasedStateMachine):
         self.take(step)
 
     @rule(
-        calls=st.lists(st.tuples(slots, expressions, slots, slots), max_size=3),
+        calls=st.lists(st.tuples(slots, expressions, slots, slots), min_size=2, max_size=6),
         write=st.tuples(slots, slots, st.integers(0, len(MOVES) - 1), st.booleans()),
     )
     def capture(self, calls, write):
@@ -205,7 +206,12 @@ class Programs(RuleBasedStateMachine):
 
     @rule(index=st.integers(0, 3))
     def replay(self, index):
-        self.take(lambda world: [bool(one.eval_async()) for one in world.sequences[index:][:1]])
+        def step(world):
+            world.kept += [array + 1 for array in world.arrays]
+            if world.sequences:
+                world.sequences[index % len(world.sequences)].eval_async()
+
+        self.take(step)
 
     @rule(calls=st.lists(st.tuples(expressions, slots, slots), min_size=2, max_size=3))
     def compute_in_threads(self, calls):
