@@ -45,8 +45,8 @@ static bool is_cheap_to_repeat(const kc_node *node) {
            node->total_bytes <= (int64_t)LITTLE_MORE(node->memory->size);
 }
 
-static int16_t leaf_number(kc_expression *expression, const kc_leaf *leaf) {
-    int16_t number = 0;
+static int leaf_number(kc_expression *expression, const kc_leaf *leaf) {
+    int number = 0;
     for (; number < expression->leaf_count; number++) {
         const kc_leaf *other = expression->leaves[number];
         if (other->memory == leaf->memory && other->offset == leaf->offset &&

@@ -23,22 +23,19 @@ static bool needs_copy(const Array *input, Array *const *outputs, int count) {
 static bool dispatch(const Loop *loop, Operands *operands, Array *const *outputs, bool is_new,
                      const Values *values) {
     Array *inputs[KC_MAX_OPERANDS];
+    Job job;
+    job_start(&job, operands->manager, loop, values->bytes);
     for (int i = 0; i < loop->input_count; i++) {
         Operand *input = &operands->items[loop->inputs[i]];
         if (needs_copy(input->array, outputs, loop->output_count) && !copy_operand(input))
             return false;
         inputs[i] = input->array;
+        job_add(&job, input->array, false);
     }
-    Job job;
-    job_start(&job, operands->manager, loop, values->bytes);
-    Outcome outcome = defer_map(&job, inputs, outputs[0], is_new);
-    if (outcome != DECLINED)
-        return outcome == DONE;
-    for (int i = 0; i < loop->input_count; i++)
-        job_add(&job, inputs[i], false);
     for (int i = 0; i < loop->output_count; i++)
         job_add(&job, outputs[i], true);
-    return launch_map(&job);
+    Outcome outcome = defer_map(&job, inputs, outputs[0], is_new);
+    return outcome == DECLINED ? launch_map(&job) : outcome == DONE;
 }
 
 static PyObject *deliver_all(Array *const *outputs, Array *const *outs, int count) {

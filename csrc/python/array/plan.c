@@ -104,6 +104,7 @@ typedef struct {
     Manager *manager;
     PyObject *planner, *operands, *options;
     PyObject *numbers; // or NULL
+    Py_ssize_t count;  // of the operands, after which come the scratch arrays
     Array **buffers;
 } Request;
 
@@ -154,7 +155,7 @@ static bool run_step(const Request *request, const Step *step, const Inlined *in
 
 // All scratch comes first, so that running out of memory leaves the operands as they were.
 static bool run(const Request *request, const Plan *plan, const Inlined *inlined) {
-    Array **scratch = request->buffers + PyTuple_Size(request->operands);
+    Array **scratch = request->buffers + request->count;
     int made = 0;
     while (made < plan->scratch.ndim &&
            (scratch[made] = array_scratch(request->manager, plan->scratch.dims[made])))
@@ -168,7 +169,7 @@ static bool run(const Request *request, const Plan *plan, const Inlined *inlined
 }
 
 static bool plan_and_run(const Request *request, const Inlined *inlined, int64_t packed) {
-    Py_ssize_t count = PyTuple_Size(request->operands);
+    Py_ssize_t count = request->count;
     const Loop *loop = inlined ? inlined->job->loop : NULL;
     int rank = inlined ? inlined->walk->rank : 0;
     PyObject *key = Py_BuildValue(
@@ -243,8 +244,13 @@ PyObject *run_plan(PyObject *Py_UNUSED(module), ARGUMENTS) {
         return NULL;
     if (given[3] && !PyBytes_Check(given[3]))
         return raise_expected("numbers", "bytes", given[3]);
-    Request request = {buffers[0]->child.manager,     given[0], given[1],
-                       given[2] ? given[2] : Py_None, given[3], buffers};
+    Request request = {buffers[0]->child.manager,
+                       given[0],
+                       given[1],
+                       given[2] ? given[2] : Py_None,
+                       given[3],
+                       count,
+                       buffers};
     Outcome outcome = inlines && count == 2 ? inline_source(&request) : DECLINED;
     return NONE_IF(outcome == DECLINED ? plan_and_run(&request, NULL, 0) : outcome == DONE);
 }
