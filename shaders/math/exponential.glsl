@@ -11,10 +11,12 @@
 // e^(x + tail) = (1 + result) * 2^exponent, where tail is a rounding error of x.
 F kc_exp_reduced(F x, F tail, out int exponent) {
     F bounded = kc_limit(x, F_EXP_LIMIT);
-    F doublings = floor(bounded * F_LOG2_E + F(0.5));
-    exponent = int(doublings);
-    precise F high = bounded - doublings * F_LN2_HIGH;
-    precise F low = (abs(x) < F_EXP_LIMIT ? tail : F(0)) - doublings * F_LN2_LOW;
+    // A sum with this has no fraction, and its low bits are the integer that was added.
+    F rounder = F(1.5) * F_TWO_TO(F_FRACTION_BITS);
+    precise F rounded = fma(bounded, F_LOG2_E, rounder), doublings = rounded - rounder;
+    exponent = int(F_TO_WORD(rounded) - F_TO_WORD(rounder));
+    precise F high = fma(doublings, -F_LN2_HIGH, bounded);
+    precise F low = fma(doublings, -F_LN2_LOW, abs(x) > F_EXP_LIMIT ? F(0) : tail);
     precise F r = high + low;
 #if F_BITS == 64
     F series = F(1.0LF / 6227020800.0LF);

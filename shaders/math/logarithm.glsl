@@ -3,12 +3,12 @@
 // x = (1 + result) * 2^exponent, with 1 + result between the roots of 1/2 and 2.
 F kc_log_reduced(F x, out F exponent) {
     bool subnormal = F_TO_WORD(x) < F_ONE_BIT;
-    int power;
-    F_WORD bits = kc_significand(subnormal ? x * F_TWO_TO(F_FRACTION_BITS) : x, power);
-    F near_one = F_FROM_WORD(bits | F_TO_WORD(F(1)));
-    bool halve = near_one > F(1.4142135623730951LF);
-    exponent = F(power + (subnormal ? 0 : F_FRACTION_BITS) + int(halve));
-    precise F reduced = (halve ? F(0.5) * near_one : near_one) - F(1);
+    F_WORD bits = F_TO_WORD(subnormal ? x * F_TWO_TO(F_FRACTION_BITS) : x);
+    // Counted from the least such significand, the exponent goes up just above the root of 2.
+    F_WORD least = F_TO_WORD(F(0.7071067811865476LF)) + F_WORD(1);
+    F_WORD shifted = bits + (F_TO_WORD(F(1)) - least);
+    exponent = F(int(shifted >> F_FRACTION_BITS) - (subnormal ? F_BIAS + F_FRACTION_BITS : F_BIAS));
+    precise F reduced = F_FROM_WORD((shifted & (F_ONE_BIT - F_WORD(1))) + least) - F(1);
     return reduced;
 }
 
@@ -53,47 +53,61 @@ F kc_log1p(F x) {
     return sum.x == F(1) ? x : kc_log_plus(sum.x, kc_divide_roughly(sum.y, sum.x));
 }
 
-// log(x) with a dozen more bits, for a positive and finite x.
+// 1.5 * log(x) with eight more bits, as a short number and the rest, for a positive and finite x.
+// That is 3s + s^3 + ..., whose first two terms need no rounding if s is short.
 F_PAIR kc_log_pair(F x) {
     F exponent;
     F f = kc_log_reduced(x, exponent);
-    F_PAIR divisor = kc_exact_sum(F(2), f);
-    F quotient = kc_divide_roughly(f, divisor.x);
-    F_PAIR product = kc_exact_product(quotient, divisor.x);
-    precise F residual = f - product.x - product.y - quotient * divisor.y;
-    F_PAIR s = F_PAIR(quotient, residual / divisor.x);
-    F_PAIR z = kc_pair_multiply(s, s);
-    F_PAIR third = F_PAIR(1.0LF / 3, F_PICK(-9.934107758624577e-09, 1.850371707708594e-17LF));
-    F_PAIR series = kc_pair_add(third, F_PAIR(kc_log_series(z.x), 0));
-    F_PAIR halved = kc_pair_add(s, kc_pair_multiply(kc_pair_multiply(s, z), series));
-    return kc_pair_add(exponent * F_PAIR(F_LN2_HIGH, F_LN2_LOW), F(2) * halved);
+    precise F reciprocal = kc_divide_roughly(F(1), F(2) + f), s = f * reciprocal;
+    // A float's cube is rounded once, since a shorter s would leave too much to s_low.
+    F s_high = kc_leading(s, F_BITS == 32 ? F_SHORT_BITS : F_FRACTION_BITS / 3);
+    F_PAIR parts = kc_split(f);
+    precise F residual = fma(-s_high, parts.y, fma(-s_high, parts.x, fma(s_high, F(-2), f)));
+    precise F s_low = residual * reciprocal, closer = s_high + s_low, z = closer * closer;
+    precise F thrice = F(3) * s_high, cube = s_high * s_high * s_high;
+    // What s_low adds to those two terms is s_low * slope.
+    precise F slope = fma(thrice, s, F_BITS == 32 ? F(3) : fma(s_low, s_low, F(3)));
+    precise F small = fma(s_low, slope, exponent * (F(1.5) * F_LN2_LOW));
+    precise F rest = fma(F(3) * closer, z * kc_log_series(z), small);
+    precise F sum = fma(exponent, F(1.5) * F_LN2_HIGH, thrice) + cube;
+    F high = kc_leading(sum, F_SHORT_BITS);
+    precise F low = thrice - fma(exponent, F(-1.5) * F_LN2_HIGH, high) + cube + rest;
+    return F_PAIR(high, low);
 }
 
 // The extra bits make these two exact at powers of their base.
 F kc_log2(F x) {
-    F_PAIR factor = F_PAIR(F_LOG2_E, F_PICK(1.925963033500011e-08, 2.0355273740931033e-17LF));
-    return kc_log_special(x, kc_pair_round(kc_pair_multiply(kc_log_pair(x), factor)));
+    F_PAIR factor = F_PAIR(F_PICK(0.9619140625, 0.9617967009544373LF), // 1 / (1.5 * log(2))
+                           F_PICK(-0.00011736857402439509, -7.028461650952758e-09LF));
+    return kc_log_special(x, kc_pair_round(kc_short_multiply(kc_log_pair(x), factor)));
 }
 
 F kc_log10(F x) {
-    F_PAIR factor =
-        F_PAIR(0.4342944819032518LF, F_PICK(-1.0103049952192578e-08, 1.098319650216765e-17LF));
-    return kc_log_special(x, kc_pair_round(kc_pair_multiply(kc_log_pair(x), factor)));
+    F_PAIR factor = F_PAIR(F_PICK(0.28955078125, 0.2895296514034271LF), // 1 / (1.5 * log(10))
+                           F_PICK(-2.11266478321149e-05, 3.198740761077315e-09LF));
+    return kc_log_special(x, kc_pair_round(kc_short_multiply(kc_log_pair(x), factor)));
 }
 
 F kc_power(F x, F y) {
-    if (y == F(2)) return x * x;
     // Beyond this bound, every base but 1 overflows or underflows.
     F bounded = kc_limit(y, F_TWO_TO(F_FRACTION_BITS + 12));
-    F_PAIR logarithm = kc_pair_multiply(kc_log_pair(kc_absolute(x)), F_PAIR(bounded, 0));
-    F result = kc_exp_scaled(logarithm.x, logarithm.y, 0);
+    // y / 1.5, as a short number and the rest.
+    precise F rough = bounded * F(2.0LF / 3);
+    F high = kc_leading(rough, F_SHORT_BITS);
+    precise F low = (bounded - F(1.5) * high) * F(2.0LF / 3);
+    F_PAIR product = kc_short_multiply(kc_log_pair(kc_absolute(x)), F_PAIR(high, low));
+    precise F logarithm = product.x + product.y, tail = product.x - logarithm + product.y;
+    F result = kc_exp_scaled(logarithm, tail, 0);
+    bool is_ordinary = F_TO_WORD(x) - F_ONE_BIT < F_SIGN - F_ONE_BIT - F_ONE_BIT;
+    [[dont_flatten]] if (is_ordinary && y != F(2) && !isnan(y)) return result;
 
     bool whole = floor(bounded) == bounded;
     if (x == F(0) || isinf(x)) result = (x == F(0)) == (y < F(0)) ? F_INFINITY : F(0);
     else if (x < F(0) && !whole) result = F_NAN;
     if (whole && kc_is_odd(bounded)) result = kc_copysign(result, x);
     if (isnan(x) || isnan(y)) result = F_NAN;
-    return x == F(1) || y == F(0) ? F(1) : result;
+    precise F square = x * x;
+    return y == F(2) ? square : x == F(1) || y == F(0) ? F(1) : result;
 }
 
 F kc_cbrt(F x) {

@@ -156,8 +156,11 @@ def test_hard_arguments(mgr, dtype):
         exact = getattr(np, name)(precisely(angles))
         assert_none(ulps(actual, exact) > 2, name, angles, angles, actual, exact)
 
-    bases = (1 + rng.uniform(-0.5, 0.5, 4000) * 10 ** rng.uniform(-5, 0, 4000)).astype(dtype)
-    exponents = (rng.uniform(-0.95, 0.95, 4000) * np.log(info.max) / np.log(bases)).astype(dtype)
+    near_one = 1 + rng.uniform(-0.5, 0.5, 4000) * 10 ** rng.uniform(-5, 0, 4000)
+    # The logarithm's series is least accurate at the ends of its range.
+    near_ends = 2 ** rng.choice([-0.5, 0.5], 4000) * rng.uniform(0.97, 1.03, 4000)
+    bases = np.concatenate([near_one, near_ends]).astype(dtype)
+    exponents = (rng.uniform(-0.95, 0.95, 8000) * np.log(info.max) / np.log(bases)).astype(dtype)
     actual = knp.power(mgr.array(bases), mgr.array(exponents)).numpy()
     exact = precisely(bases) ** precisely(exponents)
     assert_none(ulps(actual, exact) > 2, "power", bases, exponents, actual, exact)
