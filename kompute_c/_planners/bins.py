@@ -21,6 +21,8 @@ _GROUPS_WANTED = 1024
 # the 65,535 turns that some drivers allow.
 _LEAST_SHARE = 4096
 _MOST_SHARE = 1 << 18
+# No count of fewer elements needs a second word.
+_WORD_COUNT = 1 << 32
 # A group's own tally has one of these sizes. The small one lets more groups run at once.
 _SHARED_BYTES = (8192, 32768)
 # The bytes of a bin in a group's own tally, for each TALLY of tally.comp.
@@ -66,6 +68,7 @@ def plan_bins(
                 "bincount" if edges is None else "histogram",
                 block,
                 TALLY=kind,
+                NARROW=int(elements.size < _WORD_COUNT),
                 EDGES=int(edges is not None),
                 KEY_FLOATING=int(edges is not None and edges.dtype.kind == "f"),
                 SHARED_BINS=shared_bytes // _BIN_BYTES[kind],

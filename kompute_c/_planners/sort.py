@@ -24,10 +24,13 @@ _MERGE_ITEMS = 4
 _DIGITS = 256
 # A radix tile. Each subgroup needs a tally of the digits in shared memory.
 _SUBGROUPS = 8
-# Measured best between 12 and 20.
+# Measured best between 12 and 20. Wide keys take more, since their passes are twice as many.
 _ITEMS = 14
+_WIDE_ITEMS = 18
 # A CPU's driver takes seconds to compile a larger tile.
 _CPU_ITEMS = 8
+# Up to this many tiles a row, each adds up the tallies sooner than a scan could be dispatched.
+_FEW_TILES = 128
 # Shared memory that a radix group needs beside its tile.
 _SPARE_BYTES = 2048
 # Places in a row are 32-bit, and so are byte offsets into a row's counts.
@@ -76,9 +79,9 @@ def _radix_sort(plan: Plan, rows: Array, indexed: bool) -> None:
     defines = _defines(rows.dtype, threads, items)
     row_tiles = ceil_div(length, threads * items)
     tiles = rows.size // length * row_tiles
-    scatter = kernel(
-        manager, "sort/scatter.comp", "sort", _SCATTER, lanes, INDEXED=int(indexed), **defines
-    )
+    is_scanned = row_tiles > _FEW_TILES
+    options = {"INDEXED": int(indexed), "SCANNED": int(is_scanned)}
+    scatter = kernel(manager, "sort/scatter.comp", "sort", _SCATTER, lanes, **options, **defines)
 
     source: Buffer = _ROWS
     origins = None
@@ -87,10 +90,11 @@ def _radix_sort(plan: Plan, rows: Array, indexed: bool) -> None:
         layout |= {"source": source, "shift": 8 * digit}
         counts = None
         if row_tiles > 1:
-            tallies = plan.scratch("tallies", 4 * tiles * _DIGITS)
-            counts = plan.scratch("counts", 4 * tiles * _DIGITS)
+            counts = plan.scratch("tallies", 4 * tiles * _DIGITS)
             count = kernel(manager, "sort/count.comp", "sort", _COUNT, **defines)
-            plan.dispatch(count, tiles, is_brief, counts=tallies, **layout)
+            plan.dispatch(count, tiles, is_brief, counts=counts, **layout)
+        if is_scanned:
+            tallies, counts = counts, plan.scratch("counts", 4 * tiles * _DIGITS)
             tallied = Elements(tallies, counts, tiles * _DIGITS)
             scan_columns(plan, _SUM_OF_COUNTS, tallied, row_tiles, _DIGITS, defers_submit=True)
         # The passes alternate between two places, of which one can be the result.
@@ -120,7 +124,8 @@ def _tile_shape(manager: Manager, lanes: int, itemsize: int) -> tuple[int, int]:
     limits = traits(manager)
     threads = min(_SUBGROUPS * lanes, limits.max_invocations)
     room = (limits.shared_bytes - _SPARE_BYTES) // (threads * max(itemsize, 4))
-    return threads, min(_CPU_ITEMS if is_cpu(manager) else _ITEMS, room)
+    items = _CPU_ITEMS if is_cpu(manager) else _WIDE_ITEMS if itemsize == 8 else _ITEMS
+    return threads, min(items, room)
 
 
 def _defines(dtype: DType, threads: int, items: int) -> dict[str, Any]:

@@ -39,7 +39,12 @@ WRITER(Words, uint, 4);
 
 void add_to_common(uint bin, uvec4 value) {
     Words words = ADVANCE(Words, P.tally, uint64_t(bin) * (4 * WORDS));
+#if TALLY == COUNTS && NARROW
+    // No count reaches a second word, so nothing waits for the atomic's result to carry.
+    if (value.x != 0) atomicAdd(words.at[0], value.x);
+#else
     MERGE(words.at, 0, WORDS, value)
+#endif
 }
 
 #if SHARED_BINS

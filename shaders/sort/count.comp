@@ -14,7 +14,9 @@ shared uint tally[DIGITS];
 void main() {
     if (GROUP_INDEX >= P.tiles) return;
     uint thread = gl_LocalInvocationID.x;
-    uint row = GROUP_INDEX / P.row_tiles, start = GROUP_INDEX % P.row_tiles * TILE;
+    // Backwards, so that the tiles which the scatter takes first are still in the cache.
+    uint tile = P.tiles - 1 - GROUP_INDEX;
+    uint row = tile / P.row_tiles, start = tile % P.row_tiles * TILE;
     uint count = min(P.row_length - start, TILE);
     Source from = ADVANCE(Source, P.source, (uint64_t(row) * P.row_length + start) * BYTES);
 
@@ -27,6 +29,6 @@ void main() {
         if (i * THREADS + thread < count) atomicAdd(tally[digit_of(elements[i], P.shift)], 1u);
     }
     barrier();
-    Counts to = ADVANCE(Counts, P.counts, uint64_t(GROUP_INDEX) * (DIGITS * 4));
+    Counts to = ADVANCE(Counts, P.counts, uint64_t(tile) * (DIGITS * 4));
     for (uint digit = thread; digit < DIGITS; digit += THREADS) to.at[digit] = tally[digit];
 }

@@ -1,9 +1,10 @@
 // One stable pass of a radix sort. A group orders its tile by the digit in shared memory, so that
-// elements with the same digit leave together, for the place that the scanned counts give them.
+// elements with the same digit leave together, for the place that the counts give them.
 //
-// `counts` is by row, tile and digit, summed over the tiles so far; null for one tile a row. With
-// INDEXED, each element's first position moves with it, from `origins` (null in the first pass) to
-// `new_origins`. In the last pass, those and `result` are null, and it goes to `order`.
+// `counts` is by row, tile and digit, and if SCANNED summed over the tiles so far; it is null for
+// one tile a row. With INDEXED, each element's first position moves with it, from `origins` (null
+// in the first pass) to `new_origins`. In the last pass, those and `result` are null, and it goes
+// to `order`.
 #version 460
 #include "generated"
 #define TOTAL uint
@@ -16,6 +17,9 @@
 
 READER(WordsIn, uint, 4);
 WRITER(WordsOut, uint, 4);
+
+// Loads of counts that are in flight at once.
+#define BURST 16
 
 #define TILE (THREADS * ITEMS)
 #define TILE_WORDS (BYTES == 8 ? 2 * TILE : TILE)
@@ -61,6 +65,24 @@ uint rank_in_subgroup(uint digit) {
     return met + lower;
 }
 
+// How often a digit occurs in the row, and in its tiles before `tile`.
+uint count_in_row(WordsIn counts, uint digit, uint tile, out uint earlier) {
+#if SCANNED
+    earlier = tile > 0 ? counts.at[(tile - 1) * DIGITS + digit] : 0;
+    return counts.at[(P.row_tiles - 1) * DIGITS + digit];
+#else
+    uint total = earlier = 0;
+    for (uint first = 0; first < P.row_tiles; first += BURST) {
+        [[unroll]] for (uint i = 0; i < BURST; i++) {
+            uint count = counts.at[min(first + i, P.row_tiles - 1) * DIGITS + digit];
+            total += first + i < P.row_tiles ? count : 0;
+            earlier += first + i < tile ? count : 0;
+        }
+    }
+    return total;
+#endif
+}
+
 // Turns the tallies into each subgroup's first place for each digit, and sets `displacements`.
 void place_digits(uint row, uint tile) {
     bool owner = THREAD * OWN_DIGITS < DIGITS;
@@ -72,8 +94,9 @@ void place_digits(uint row, uint tile) {
             uint digit = THREAD * OWN_DIGITS + i, in_tile = 0;
             [[unroll]] for (uint s = 0; s < SUBGROUPS; s++) in_tile += scratch[s * DIGITS + digit];
             sizes[i] = uvec2(in_tile);
-            if (P.row_tiles > 1) sizes[i].y = row_counts.at[(P.row_tiles - 1) * DIGITS + digit];
-            in_earlier_tiles[i] = tile > 0 ? row_counts.at[(tile - 1) * DIGITS + digit] : 0;
+            in_earlier_tiles[i] = 0;
+            if (P.row_tiles > 1)
+                sizes[i].y = count_in_row(row_counts, digit, tile, in_earlier_tiles[i]);
             own += sizes[i];
         }
     }

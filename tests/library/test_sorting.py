@@ -99,6 +99,12 @@ def test_an_order_larger_than_one_binding(gpu_mgr):
     assert np.array_equal(knp.argsort(gpu_mgr.array(host)).numpy(), np.argsort(host, kind="stable"))
 
 
+@pytest.mark.parametrize("few_tiles", [1, 2**20], ids=["scanned", "added"])
+def test_both_ways_of_summing_the_tallies(mgr, replan, few_tiles):
+    replan(sort, "_FEW_TILES", few_tiles)
+    check_guarded(mgr, awkward((2, 70_001), np.int16))
+
+
 def test_a_device_without_subgroup_operations(mgr, replan):
     replan(sort, "lanes_of", lambda manager: 1)
     host = awkward(3001, np.int16)
