@@ -38,6 +38,7 @@ class ManagerBase:
         validation: bool | None = None,
         printf: bool = False,
         memory_limit: int | None = None,
+        boost: bool = False,
     ) -> None: ...
     def tensor(
         self, data: ArrayLike, memory_type: int = ..., *, tensor_type: int = ...

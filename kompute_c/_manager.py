@@ -25,7 +25,8 @@ class Manager(_core.ManagerBase):
     `device` is an index or part of a name; by default KOMPUTE_C_DEVICE, or else the best device.
     `family_queue_indices` names the queue family behind each `queue_index` of `sequence()`.
     `validation` turns on Khronos validation, `printf` a shader's debugPrintfEXT, and
-    `memory_limit` bounds the bytes that this Manager reserves.
+    `memory_limit` bounds the bytes that this Manager reserves. `boost`, or KOMPUTE_C_BOOST=1,
+    keeps an NVIDIA GPU's clock up between calls, by holding an idle CUDA context.
     """
 
     @cached_property

@@ -14,14 +14,19 @@ def cache_directory() -> bytes:
     return os.fsencode(directory and os.path.abspath(os.path.expanduser(directory)))
 
 
-def manager_settings(device: object, validation: object) -> tuple[object, bool, bytes]:
-    """The device, whether to validate, and the cache directory, with defaults filled in."""
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def manager_settings(
+    device: object, validation: object, boost: int
+) -> tuple[object, bool, bool, bytes]:
+    """The device, whether to validate and to boost, and the cache directory, with defaults."""
     named = os.environ.get("KOMPUTE_C_DEVICE", "").strip()
     if device is None and named:
         device = int(named) if named.isdecimal() else named
     if validation is None:
-        setting = os.environ.get("KOMPUTE_C_VALIDATION", "").strip().lower()
-        validation = setting not in ("", "0", "false", "no", "off")
+        validation = _is_on("KOMPUTE_C_VALIDATION")
     if not isinstance(validation, int):
         raise ArgumentTypeError(f"validation must be True, False or None, not {validation!r}")
-    return device, bool(validation), cache_directory()
+    return device, bool(validation), bool(boost) or _is_on("KOMPUTE_C_BOOST"), cache_directory()

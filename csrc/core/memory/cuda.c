@@ -50,8 +50,8 @@ static bool succeeded(int status, const char *name) {
 static bool find_symbol(void *library, const char *name, void *slot) {
     void *symbol = library ? kc_library_symbol(library, name) : NULL;
     memcpy(slot, (void *)&symbol, sizeof symbol);
-    return symbol || kc_fail(KC_ERROR_OTHER,
-                             "sharing with CUDA needs an NVIDIA driver's libcuda, with %s", name);
+    return symbol ||
+           kc_fail(KC_ERROR_OTHER, "using CUDA needs an NVIDIA driver's libcuda, with %s", name);
 }
 
 static bool load_driver(void) {
@@ -87,10 +87,26 @@ bool kc_cuda_find(const kc_adapter *adapter, int *ordinal) {
                    adapter->properties.deviceName);
 }
 
-// Makes the device's primary context, which frameworks share, current. It takes a hold on it.
+// Takes a hold on the device's primary context, which frameworks share.
+static bool retain(int ordinal, int *handle, void **context) {
+    return CUDA(cuDeviceGet, handle, ordinal) && CUDA(cuDevicePrimaryCtxRetain, context, *handle);
+}
+
+bool kc_cuda_hold(const kc_adapter *adapter, int *handle) {
+    int ordinal = 0;
+    void *context = NULL;
+    return kc_cuda_find(adapter, &ordinal) && retain(ordinal, handle, &context);
+}
+
+void kc_cuda_let_go(int handle) {
+    if (!kc_forked())
+        cuda.cuDevicePrimaryCtxRelease_v2(handle);
+}
+
+// Retains that context, and makes it current.
 static bool enter(int ordinal, int *handle) {
     void *context = NULL;
-    if (!CUDA(cuDeviceGet, handle, ordinal) || !CUDA(cuDevicePrimaryCtxRetain, &context, *handle))
+    if (!retain(ordinal, handle, &context))
         return false;
     if (CUDA(cuCtxPushCurrent_v2, context))
         return true;

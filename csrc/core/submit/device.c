@@ -1,6 +1,11 @@
 #include "core/submit/device.h"
 
+#include <stdio.h>
+
+#include "core/base/messages.h"
 #include "core/submit/device_setup.h"
+
+#define NVIDIA_VENDOR 0x10DE
 
 // Each device here is held by the list, until it is closed and its work has finished.
 static kc_device *devices;
@@ -64,6 +69,19 @@ static void reap(void) {
     kc_unlock(&devices_lock);
 }
 
+// NVIDIA's driver lowers the clock of an idle GPU unless a CUDA context exists. Work is still right
+// at a low clock, so a failure is only reported.
+static void boost(kc_device *device) {
+    if (device->adapter.properties.vendorID != NVIDIA_VENDOR)
+        return;
+    device->boosted = kc_cuda_hold(&device->adapter, &device->cuda_handle);
+    if (!device->boosted) {
+        char text[384];
+        (void)snprintf(text, sizeof text, "boost has no effect: %.340s", kc_last_error()->message);
+        kc_message_post(KC_MESSAGE_NOTICE, text);
+    }
+}
+
 kc_device *kc_device_open(const kc_device_options *options) {
     if (kc_forked()) {
         kc_fail_forked();
@@ -86,6 +104,8 @@ kc_device *kc_device_open(const kc_device_options *options) {
         kc_device_release(device);
         return NULL;
     }
+    if (options->boost)
+        boost(device);
     kc_lock(&devices_lock);
     device->next = devices;
     devices = kc_device_retain(device);
@@ -111,6 +131,8 @@ void kc_device_close(kc_device *device) {
     if (kc_forked())
         return;
     stop_accepting(device);
+    if (device->boosted)
+        kc_cuda_let_go(device->cuda_handle);
     kc_device_release(device);
     reap();
 }

@@ -13,7 +13,9 @@ struct kc_device {
     kc_logical logical; // first, so that it leads back here
     kc_device *next;    // among the devices that may still have work
     kc_adapter adapter;
-    bool prints; // the layer passes on debugPrintfEXT
+    bool prints;  // the layer passes on debugPrintfEXT
+    bool boosted; // it holds the CUDA context of `cuda_handle`, until it is closed
+    int cuda_handle;
 
     uint32_t queue_count;
     kc_queue queues[KC_MAX_QUEUES];
@@ -45,6 +47,7 @@ typedef struct {
     size_t extension_count;
     uint64_t memory_limit;       // 0 for none
     const char *cache_directory; // empty for none
+    bool boost;                  // keeps an NVIDIA GPU's clock up
 } kc_device_options;
 
 typedef struct {

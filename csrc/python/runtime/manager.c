@@ -150,7 +150,7 @@ static PyMethodDef methods[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, "ManagerBase(device=None, family_queue_indices=(), desired_extensions=(), *, "
-                "validation=None, printf=False, memory_limit=None)\n--\n\n"},
+                "validation=None, printf=False, memory_limit=None, boost=False)\n--\n\n"},
     {Py_tp_new, PyType_GenericNew},
     {Py_tp_init, manager_init},
     {Py_tp_dealloc, dealloc},

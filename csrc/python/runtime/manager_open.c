@@ -64,23 +64,26 @@ static bool read_request(Request *request, PyObject *args, PyObject *kwargs) {
                             "validation",
                             "printf",
                             "memory_limit",
+                            "boost",
                             NULL};
     kc_device_options *options = &request->options;
     PyObject *device = Py_None, *families = NULL, *extensions = NULL, *validation = Py_None,
              *memory_limit = NULL;
-    int prints = 0, validates = 0;
+    int prints = 0, validates = 0, boosts = 0;
     int64_t limit = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|OOO$OpO:Manager", names, &device, &families,
-                                     &extensions, &validation, &prints, &memory_limit) ||
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|OOO$OpOp:Manager", names, &device, &families,
+                                     &extensions, &validation, &prints, &memory_limit, &boosts) ||
         (is_given(memory_limit) && !to_count(memory_limit, "memory_limit", &limit)))
         return false;
     if (is_given(memory_limit) && !limit)
         return FAIL(raise_value("memory_limit must be above 0, or None"));
-    request->settings = call_up(UP_SETTINGS, "manager_settings", "(OO)", device, validation);
-    if (!request->settings ||
-        !PyArg_ParseTuple(request->settings, "Opy", &device, &validates, &options->cache_directory))
+    request->settings =
+        call_up(UP_SETTINGS, "manager_settings", "(OOi)", device, validation, boosts);
+    if (!request->settings || !PyArg_ParseTuple(request->settings, "Oppy", &device, &validates,
+                                                &boosts, &options->cache_directory))
         return false;
     options->layers = (validates ? KC_LAYER_VALIDATION : 0u) | (prints ? KC_LAYER_PRINTF : 0u);
+    options->boost = boosts;
     options->memory_limit = (uint64_t)limit;
     return choose_device(device, options) && read_lists(request, families, extensions);
 }
