@@ -14,14 +14,16 @@ import numpy as np
 
 @dataclass
 class Case:
-    name: str  # also the contestants' method
+    name: str  # also the contestants' method, unless `method` names one
     title: str
     target: float  # speed relative to the faster peer
-    sizes: tuple  # round and awkward, then the same for --small
+    sizes: tuple  # round and perhaps awkward, then the same for --small
     shapes: Callable  # from a size, the inputs' shapes and then the result's
     check: Callable
     dtype: type = np.float32
     samples: int = 2**16
+    method: str = ""
+    convert: Callable = lambda noise, *size: noise  # makes an input from noise in [-1, 1)
 
 
 def near(expected, tolerance):
@@ -66,8 +68,20 @@ def check_transpose(a, at):
 def check_matmul(a, b, at):
     rows, columns = np.divmod(at, b.shape[1])
     expected = np.einsum("ik,ki->i", a[rows].astype(np.float64), b[:, columns].astype(np.float64))
-    # Tight enough to refuse TF32 products for float32, and float16 sums for float16.
-    return near(expected, 2e-5 if a.dtype == np.float32 else 6e-4)
+    # Tight enough to refuse TF32 products for float32, and any narrower sums than are promised.
+    return near(expected, {2: 6e-4, 4: 2e-5, 8: 1e-13}[a.itemsize])
+
+
+def check_power(a, at):
+    return near(a[at].astype(np.float64) ** 2.5, 2e-7)
+
+
+def check_bincount(a, at):
+    return near(np.bincount(a)[at], 0)
+
+
+def check_attention(query, keys, values, at):
+    return near((query.astype(np.float64) @ keys.swapaxes(1, 2) @ values).reshape(-1)[at], 2e-5)
 
 
 def check_conv2d(x, weight, at):
@@ -92,6 +106,18 @@ def check_normal(at):
 
 def product_shapes(m, k, n):
     return (m, k), (k, n), (m, n)
+
+
+def attention_shapes(heads, length, width):
+    return (heads, 1, width), *[(heads, length, width)] * 2, (heads, 1, width)
+
+
+def any_int64(noise, size):
+    return np.random.default_rng(0).integers(-(2**63), 2**63, size)
+
+
+def bin_numbers(noise, size, bins):
+    return np.random.default_rng(0).integers(bins, size=size)
 
 
 def conv2d_shapes(images, channels, height, width, filters):
@@ -123,4 +149,51 @@ CASES = (
     ),
     Case("conv2d", "conv2d", 0.6, IMAGES, conv2d_shapes, check_conv2d, samples=4096),
     Case("normal", "normal random", 1.0, LINES, lambda n: [(n,)], check_normal),
+)
+
+
+def product_case(name, target, size, dtype):
+    title, sizes = f"matmul {np.dtype(dtype)}", (size, tuple(side // 16 + 8 for side in size))
+    return Case(name, title, target, sizes, product_shapes, check_matmul, dtype, 512, "matmul")
+
+
+def sort_case(name, sizes, dtype, **more):
+    title = f"sort {np.dtype(dtype)}"
+    return Case(name, title, 0.85, sizes, lambda n: [(n,)] * 2, check_sort, dtype, **more)
+
+
+def attention_case(name, size):
+    title, sizes = "attention over a growing cache", (size, (2, size[1] // 4, size[2]))
+    return Case(name, title, 0.85, sizes, attention_shapes, check_attention, method="attention")
+
+
+# The calls on which the peers are hardest to match. The chart leaves them out.
+LAGGING = (
+    product_case("double", 0.4, (4096, 4096, 4096), np.float64),
+    product_case("half-medium", 0.55, (2048, 2048, 2048), np.float16),
+    product_case("half-thin", 0.85, (16, 4096, 14336), np.float16),
+    product_case("matmul-medium", 0.85, (512, 768, 3072), np.float32),
+    attention_case("cache-short", (12, 1024, 64)),
+    attention_case("cache-long", (32, 4096, 128)),
+    Case(
+        "power",
+        "a ** 2.5",
+        0.8,
+        ((2**26,), (2**20,)),
+        lambda n: [(n,)] * 2,
+        check_power,
+        convert=lambda noise, n: np.abs(noise),
+    ),
+    sort_case("sort-short", ((100_000,), (10_000,)), np.float32, method="sort"),
+    sort_case("sort-wide", ((2**24,), (2**16,)), np.int64, method="sort", convert=any_int64),
+    Case(
+        "bincount",
+        "bincount",
+        0.85,
+        ((2**24, 100_000), (2**20, 10_000)),
+        lambda n, bins: [(n,), (bins,)],
+        check_bincount,
+        np.int64,
+        convert=bin_numbers,
+    ),
 )

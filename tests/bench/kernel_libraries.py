@@ -5,10 +5,21 @@ import operator
 import libraries
 import numpy as np
 
+# An odd step gives lengths of every alignment.
+CACHE_STEP = 17
+
+
+def attention(query, keys, values):
+    """Strided products of a vector and a matrix, with a new shape on every call."""
+    full = keys.shape[1]
+    lengths = range(full, full // 2, -CACHE_STEP)
+    return [query @ keys[:, :n].swapaxes(1, 2) @ values[:, :n] for n in reversed(lengths)][-1]
+
 
 class Kernels:
     add = staticmethod(operator.add)
     matmul = staticmethod(operator.matmul)
+    attention = staticmethod(attention)
 
     def __init__(self):
         super().__init__()
@@ -18,6 +29,8 @@ class Kernels:
         self.sum0 = lambda a: module.sum(a, 0)
         self.cumsum = lambda a: module.cumsum(a, 0)
         self.sort = module.sort
+        self.power = lambda a: a**2.5
+        self.bincount = module.bincount
         self.transpose = lambda a: module.ascontiguousarray(a.T)
 
     def sample(self, result, at):

@@ -9,11 +9,13 @@ from pathlib import Path
 import chart
 import numpy as np
 from harness import DOCS, make_parser, reporting, verdict
-from kernel_cases import CASES
+from kernel_cases import CASES, LAGGING
 from kernel_libraries import CuPy, Ours, Torch
 from timing import Trial, race
 
-BY_NAME = {case.name: case for case in CASES}
+BY_NAME = {case.name: case for case in CASES + LAGGING}
+SECTIONS = {name: [case] for name, case in BY_NAME.items()}
+SECTIONS["lagging"] = [BY_NAME["half"], *LAGGING]
 
 
 @cache
@@ -35,7 +37,7 @@ def inputs(case, size, small):
     """The host arrays, the result's shape, and the flat positions in it that are checked."""
     *input_shapes, result_shape = case.shapes(*size)
     hosts = [
-        noise(seed, 2**21 if small else 2**28)[: math.prod(shape)]
+        case.convert(noise(seed, 2**21 if small else 2**28)[: math.prod(shape)], *size)
         .reshape(shape)
         .astype(case.dtype, copy=False)
         for seed, shape in enumerate(input_shapes)
@@ -47,7 +49,8 @@ def inputs(case, size, small):
 
 
 def measure(name, size, options, library):
-    case, function = BY_NAME[name], getattr(library, name, None)
+    case = BY_NAME[name]
+    function = getattr(library, case.method or name, None)
     if not function:
         return {}
     hosts, result_shape, at = inputs(case, size, options.small)
@@ -77,12 +80,13 @@ def judge_and_report(report, workload, case, size, results):
     peers = [figures["seconds"] for name, figures in right.items() if name != Ours.name]
     speed = min(peers) / right[Ours.name]["seconds"] if peers and Ours.name in right else None
     text = speed and f"speed {verdict(speed, at_least=case.target)}"
-    figures = {"kernel": case.title, "awkward": size in case.sizes[1::2], "target": case.target}
+    figures = {"kernel": case.title, "target": case.target, "charted": case in CASES}
+    figures["awkward"] = case in CASES and size in case.sizes[1::2]
     report.compare(workload, right, text, speed=speed, **figures)
 
 
 def parse_options():
-    parser = make_parser(__doc__, BY_NAME, (Ours, Torch, CuPy), seconds=0.1)
+    parser = make_parser(__doc__, SECTIONS, (Ours, Torch, CuPy), 0.1, only_when_named=["lagging"])
     parser.add_argument("--small", action="store_true", help="sizes for a CPU device")
     parser.add_argument("--round-only", action="store_true", help="leave the awkward sizes out")
     parser.add_argument("--chart", type=Path, default=DOCS / "kernel-ratios.svg")
@@ -90,15 +94,22 @@ def parse_options():
     return parser.parse_args()
 
 
+def charted(rows):
+    return [row for row in rows if row["charted"]]
+
+
 def main():
     options = parse_options()
     if options.redraw:
         figures = json.loads(options.redraw.read_text())
-        options.chart.write_text(chart.draw(figures["rows"], figures["devices"][Ours.name]))
+        options.chart.write_text(
+            chart.draw(charted(figures["rows"]), figures["devices"][Ours.name])
+        )
         return
     chosen = {}
-    for case in map(BY_NAME.get, options.only):
-        sizes = case.sizes[2:] if options.small else case.sizes[:2]
+    for case in (case for section in options.only for case in SECTIONS[section]):
+        middle = len(case.sizes) // 2
+        sizes = case.sizes[middle:] if options.small else case.sizes[:middle]
         for size in sizes[:1] if options.round_only else sizes:
             chosen[f"{case.title}, {' x '.join(map(str, size))}"] = case, size
     workloads = {
@@ -107,9 +118,10 @@ def main():
     with reporting(options) as report:
         for title, results in report.survey(options.libs, workloads).items():
             judge_and_report(report, title, *chosen[title], results)
-        whole = len(report.rows) == 2 * len(CASES) and all(row["speed"] for row in report.rows)
+        rows = charted(report.rows)
+        whole = len(rows) == 2 * len(CASES) and all(row["speed"] for row in rows)
         if whole and not options.small:
-            options.chart.write_text(chart.draw(report.rows, report.devices[Ours.name]))
+            options.chart.write_text(chart.draw(rows, report.devices[Ours.name]))
             print(f"drew {options.chart}")
 
 

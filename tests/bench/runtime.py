@@ -50,6 +50,7 @@ SECTIONS = {
     "heat": scenarios.heat,
     "streaming": scenarios.streaming,
     "start": scenarios.start,
+    "boost": scenarios.boost,
     "import": scenarios.import_time,
     "scaling": endurance.scaling,
     "leaks": endurance.leaks,

@@ -1,4 +1,4 @@
-"""Runtime benchmarks beyond saxpy: capture, overlap and start-up."""
+"""Runtime benchmarks beyond saxpy: capture, overlap, start-up and pauses."""
 
 import os
 import secrets
@@ -38,6 +38,23 @@ start = time.perf_counter()
 import kompute_c
 print(time.perf_counter() - start)
 """
+PAUSE_SCRIPT = """
+import sys, time
+import numpy as np
+import kompute_c as kc
+mgr = kc.Manager()
+side = 256 if mgr.get_device_properties()["device_type"] == "cpu" else 4096
+a = mgr.array(np.ones((side, side), np.float32))
+for pause in (0, float(sys.argv[1])):
+    time.sleep(pause)
+    start = time.perf_counter()
+    product = a @ a
+    mgr.synchronize()
+print(time.perf_counter() - start)
+assert (product.numpy() == side).all()
+"""
+# Long enough for an idle GPU's clock to fall.
+PAUSE_SECONDS = 5
 
 
 def on_cpu(mgr):
@@ -136,6 +153,17 @@ def start(report, options):
             for state in ("cold", "warm")
         }
     report.compare("Build and run 50 shaders in a new process", results)
+
+
+def boost(report, options):
+    results = {
+        name: {
+            "seconds": seconds_in_child(PAUSE_SCRIPT, str(PAUSE_SECONDS), KOMPUTE_C_BOOST=setting),
+            "megahertz": None,
+        }
+        for name, setting in (("plain", "0"), ("boosted", "1"))
+    }
+    report.compare(f"A matrix product after {PAUSE_SECONDS} s idle", results)
 
 
 def import_time(report, options):
