@@ -4,23 +4,24 @@
 
 #include "array/walk.h"
 
-#define DIRECT_THREADS 128
 // Matrices of at most this many results would leave the smallest tile mostly empty.
 #define DIRECT_RESULTS 64
 // Terms that make an invocation worth starting, and the most that one adds up alone.
 #define LANE_FEWEST 16
 #define LANE_MOST 4096
-// Groups for each compute unit that keep memory busy.
-#define DIRECT_RESIDENTS 16
-// Neighbouring invocations that should take neighbouring results.
-#define NEIGHBOURS 32
-// Below these, cooperative matrices do not repay their large tiles and their copies.
+// Terms that one invocation adds up in less time than a second dispatch would take.
+#define LANE_PATIENCE 64
+// Memory is read in pieces of this size, which neighbouring results should use up.
+#define SECTOR_BYTES 32
+// More lanes along one line only add barriers, unless the device needs them to fill it.
+#define LINE_LANES 128
+// Below this side cooperative matrices do not repay a copy, and below this work their large tiles.
 #define COOPERATIVE_SIDE 32
 #define COOPERATIVE_WORK 0x1p21
 // The side of a square of fragments; see shaders/product/fragments.glsl.
 #define PANEL 64
 
-enum { A, B, RESULT };
+enum { A, B };
 
 static void copy_first(kc_factor *factor, int64_t itemsize) {
     kc_strided *layout = &factor->layout;
@@ -145,27 +146,52 @@ static void copy_unless(kc_product *product, suitability suits, int64_t itemsize
     }
 }
 
-static int64_t lanes_within(int64_t count) {
-    return kc_least(kc_power_of_two(kc_most(count, 1) + 1) / 2, DIRECT_THREADS);
+// Shares each of `results` sums of `k` terms among lanes, and returns how many results a group has.
+static int64_t share_sums(const kc_traits *traits, const kc_product_choices *choices,
+                          int64_t results, int64_t k, bool along_k,
+                          kc_product_constants *constants) {
+    const kc_tile *group = choices->tiles[KC_DIRECT].tiles;
+    int64_t threads = group->rows, neighbours = kc_least(results, SECTOR_BYTES / choices->itemsize);
+    int64_t filling = traits->compute_units * group->residents * threads / results;
+    int64_t most = along_k ? kc_most(filling, LINE_LANES) : kc_least(filling, threads / neighbours);
+    int64_t wanted = kc_least(kc_least(k / LANE_FEWEST, most), threads);
+    int64_t lanes = kc_most(kc_power_of_two(wanted + 1) / 2, 1);
+    constants->lanes = (uint32_t)lanes;
+    constants->lane_gap = along_k ? 1 : (uint32_t)(threads / lanes);
+    return threads / lanes;
 }
 
-static kc_tiling plan_direct(const kc_traits *traits, kc_product *product) {
+static kc_tiling plan_direct(const kc_traits *traits, const kc_product_choices *choices,
+                             kc_product *product) {
     const kc_factor *a = &product->factors[A], *b = &product->factors[B];
     const kc_factor *larger = a->extent >= b->extent ? a : b;
     int64_t k = product->k, results = batch_count(product) * a->extent * b->extent;
-    int64_t threads = traits->compute_units * DIRECT_RESIDENTS * DIRECT_THREADS;
     bool along_k = larger->extent == 1 || kc_abs(larger->depth) <= kc_abs(larger->outer);
-    int64_t most =
-        along_k ? DIRECT_THREADS
-                : kc_least(threads / results, DIRECT_THREADS / kc_least(results, NEIGHBOURS));
-    int64_t lanes = lanes_within(kc_least(k / LANE_FEWEST, most));
-    int64_t parts = kc_least(threads / (results * lanes), k / (lanes * LANE_FEWEST * 4));
+    int64_t groups =
+        kc_parts(results, share_sums(traits, choices, results, k, along_k, &product->constants));
+    int64_t lanes = product->constants.lanes;
+    int64_t filling = traits->compute_units * choices->tiles[KC_DIRECT].tiles->residents / groups;
+    int64_t parts = k > lanes * LANE_PATIENCE ? kc_least(filling, k / (lanes * LANE_FEWEST)) : 1;
     kc_tiling tiling = {0};
     kc_cut_sum(k, parts, lanes * LANE_MOST, &tiling);
-    tiling.groups = kc_parts(results, DIRECT_THREADS / lanes) * tiling.splits;
-    product->constants.lanes = (uint32_t)lanes;
-    product->constants.lane_gap = along_k ? 1 : (uint32_t)(DIRECT_THREADS / lanes);
+    tiling.groups = groups * tiling.splits;
     return tiling;
+}
+
+// The parts of the results, transposed, times a vector of ones.
+static void plan_adder(const kc_traits *traits, const kc_product_choices *choices,
+                       kc_product *product) {
+    const kc_product_constants *whole = &product->constants;
+    int64_t results = batch_count(product) * whole->m * whole->n;
+    kc_product_constants *constants = &product->adder.constants;
+    *constants = (kc_product_constants){.a_depth = results * choices->part_size,
+                                        .k = whole->splits,
+                                        .m = whole->m,
+                                        .n = whole->n,
+                                        .batches = whole->batches,
+                                        .splits = 1};
+    product->adder.groups =
+        kc_parts(results, share_sums(traits, choices, results, whole->splits, false, constants));
 }
 
 // Plans the packing of one operand, whose strides become those of its fragments.
@@ -198,34 +224,27 @@ static kc_family choose_family(const kc_product *product, const kc_product_choic
     double results = (double)batch_count(product) * (double)m * (double)n;
     if ((side == 1 || m * n <= DIRECT_RESULTS) && results <= (double)KC_INDEX_LIMIT)
         return KC_DIRECT;
-    if (side < COOPERATIVE_SIDE || results * (double)product->k < COOPERATIVE_WORK)
-        return KC_TILED;
     bool ready = is_ready(product, A, has_whole_vectors, choices->itemsize) &&
                  is_ready(product, B, has_whole_vectors, choices->itemsize);
+    if ((side < COOPERATIVE_SIDE && !ready) || results * (double)product->k < COOPERATIVE_WORK)
+        return KC_TILED;
     if (choices->tiles[KC_FRAGMENTS].count && (side >= choices->fragments_side || !ready))
         return KC_FRAGMENTS;
     return choices->tiles[KC_SUBGROUP].count ? KC_SUBGROUP : KC_TILED;
 }
 
 static kc_tiling plan_tiles(const kc_traits *traits, const kc_product_choices *choices,
-                            int64_t result_offset, kc_product *product) {
+                            kc_product *product) {
     kc_product_variant *variant = &product->variant;
     int64_t itemsize = choices->itemsize, family = variant->family;
     copy_unless(product, family == KC_SUBGROUP ? has_whole_vectors : has_lines, itemsize);
-    // The tiled kernel moves four elements at a time, and the cooperative ones a whole vector.
-    int64_t run = family == KC_TILED ? 4 : KC_VECTOR_BYTES / itemsize;
-    int64_t alignment = kc_least(run * itemsize, KC_VECTOR_BYTES);
     for (int i = A; i <= B; i++) {
         if (family == KC_FRAGMENTS)
             plan_packer(product, i, itemsize);
-        variant->along_k[i] = product->factors[i].depth == itemsize;
-        variant->aligned[i] =
-            family == KC_TILED && lines_start_on(&product->factors[i], itemsize, alignment);
+        variant->along_k[i] = family == KC_SUBGROUP && product->factors[i].depth == itemsize;
     }
-    int64_t m = product->factors[A].extent, n = product->factors[B].extent;
-    variant->aligned[RESULT] = n % run == 0 && result_offset % alignment == 0;
-    return kc_choose_tiling(traits, &choices->tiles[family], batch_count(product), m, n,
-                            product->k);
+    return kc_choose_tiling(traits, &choices->tiles[family], batch_count(product),
+                            product->factors[A].extent, product->factors[B].extent, product->k);
 }
 
 static void fill_constants(kc_product *product, const kc_tiling *tiling) {
@@ -257,8 +276,7 @@ bool kc_product_fits(int64_t batches, int64_t m, int64_t n) {
 }
 
 bool kc_product_plan(const kc_traits *traits, const kc_product_choices *choices,
-                     const kc_view operands[2], const bool casts[2], int64_t result_offset,
-                     kc_product *product) {
+                     const kc_view operands[2], const bool casts[2], kc_product *product) {
     for (int i = A; i <= B; i++) {
         kc_factor *factor = &product->factors[i];
         kc_strided_copy(&factor->layout, &operands[i]);
@@ -272,13 +290,15 @@ bool kc_product_plan(const kc_traits *traits, const kc_product_choices *choices,
         return false;
     product->variant = (kc_product_variant){.family = choose_family(product, choices)};
     product->constants.lanes = product->constants.lane_gap = 0;
-    kc_tiling tiling = product->variant.family == KC_DIRECT
-                           ? plan_direct(traits, product)
-                           : plan_tiles(traits, choices, result_offset, product);
+    kc_tiling tiling = product->variant.family == KC_DIRECT ? plan_direct(traits, choices, product)
+                                                            : plan_tiles(traits, choices, product);
     product->variant.tile = tiling.tile;
-    product->variant.split = tiling.splits > 1;
+    product->variant.widens = product->variant.family != KC_DIRECT && tiling.splits > 1 &&
+                              choices->part_size != choices->itemsize;
     product->groups = tiling.groups;
     fill_constants(product, &tiling);
+    if (tiling.splits > 1)
+        plan_adder(traits, choices, product);
     for (int i = A; product->variant.family == KC_FRAGMENTS && i <= B; i++)
         if (!kc_check_groups(product->packers[i].groups))
             return false;

@@ -7,10 +7,11 @@
 // The shaders of shaders/product, in the order of FAMILIES in kompute_c/_planners/product.
 typedef enum { KC_DIRECT, KC_TILED, KC_SUBGROUP, KC_FRAGMENTS, KC_FAMILY_COUNT } kc_family;
 
-// What a device offers for one dtype. A family that it cannot run has no tiles.
+// What a device offers for one dtype. A family that it cannot run has no tiles. KC_DIRECT has
+// one, with a row for each invocation of its group.
 typedef struct {
-    int64_t itemsize;
-    int64_t fragments_side; // from this many rows and columns, packing fragments pays
+    int64_t itemsize, part_size; // of an element, and of a part of a sum that is cut
+    int64_t fragments_side;      // from this many rows and columns, packing fragments pays
     kc_tiles tiles[KC_FAMILY_COUNT];
 } kc_product_choices;
 
@@ -23,8 +24,9 @@ typedef struct {
 } kc_factor;
 
 typedef struct {
-    int64_t family, tile, split;
-    int64_t along_k[2], aligned[3]; // of a and b, and of the result
+    int64_t family, tile;
+    int64_t widens;     // it writes parts of a wider type than it reads
+    int64_t along_k[2]; // for KC_SUBGROUP
 } kc_product_variant;
 
 // The push constants of shaders/product/problem.glsl, after the pointers.
@@ -53,11 +55,14 @@ typedef struct {
     kc_product_constants constants;
     int64_t groups;
     kc_packer packers[2]; // for KC_FRAGMENTS
+    struct {
+        kc_product_constants constants;
+        int64_t groups;
+    } adder; // KC_DIRECT's dispatch that adds up the parts, if there are several
 } kc_product;
 
 // Fails if shaders cannot count that far.
 bool kc_product_fits(int64_t batches, int64_t m, int64_t n);
 // `operands` are not empty, and their shapes agree. `casts` says which have another dtype.
 bool kc_product_plan(const kc_traits *traits, const kc_product_choices *choices,
-                     const kc_view operands[2], const bool casts[2], int64_t result_offset,
-                     kc_product *product);
+                     const kc_view operands[2], const bool casts[2], kc_product *product);

@@ -20,13 +20,11 @@ void kc_cut_sum(int64_t terms, int64_t parts, int64_t longest, kc_tiling *tiling
 
 static double cost_of(const kc_tiling *tiling, const kc_tile *tile, int64_t units, int64_t k) {
     int64_t wave = units * tile->residents, groups = tiling->groups;
-    double area = (double)(tile->rows * tile->columns), load;
-    if (groups > wave) {
-        load = (double)(kc_parts(groups, wave) * tile->residents);
-    } else {
-        // A group that has its unit to itself cannot hide its waits.
-        load = (double)kc_most(2 * kc_parts(groups, units), 1 + tile->residents) / 2;
-    }
+    int64_t waves = (groups - 1) / wave, last = kc_parts(groups - waves * wave, units);
+    // In the last wave, a group that has its unit to itself cannot hide its waits.
+    double load =
+        (double)(waves * tile->residents) + (double)kc_most(2 * last, 1 + tile->residents) / 2;
+    double area = (double)(tile->rows * tile->columns);
     double parts = tiling->splits > 1 ? PARTS_COST + PART_VALUE_COST * (double)groups * area : 0;
     return load * area * ((double)kc_least(tiling->chunk, k) / tile->speed + TILE_COST) + parts;
 }

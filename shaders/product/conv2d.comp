@@ -3,8 +3,8 @@
 // row of them rounded up to whole quads.
 #version 450
 #include "generated"
-#define A_ALONG_K 1
-#define B_ALONG_K 0
+#define A_ALONG_K true
+#define B_ALONG_K false
 #include "tile.glsl"
 
 uint split, first_filter, first_quad, first_term, terms, row_quads;
@@ -19,25 +19,34 @@ uvec3 pixel_at(uint column) {
     return uvec3(quad % row_quads * 4, row % P.result_size.y, row / P.result_size.y);
 }
 
-T4 fetch_a(uint row, uint depth, bool edge) {
-    // Rows past the last filter repeat it and are not stored, so every tile counts as inside.
+T[4] fetch_a(uvec2 place, uint start, bool edge) {
+    uint row = place.x, depth = start + place.y;
+    // Rows past the last filter repeat it and are not stored.
     uint64_t first = uint64_t(min(first_filter + row, P.filters - 1)) * P.k + first_term;
     uint64_t address = P.weight + first * T_BYTES + depth * T_BYTES;
     return load_quad(address, edge ? int(terms - depth) : 4, A_ALIGNED != 0);
 }
 
-T4 fetch_b(uint column, uint depth, bool edge) {
+T[4] fetch_b(uint depth) {
     uint term = first_term + depth, channel = term / (KH * KW), tap = term % (KH * KW);
     // Coordinates in the padding wrap around, so one comparison covers both sides.
     uvec2 at = patch_corner + uvec2(tap % KW, tap / KW);
-    bool row_exists = patch_exists && at.y < P.size.y && (!edge || depth < terms);
+    bool row_exists = patch_exists && at.y < P.size.y && depth < terms;
     int offset = int((channel * P.size.y + at.y) * P.size.x + at.x);
     uint64_t address = patch_image + uint64_t(int64_t(offset) * T_BYTES);
-    T4 quad = T4(0);
-    [[unroll]] for (uint i = 0; i < 4; i++)
-        if (row_exists && at.x + i * STRIDE_X < P.size.x)
-            quad[i] = Source(address + uint64_t(i * STRIDE_X) * T_BYTES).at[0];
+    T quad[4];
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        bool exists = row_exists && at.x + i * STRIDE_X < P.size.x;
+        quad[i] = exists ? Source(address + uint64_t(i * STRIDE_X) * T_BYTES).at[0] : T(0);
+    }
     return quad;
+}
+
+void fetch_step(uint start) {
+    bool edge = start + BK > terms;
+    if (edge) EACH_QUAD(BM) a_quads[turn] = fetch_a(place_of_quad(BM, true, turn), start, true);
+    if (!edge) EACH_QUAD(BM) a_quads[turn] = fetch_a(place_of_quad(BM, true, turn), start, false);
+    EACH_QUAD(BN) b_quads[turn] = fetch_b(start + place_of_quad(BN, false, turn).y);
 }
 
 void store(uint row, uint column, SUM4 quad) {
@@ -68,5 +77,6 @@ void main() {
     patch_image = P.image + uint64_t(pixel.z) * image_size * T_BYTES;
     patch_corner = pixel.xy * uvec2(STRIDE_X, P.stride_y) - P.padding;
     patch_exists = pixel.z < P.images;
-    multiply_tile(terms, true);
+    multiply_tile(terms);
+    EACH_SUM(store(row, column, quad))
 }

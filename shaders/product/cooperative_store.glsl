@@ -29,7 +29,8 @@ void store_edge(Part tile, Sums(float) sums, uint row, uint column) {
     [[unroll]] for (uint i = 0; i < TM / CM; i++) [[unroll]] for (uint j = 0; j < TN / CN; j++)
 
 void store_sums(Part tile, Sums(float) sums[TM / CM][TN / CN], uint top, uint left) {
-    if (C_ALIGNED != 0 && top + TM <= tile.rows && left + TN <= tile.columns) {
+    bool aligned = P.n % 8 == 0 && uint(tile.c) % 16 == 0;
+    if (aligned && top + TM <= tile.rows && left + TN <= tile.columns) {
         EACH_SUM store_inside(tile, sums[i][j], top + i * CM, left + j * CN);
     } else {
         EACH_SUM store_edge(tile, sums[i][j], top + i * CM, left + j * CN);

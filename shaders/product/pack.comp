@@ -32,7 +32,7 @@ void main() {
 
     const uint turns = PANEL * PANEL / 8 / THREADS;
     uint lane = gl_LocalInvocationID.x, along = x * PANEL + lane % 8 * 8;
-    f16vec4 quads[turns][2];
+    T quads[turns][2][4];
     [[unroll]] for (uint turn = 0; turn < turns; turn++) {
         uint line = y * PANEL + lane / 8 + turn * (THREADS / 8);
         int64_t offset = origin + P.pitch * int64_t(line) + int64_t(along) * 2;
@@ -41,10 +41,12 @@ void main() {
         quads[turn][0] = load_quad(address, count, ALIGNED != 0);
         quads[turn][1] = load_quad(address + 8, count - 4, ALIGNED != 0);
     }
-    [[unroll]] for (uint turn = 0; turn < turns; turn++)
+    [[unroll]] for (uint turn = 0; turn < turns; turn++) {
+        T4 left = VECTOR_OF(T4, quads[turn][0]), right = VECTOR_OF(T4, quads[turn][1]);
         block[(lane / 8 + turn * (THREADS / 8)) * (PITCH / 2) + lane % 8] =
-            uvec4(packFloat2x16(quads[turn][0].xy), packFloat2x16(quads[turn][0].zw),
-                  packFloat2x16(quads[turn][1].xy), packFloat2x16(quads[turn][1].zw));
+            uvec4(packFloat2x16(left.xy), packFloat2x16(left.zw), packFloat2x16(right.xy),
+                  packFloat2x16(right.zw));
+    }
     barrier();
 
     // (depth, panel) of this block, and how many there are of each.

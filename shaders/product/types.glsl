@@ -1,5 +1,6 @@
-// Element types of a product: T is read, SUM is added up and OUT is written. T4, SUM4 and OUT4 are
-// their vectors, T_BYTES and OUT_BYTES their sizes. LOGICAL is 1 for bool.
+// Element types of a product: T is read, SUM is added up and OUT is written; PART holds the parts
+// of a sum that is cut. T2, T4 and so on are their vectors, and T_BYTES and so on their sizes.
+// LOGICAL is 1 for bool.
 #pragma once
 
 READER(Source, T, T_BYTES);

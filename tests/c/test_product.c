@@ -57,7 +57,8 @@ static int64_t planned_place(const kc_product *product, int operand, int64_t ite
     const kc_product_constants *c = &product->constants;
     const int64_t *batch = operand ? c->b_batch : c->a_batch;
     int64_t outer = operand ? c->b_outer : c->a_outer, depth = operand ? c->b_depth : c->a_depth;
-    bool along_k = product->variant.along_k[operand], aligned = product->variant.aligned[operand];
+    bool along_k = depth == itemsize, aligned = false;
+    CHECK(product->variant.along_k[operand] == (product->variant.family == KC_SUBGROUP && along_k));
     int64_t indices[] = {matrix / c->inner_batches, matrix % c->inner_batches};
     if (product->variant.family == KC_FRAGMENTS) {
         const kc_packer *packer = &product->packers[operand];
@@ -81,14 +82,24 @@ static int64_t planned_place(const kc_product *product, int operand, int64_t ite
     return place;
 }
 
-static void check_groups(const kc_product *product) {
+static int64_t direct_groups(const kc_product_constants *c) {
+    CHECK(c->lanes && DIRECT_THREADS % c->lanes == 0);
+    CHECK(c->lane_gap == 1 || c->lane_gap == DIRECT_THREADS / c->lanes);
+    return kc_parts((int64_t)c->batches * c->m * c->n, DIRECT_THREADS / c->lanes) * c->splits;
+}
+
+static void check_groups(const kc_product *product, int64_t part_size) {
     const kc_product_constants *c = &product->constants;
     check_parts((int64_t)c->k, c->chunk, c->splits);
-    CHECK(product->variant.split == (c->splits > 1));
-    if (product->variant.family == KC_DIRECT) {
-        CHECK(c->lanes && DIRECT_THREADS % c->lanes == 0 && c->chunk / c->lanes <= LONGEST_CHUNK);
+    if (c->splits > 1) {
+        const kc_product_constants *adder = &product->adder.constants;
         int64_t results = (int64_t)c->batches * c->m * c->n;
-        CHECK(product->groups == kc_parts(results, DIRECT_THREADS / c->lanes) * c->splits);
+        CHECK((int64_t)adder->batches * adder->m * adder->n == results && adder->splits == 1);
+        CHECK(adder->k == c->splits && adder->a_depth == results * part_size);
+        CHECK(product->adder.groups == direct_groups(adder));
+    }
+    if (product->variant.family == KC_DIRECT) {
+        CHECK(product->groups == direct_groups(c) && c->chunk / c->lanes <= LONGEST_CHUNK);
     } else {
         CHECK(product->groups ==
               tile_count(product->variant.tile, c->m, c->n) * c->batches * c->splits);
@@ -98,7 +109,11 @@ static void check_groups(const kc_product *product) {
 static void test_product(void) {
     kc_traits traits = random_traits();
     int64_t itemsize = PICK(2, 4, 8), k = PICK(1, 3, 8, 64, 100, 70000);
-    kc_product_choices choices = {itemsize, 128, {[KC_TILED] = TILES}};
+    kc_product_choices choices = {
+        itemsize,
+        kc_most(itemsize, 4),
+        128,
+        {[KC_DIRECT] = {1, {{DIRECT_THREADS, 1, 16, 1.0}}}, [KC_TILED] = TILES}};
     for (int family = KC_SUBGROUP; itemsize == 2 && family < KC_FAMILY_COUNT; family++)
         choices.tiles[family] = random_below(3) ? TILES : (kc_tiles){0};
     int64_t m = PICK(1, 2, 9, 40, 64, 300), n = PICK(1, 2, 9, 40, 64, 300);
@@ -117,13 +132,14 @@ static void test_product(void) {
                                  layouts[i].shape));
     }
     kc_product product;
-    int64_t result_offset = itemsize * PICK(0, 0, 1), results = size_of(&batch) * m * n;
-    CHECK(kc_product_plan(&traits, &choices, views, casts, result_offset, &product));
+    int64_t results = size_of(&batch) * m * n;
+    CHECK(kc_product_plan(&traits, &choices, views, casts, &product));
     const kc_product_constants *c = &product.constants;
     CHECK((int64_t)c->batches * c->m * c->n == results && (int64_t)c->k == k && c->n == n);
-    CHECK(!product.variant.aligned[2] || (!result_offset && n % 4 == 0));
-    CHECK(product.variant.family == KC_DIRECT || choices.tiles[product.variant.family].count);
-    check_groups(&product);
+    CHECK(product.variant.widens ==
+          (itemsize == 2 && c->splits > 1 && product.variant.family != KC_DIRECT));
+    CHECK(choices.tiles[product.variant.family].count);
+    check_groups(&product, choices.part_size);
     families_seen[product.variant.family]++;
     for (int i = 0; i < 2; i++) {
         const kc_factor *factor = &product.factors[i];

@@ -20,11 +20,12 @@ def assert_product(array, product, *operands):
     np.testing.assert_array_less(np.abs(actual - exact), allowed)
 
 
-def use_tile(mgr, replan, module, tile):
+def use_tile(mgr, replan, module, tile, itemsize=4):
     """Makes `module` plan with `tile`, which the device might never be given otherwise."""
     # A CPU device takes seconds to compile a large tile in full.
     if mgr._properties["device_type"] == "cpu" and tile.rows * tile.columns > 1024:
         tile = tile._replace(options={**tile.options, "LEAN": 1})
-    if 8 * tile.depth * (tile.rows + tile.columns + 4) > mgr._properties["max_shared_memory"]:
+    needed = 2 * itemsize * tile.depth * (tile.rows + tile.columns + 8)
+    if needed > mgr._properties["max_shared_memory"]:
         pytest.skip("the tile does not fit in shared memory")
     replan(module, "register_tiles", lambda *_: [tile])

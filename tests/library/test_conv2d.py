@@ -66,7 +66,9 @@ def test_promotion(mgr):
     check(mgr, [sample((1, 3, 6, 7), "u1"), weight, bias])
 
 
-@pytest.mark.parametrize("tile", tiles.GPU_TILES[1::3], ids=lambda t: f"{t.rows}x{t.columns}")
+@pytest.mark.parametrize(
+    "tile", (*tiles.GPU_TILES[1::3], tiles.SHALLOW_TILES[1]), ids=lambda t: f"{t.rows}x{t.columns}"
+)
 def test_tiles_that_are_not_square(mgr, replan, tile):
     use_tile(mgr, replan, convolution, tile)
     check(mgr, operands((2, 5, 7, 11), (tile.rows + 3, 5, 3, 3)), padding=(1, 1))

@@ -1,5 +1,7 @@
 """matmul and dot against numpy."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -103,6 +105,7 @@ def test_a_copy_that_splits_the_batch_axes(mgr):
 @pytest.mark.parametrize("dtype", ["f4", "f2", "i1", "?"])
 def test_long_sums_are_cut_into_parts(mgr, dtype):
     check(mgr, *operands((9, 70_001), (70_001, 9), dtype))
+    check(mgr, *operands((3, 70_001), (70_001,), dtype))
 
 
 def test_long_dot_product_stays_accurate_and_repeats(mgr):
@@ -125,11 +128,51 @@ def test_rows_further_apart_than_one_binding(mgr):
     check(mgr, a, b, x)
 
 
-@pytest.mark.parametrize("tile", tiles.GPU_TILES, ids=lambda t: f"{t.rows}x{t.columns}")
-def test_every_tile_shape(mgr, replan, tile):
-    a, b = operands((tile.rows + 5, 2 * tile.depth + 3), (2 * tile.depth + 3, tile.columns + 3))
-    use_tile(mgr, replan, matmul, tile)
-    check(mgr, a, b)
+@pytest.mark.parametrize(
+    ("tile", "dtype"),
+    [*[(tile, "f4") for tile in tiles.GPU_TILES], *[(tile, "f8") for tile in tiles.SHALLOW_TILES]],
+    ids=lambda t: t if isinstance(t, str) else f"{t.rows}x{t.columns}x{t.depth}",
+)
+def test_every_tile_shape_in_every_layout(mgr, replan, tile, dtype):
+    use_tile(mgr, replan, matmul, tile, np.dtype(dtype).itemsize)
+    for extra, *transposed in itertools.product([3, 4], [False, True], [False, True]):
+        k = 2 * tile.depth + extra
+        a, b = operands((tile.rows + 8 + extra, k), (k, tile.columns + 8 + extra), dtype)
+        check(mgr, a, b, stored(mgr, a, transposed[0]), stored(mgr, b, transposed[1]))
+
+
+def test_layouts_and_alignments_share_a_kernel(mgr):
+    pairs = [
+        (stored(mgr, a, transposed[0]), stored(mgr, b, transposed[1]))
+        for a, b in (operands((side, side), (side, side)) for side in (24, 25))
+        for transposed in itertools.product([False, True], repeat=2)
+    ]
+    knp.matmul(*pairs[0])
+    before = mgr.stats()["pipelines"]
+    for x, y in pairs:
+        knp.matmul(x, y)
+    assert mgr.stats()["pipelines"] == before
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+def test_a_growing_cache_compiles_nothing(fresh_mgr, dtype):
+    query, cache = sample((2, 1, 16), dtype), sample((2, 9000, 16), dtype, 1)
+    q, kept = fresh_mgr.array(query), fresh_mgr.array(cache)
+    knp.matmul(q, kept[:, :1].swapaxes(1, 2))
+    before = fresh_mgr.stats()["pipelines"]
+    for length in [*range(1, 20), 63, 64, 257, 1024, 4099, 9000]:
+        scores = q @ kept[:, :length].swapaxes(1, 2)
+        assert_product(scores, np.matmul, query, cache[:, :length].swapaxes(1, 2))
+        assert_product(scores @ kept[:, :length], np.matmul, scores.numpy(), cache[:, :length])
+    assert fresh_mgr.stats()["pipelines"] == before
+
+
+@pytest.mark.parametrize("a_transposed", [False, True])
+@pytest.mark.parametrize("b_transposed", [False, True])
+def test_thin_float16(gpu_mgr, a_transposed, b_transposed):
+    for m, k, n in (8, 1000, 9000), (3, 20_000, 200), (32, 520, 9000), (9000, 1000, 16):
+        a, b = operands((m, k), (k, n), "f2")
+        check(gpu_mgr, a, b, stored(gpu_mgr, a, a_transposed), stored(gpu_mgr, b, b_transposed))
 
 
 @pytest.mark.parametrize(

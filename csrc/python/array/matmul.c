@@ -6,12 +6,11 @@
 #include "python/array/launch.h"
 #include "python/array/library.h"
 #include "python/array/output.h"
-#include "python/array/reduction.h"
 
 // What Python is asked once for each pair of dtypes.
 typedef struct {
     kc_product_choices choices;
-    int result_type, part_type; // numpy's numbers
+    int result_type; // numpy's number
 } ProductTypes;
 
 static bool read_tiles(PyObject *rows, kc_tiles *tiles) {
@@ -40,7 +39,7 @@ static PyObject *ask_for_types(const Array *a, const Array *b) {
     if (read) {
         types.choices.itemsize = PyDataType_ELSIZE(result);
         types.result_type = result->type_num;
-        types.part_type = part->type_num;
+        types.choices.part_size = PyDataType_ELSIZE(part);
     }
     DROP(answer);
     return read ? PyBytes_FromStringAndSize((char *)&types, sizeof types) : NULL;
@@ -145,26 +144,19 @@ static bool prepare(Array **operand, int which, const kc_product *product, PyArr
             replace(operand, pack_fragments(*operand, &product->packers[which])));
 }
 
-static bool add_parts(Array *parts, Array *result) {
-    kc_strided layout = {.ndim = 1, .offset = (int64_t)result->offset};
-    layout.shape[0] = result->size;
-    layout.strides[0] = result->itemsize;
-    PyObject *zero = PyLong_FromLong(0);
-    PyObject *flat = zero ? (PyObject *)array_restrided(result, &layout, result->dtype) : NULL;
-    PyObject *const options[] = {zero, (PyObject *)parts->dtype, flat};
-    bool added = flat && discard(reduction_call(library(LIBRARY_sum), (PyObject *)parts, options,
-                                                KC_COUNT(options), NULL));
-    DROP(flat);
-    DROP(zero);
-    return added;
-}
-
-static Array *allocate_parts(Array *result, int part_type, int64_t splits) {
-    PyArray_Descr *dtype = PyArray_DescrFromType(part_type);
-    Array *parts = array_allocate(result->child.manager, dtype, &(Shape){2, {splits, result->size}},
-                                  FOR_RESULT);
-    DROP(dtype);
-    return parts;
+static bool run_variant(const Array *result, const kc_product_variant *variant, Launch *call) {
+    Manager *manager = result->child.manager;
+    const struct {
+        int64_t type;
+        kc_product_variant variant;
+    } key = {result->dtype->type_num, *variant};
+    call->kernel = find_kernel(manager, SERIAL_PRODUCT, "product_kernel", (PyObject *)result->dtype,
+                               &key, sizeof key);
+    call->pointer_count = 3;
+    call->value_bytes = sizeof(kc_product_constants);
+    bool launched = call->kernel && launch(manager, call);
+    DROP(call->kernel);
+    return launched;
 }
 
 static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *result) {
@@ -175,29 +167,26 @@ static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *res
     kc_traits traits;
     kc_product product;
     if (!find_traits(manager, &traits) ||
-        !core(kc_product_plan(&traits, &types->choices, views, casts, (int64_t)result->offset,
-                              &product)) ||
+        !core(kc_product_plan(&traits, &types->choices, views, casts, &product)) ||
         !prepare(a, 0, &product, result->dtype) || !prepare(b, 1, &product, result->dtype))
         return false;
-    const struct {
-        int64_t type;
-        kc_product_variant variant;
-    } key = {types->result_type, product.variant};
-    bool split = product.variant.split;
-    Array *parts = split ? allocate_parts(result, types->part_type, product.constants.splits)
-                         : (Array *)NEW_REF(result);
-    Launch call = {.groups = product.groups,
-                   .defers_submit = split,
-                   .pointer_count = 3,
-                   .pointers = (Pointer[]){pointer_to(*a, false), pointer_to(*b, false),
-                                           pointer_to(parts, true)},
-                   .values = &product.constants,
-                   .value_bytes = sizeof product.constants};
-    call.kernel = parts ? find_kernel(manager, SERIAL_PRODUCT, "product_kernel",
-                                      (PyObject *)result->dtype, &key, sizeof key)
-                        : NULL;
-    bool done = call.kernel && launch(manager, &call) && (!split || add_parts(parts, result));
-    DROP(call.kernel);
+    int64_t splits = product.constants.splits;
+    Array *parts = splits > 1
+                       ? array_scratch(manager, splits * result->size * types->choices.part_size)
+                       : (Array *)NEW_REF(result);
+    Launch first = {.groups = product.groups,
+                    .defers_submit = splits > 1,
+                    .pointers = (Pointer[]){pointer_to(*a, false), pointer_to(*b, false),
+                                            pointer_to(parts, true)},
+                    .values = &product.constants};
+    bool done = parts && run_variant(result, &product.variant, &first);
+    if (done && splits > 1) {
+        Launch second = {.groups = product.adder.groups,
+                         .pointers = (Pointer[]){pointer_to(parts, false), pointer_to(NULL, false),
+                                                 pointer_to(result, true)},
+                         .values = &product.adder.constants};
+        done = run_variant(result, &(kc_product_variant){.family = KC_DIRECT}, &second);
+    }
     DROP(parts);
     return done;
 }

@@ -57,7 +57,7 @@ def tiling_of(manager: Manager, dtype: DType, geometry: Geometry) -> Tiling:
     for what, count in counts.items():
         if count > INDEX_LIMIT:
             raise ValueError(f"conv2d expected at most {INDEX_LIMIT} {what}, got {count}")
-    tiles = register_tiles(manager, dtype)
+    tiles = register_tiles(manager, dtype, True)
     tile, *rest = _core.choose_tiling(manager, rows_of(tiles), filters, columns, geometry.terms)
     return Tiling(tiles[tile], *rest)
 

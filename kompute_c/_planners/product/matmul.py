@@ -8,14 +8,19 @@ import numpy as np
 
 from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
-from ..device import check_supported, is_cpu
+from ..device import check_supported, is_cpu, traits
 from ..kernels import build
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
 
 # In the order of kc_family.
 FAMILIES = ("direct", "tiled", "subgroup", "fragments")
 
-_DIRECT_THREADS = 128
+# A large group can finish a sum of thousands of terms in one dispatch. On a CPU its barriers cost
+# more than that saves.
+_DIRECT_THREADS = 512
+_CPU_DIRECT_THREADS = 128
+# Invocations for each compute unit that keep memory busy.
+_RESIDENT_THREADS = 2048
 # Rows of tiles that run together. Their operands must fit the cache.
 _BAND = 16
 # From this many rows and columns, packing fragments costs less than it saves.
@@ -26,6 +31,10 @@ _NVIDIA = 0x10DE
 SUBGROUP_TILES = (
     Tile(128, 128, 32, 6.0, 2, {"TM": 64, "TN": 64}),
     Tile(64, 64, 32, 3.0, 4, {"TM": 32, "TN": 32}),
+    # Memory limits thin products, so these take long steps, with many loads in flight.
+    Tile(16, 64, 128, 1.1, 2, {"TM": 16, "TN": 16}),
+    Tile(32, 64, 128, 2.1, 2, {"TM": 32, "TN": 16}),
+    Tile(64, 16, 128, 1.1, 2, {"TM": 16, "TN": 16}),
 )
 # A CPU device unrolls each matrix operation into many instructions, and compiles them slowly.
 _CPU_SUBGROUP_TILE = Tile(32, 32, 16, 1.0, 1, {"TM": 16, "TN": 16})
@@ -53,9 +62,18 @@ def _cooperative_defines(manager: Manager) -> dict[str, int]:
     return dict(zip(("SUBGROUP_SIZE", "CM", "CN", "CK"), (lanes, *max(shapes)), strict=True))
 
 
+def _direct_group(manager: Manager) -> Tile:
+    threads = _CPU_DIRECT_THREADS if is_cpu(manager) else _DIRECT_THREADS
+    while threads > traits(manager).max_invocations:
+        threads //= 2
+    return Tile(threads, 1, 1, 1.0, _RESIDENT_THREADS // threads, {"THREADS": threads})
+
+
 def _tiles(manager: Manager, dtype: DType, family: str) -> Sequence[Tile]:
+    if family == "direct":
+        return (_direct_group(manager),)
     if family == "tiled":
-        return register_tiles(manager, dtype)
+        return register_tiles(manager, dtype, dtype.itemsize == 8)
     needed = {"cooperativeMatrix", "vulkanMemoryModel", "subgroupSizeControl"}
     if dtype != FLOAT16 or not needed <= manager._properties["features"]:
         return ()
@@ -76,17 +94,14 @@ def product_choices(
 
 def product_kernel(manager: Manager, dtype: DType, variant: Sequence[int]) -> object:
     """`variant` is numpy's number for the dtype, then a kc_product_variant."""
-    _, number, tile, split, *flags = variant
+    _, number, index, widens, *along_k = variant
     family = FAMILIES[number]
-    defines, lanes = type_defines(dtype, bool(split)), 0
-    if family == "direct":
-        defines["THREADS"] = _DIRECT_THREADS
-    else:
-        names = ("A_ALONG_K", "B_ALONG_K", "A_ALIGNED", "B_ALIGNED", "C_ALIGNED")
-        defines.update(zip(names, flags, strict=True), BAND=_BAND)
-        defines.update(_tiles(manager, dtype, family)[tile].defines())
+    tile = _tiles(manager, dtype, family)[index]
+    defines, lanes = type_defines(dtype, bool(widens)), 0
+    defines |= tile.options if family == "direct" else tile.defines() | {"BAND": _BAND}
     if family == "subgroup":
         defines.update(cooperative := _cooperative_defines(manager))
+        defines.update(zip(("A_ALONG_K", "B_ALONG_K"), along_k, strict=True))
         lanes = cooperative["SUBGROUP_SIZE"]
     elif family == "fragments":
         lanes = _FRAGMENT_LANES

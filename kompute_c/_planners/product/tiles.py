@@ -41,17 +41,26 @@ def _register_tile(
     return Tile(rows, columns, depth, speed, residents, options)
 
 
+# Speeds were measured on an H200. Tiles are few, since each that a program meets is a compile.
 GPU_TILES = (
-    _register_tile(128, 128, 8, (16, 8), 1.0, 2),
-    _register_tile(64, 128, 8, (8, 8), 0.93, 3),
-    _register_tile(32, 256, 8, (8, 8), 0.82, 3),
-    _register_tile(64, 64, 16, (4, 4), 0.72, 3),
-    _register_tile(32, 32, 16, (4, 4), 0.62, 8),
+    _register_tile(128, 128, 16, (8, 8), 1.0, 2),
+    _register_tile(64, 64, 16, (8, 4), 0.9, 4),
+    _register_tile(32, 32, 16, (4, 4), 0.72, 8),
     _register_tile(128, 16, 16, (4, 4), 0.45, 4),
     _register_tile(16, 128, 16, (4, 4), 0.45, 4),
     _register_tile(4, 256, 4, (4, 4), 0.2, 8),
 )
-# A CPU device compiles slowly, and gains nothing from unrolling or from a choice of shapes.
+# These pay for 8-byte sums, whose deeper steps do not fit shared memory, and for convolutions,
+# whose rows are few.
+SHALLOW_TILES = (
+    _register_tile(128, 128, 8, (8, 8), 0.95, 2),
+    _register_tile(64, 128, 8, (8, 8), 0.94, 3),
+    _register_tile(32, 256, 8, (8, 8), 0.85, 3),
+)
+# 8-byte sums take more registers, so only this share of the groups fit a compute unit.
+_WIDE_RESIDENTS = 0.7
+# A CPU device compiles slowly, and gains nothing from unrolling or from a choice of shapes. This
+# one also fits the least shared memory.
 CPU_TILE = Tile(32, 32, 8, 1.0, 1, {"TM": 4, "TN": 4, "LEAN": 1})
 
 
@@ -69,15 +78,17 @@ def type_defines(dtype: DType, split: bool) -> dict[str, str | int]:
     kind = "f" if dtype.kind == "f" else "u"
     written = part_dtype(dtype) if split else dtype
     sizes = {"T": dtype.itemsize, "SUM": max(dtype.itemsize, 4), "OUT": written.itemsize}
+    sizes["PART"] = part_dtype(dtype).itemsize
     defines: dict[str, str | int] = {"LOGICAL": int(dtype.kind == "b")}
     for name, size in sizes.items():
         row = TYPES[np.dtype(f"{kind}{size}")]
-        defines |= {name: row.storage, f"{name}4": f"{row.vector}4", f"{name}_BYTES": size}
+        defines |= {name: row.storage, f"{name}_BYTES": size}
+        defines |= {f"{name}{width}": f"{row.vector}{width}" for width in (2, 4)}
     return defines
 
 
-def register_tiles(manager: Manager, dtype: DType) -> list[Tile]:
-    """The shapes of tile.glsl that suit the device."""
+def register_tiles(manager: Manager, dtype: DType, shallow: bool) -> list[Tile]:
+    """The shapes of tile.glsl that suit the device, with SHALLOW_TILES if `shallow`."""
     limits, size = traits(manager), max(dtype.itemsize, 4)
     if limits.is_cpu:
         return [CPU_TILE]
@@ -85,10 +96,11 @@ def register_tiles(manager: Manager, dtype: DType) -> list[Tile]:
     def fits(tile: Tile) -> bool:
         own = tile.options["TM"] * tile.options["TN"]
         return (
-            2 * tile.depth * (tile.rows + tile.columns + 4) * size <= limits.shared_bytes
+            2 * tile.depth * (tile.rows + tile.columns + 8) * size <= limits.shared_bytes
             and tile.rows * tile.columns // own <= limits.max_invocations
-            # More sums than this would spill out of the registers.
-            and own * size <= 512
         )
 
-    return [tile for tile in GPU_TILES if fits(tile)]
+    share = _WIDE_RESIDENTS if size == 8 else 1
+    offered = filter(fits, GPU_TILES + SHALLOW_TILES if shallow else GPU_TILES)
+    tiles = [tile._replace(residents=round(share * tile.residents)) for tile in offered]
+    return tiles or [CPU_TILE]
