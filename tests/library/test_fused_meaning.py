@@ -12,8 +12,8 @@ from library_support import assert_same
 
 import kompute_c as kc
 import kompute_c.numpy as knp
+from kompute_c._shader import LIBRARY_DIR
 
-ROOT = Path(__file__).parents[2]
 HOST = np.float32([1, 2, 3, 4])
 RESERVED = {"main", "struct", "cast", "common", "input"}
 
@@ -99,9 +99,11 @@ def library_names():
     files = [
         path
         for folder in ("access", "map", "math", "reduce")
-        for path in (ROOT / "shaders" / folder).iterdir()
+        for path in (LIBRARY_DIR / folder).iterdir()
     ]
-    planners = [ROOT / "kompute_c" / "_planners" / f"{name}.py" for name in ("map", "reduce")]
+    planners = [
+        Path(kc.__file__).with_name("_planners") / f"{name}.py" for name in ("map", "reduce")
+    ]
     code = "\n".join(path.read_text() for path in [*files, *planners])
     code += "\n".join(path.read_text() for path in (ROOT / "kompute_c" / "_codegen").glob("*.py"))
     macros = re.findall(r"\b[A-Z][A-Z0-9_]*\b", code)

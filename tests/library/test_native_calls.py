@@ -65,7 +65,7 @@ def test_a_repeated_call_enters_no_python_function(mgr, statements):
     for _ in range(5 if mgr.get_device_properties()["device_type"] == "cpu" else 300):
         exec(code, operands(mgr, (11, 13)) | kernel)
     # Odd lengths, since vectors and wider units are other kernels.
-    for shape in [(11, 13), (13, 15), (15, 9)]:
+    for shape in [(11, 13), (7, 15), (15, 9)]:
         assert python_calls(code, operands(mgr, shape) | kernel) == [], shape
 
 

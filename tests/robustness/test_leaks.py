@@ -189,7 +189,8 @@ def test_every_call_and_refusal_leaves_no_reference_behind(mgr):
             [sys.getrefcount(x) for x in (*scene.objects(), VALUES, VALUES.dtype, kc.device)]
         )
 
-    everything(50)
+    # On a GPU, small copies build their kernel only after some hundreds of them.
+    everything(300)
     with flat():
         before = references()
         everything(500)
