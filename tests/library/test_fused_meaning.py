@@ -104,8 +104,8 @@ def library_names():
     planners = [
         Path(kc.__file__).with_name("_planners") / f"{name}.py" for name in ("map", "reduce")
     ]
-    code = "\n".join(path.read_text() for path in [*files, *planners])
-    code += "\n".join(path.read_text() for path in (ROOT / "kompute_c" / "_codegen").glob("*.py"))
+    generators = Path(kc.__file__).with_name("_codegen").glob("*.py")
+    code = "\n".join(path.read_text() for path in [*files, *planners, *generators])
     macros = re.findall(r"\b[A-Z][A-Z0-9_]*\b", code)
     declared = re.findall(r"^(?:const |struct |shared )?\w+ (\w+) ?[({=\[]", code, re.MULTILINE)
     names = {*macros, *declared, "x0", "v0", "target", "results", "place"} - RESERVED
