@@ -34,6 +34,7 @@ from ._matmul import *
 from ._queries import *
 from ._reductions import *
 from ._scan import *
+from ._searching import *
 from ._sorting import *
 from ._views import *
 

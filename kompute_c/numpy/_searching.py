@@ -1,0 +1,48 @@
+"""Searches of sorted arrays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._codegen.operations import Operation
+from .._codegen.promotion import common
+from .._core import Array, output, run_plan
+from .._planners.device import check_supported
+from .._planners.search import plan_search
+from ._arguments import Operand, as_arrays, dense
+from ._copying import astype
+from ._gathering import take
+
+__all__ = ["searchsorted"]
+
+# The order of sort, in which NaN comes last.
+_PRECEDES = Operation(
+    "searchsorted",
+    common,
+    True,
+    b="!{0} && {1}",
+    iu="{0} < {1}",
+    f="{0} < {1} || (isnan({1}) && !isnan({0}))",
+)
+
+
+def searchsorted(
+    a: Operand, v: Operand, side: str = "left", sorter: Operand | None = None
+) -> Array:
+    """Where each of `v` would go in the sorted `a`: before its equals, or on their "right"."""
+    if side not in ("left", "right"):
+        raise ValueError(f"expected the side 'left' or 'right', got {side!r}")
+    elements, values = as_arrays(a, v, beside=sorter)
+    if elements.ndim != 1:
+        raise ValueError(f"searchsorted expected a 1-D array, got shape {elements.shape}")
+    if sorter is not None:
+        if np.shape(sorter) != elements.shape:
+            raise ValueError(f"expected a sorter of shape {elements.shape}, got {np.shape(sorter)}")
+        elements = take(elements, sorter)
+    dtype = np.promote_types(elements.dtype, values.dtype)
+    check_supported(values.device, [dtype])
+    result = output(values.device, values.shape, np.int64)
+    if values.size:
+        operands = [dense(astype(array, dtype, copy=False)) for array in (elements, values)]
+        run_plan(plan_search, (*operands, result), (_PRECEDES, side == "right"))
+    return result
