@@ -22,23 +22,31 @@ from numpy import (
     uint64,
 )
 
+from .._core import Array as _Array
 from .._publish import publish as _publish
 from . import random as random
 from ._copying import *
 from ._counting import *
 from ._creation import *
+from ._editing import *
 from ._functions import *
 from ._gathering import *
+from ._index_arrays import *
 from ._joining import *
 from ._matmul import *
+from ._nonzero import *
 from ._queries import *
 from ._reductions import *
 from ._scan import *
+from ._scattering import *
 from ._searching import *
+from ._selecting import *
+from ._sets import *
 from ._sorting import *
 from ._views import *
 
 bool_ = bool
+ndarray = _Array
 
 __all__ = [name for name in dir() if name[0].isalpha()]
 

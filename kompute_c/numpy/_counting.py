@@ -1,7 +1,8 @@
-"""bincount and histogram."""
+"""bincount and histograms."""
 
 from __future__ import annotations
 
+import math
 import operator
 import struct
 import warnings
@@ -17,11 +18,13 @@ from .._planners.device import check_supported
 from . import _reductions
 from ._arguments import as_arrays, dense
 from ._copying import astype
+from ._functions import where
+from ._searching import searchsorted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["bincount", "histogram"]
+__all__ = ["bincount", "histogram", "histogram2d", "histogramdd"]
 
 # Shaders number the bins in 32 bits, and index the edges by byte in 31.
 _MOST_BINS = (1 << 32) - 2
@@ -91,6 +94,58 @@ def histogram(
     if density:
         totals = totals / manager.array(np.diff(edges), np.float64) / _reductions.sum(totals)
     return totals, manager.array(edges)
+
+
+def histogramdd(
+    sample: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Array | ArrayLike | None = None,
+) -> tuple[Array, list[Array]]:
+    """`histogram`, in float64, of points that are an array's rows or an array for each axis."""
+    if getattr(sample, "ndim", 0) == 2:
+        sample = as_arrays(sample, beside=weights)[0].T
+    elif getattr(sample, "ndim", 0) == 1 or not np.ndim(sample[0]):
+        sample = [sample]
+    axes = as_arrays(*sample, beside=weights)
+    counts = [bins] * len(axes) if getattr(bins, "ndim", np.iterable(bins)) == 0 else bins
+    limits = [None] * len(axes) if range is None else range
+    if not len(counts) == len(limits) == len(axes) or {a.shape for a in axes} != {(axes[0].size,)}:
+        raise ValueError(f"expected bins, a range and 1-D points for each of {len(axes)} axes")
+    edges = [_edges(*one)[0] for one in zip(axes, counts, limits, strict=True)]
+    shape, manager = [one.size - 1 for one in edges], axes[0].device
+    if math.prod(shape) > _MOST_BINS:
+        raise ValueError(f"a histogram has at most {_MOST_BINS} bins, got the shape {shape}")
+    flat: Any = 0
+    is_inside: Any = True
+    for values, host_edges in zip(axes, edges, strict=True):
+        number = searchsorted(host_edges[:-1], values, "right") - 1
+        is_inside = is_inside & (number >= 0) & (values <= host_edges[-1])
+        flat = flat * (host_edges.size - 1) + number
+    flat, weights = _with_weights(where(is_inside, flat, math.prod(shape)), weights)
+    # The points outside go to one more bin.
+    totals = _totals(
+        flat, weights, _Bins(math.prod(shape) + 1), INT64 if weights is None else FLOAT64
+    )
+    totals = astype(totals[:-1], FLOAT64).reshape(shape)
+    if density:
+        totals = totals / _reductions.sum(totals) / math.prod(np.ix_(*map(np.diff, edges)))
+    return totals, [manager.array(one) for one in edges]
+
+
+def histogram2d(
+    x: Array | ArrayLike,
+    y: Array | ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Array | ArrayLike | None = None,
+) -> tuple[Array, Array, Array]:
+    """`histogramdd` of the points (x, y), with the edges along each axis."""
+    is_edges = getattr(bins, "ndim", np.iterable(bins)) and len(bins) > 2
+    totals, edges = histogramdd([x, y], [bins] * 2 if is_edges else bins, range, density, weights)
+    return totals, edges[0], edges[1]
 
 
 def _with_weights(

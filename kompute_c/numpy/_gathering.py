@@ -1,20 +1,17 @@
-"""Selection by arrays of indices."""
+"""Reading through arrays of indices."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 
 from .._core import Array, deliver, output, run_plan
-from .._host import host_operand
-from .._planners.gather import MODES, plan_gather
-from ._arguments import Operand, as_arrays, manager_of, normalize_axis
+from .._planners.gather import plan_gather
+from ._arguments import Operand, as_arrays, normalize_axis
 from ._copying import copy
+from ._selection import Indices, Selection, integer_indices, select_along
 from ._views import broadcast_to, reshape
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 __all__ = ["take", "take_along_axis"]
 
@@ -31,78 +28,68 @@ def take(
     With `mode="raise"` and indices on the device, the call waits to check them. A capture cannot
     wait: there, an index out of range gives NaN, -1, the largest unsigned value or True.
     """
-    if mode not in MODES:
-        raise ValueError(f"expected a mode among {MODES}, got {mode!r}")
-    source, chosen, along = _source_and_indices(a, indices, axis)
-    before, after = source.shape[:along], source.shape[along + 1 :]
-    shape = (*before, *chosen.shape, *after)
-    strides = (*source.strides[:along], *(0,) * chosen.ndim, *source.strides[along + 1 :])
-    return deliver(_gather(source, strides, along, chosen, len(after), shape, mode), out)
+    return deliver(gather(select_along(*_source_and_indices(a, indices, axis), mode)), out)
 
 
 def take_along_axis(arr: Operand, indices: Operand, axis: SupportsIndex | None = -1) -> Array:
     """For each line of `arr` along `axis`, the elements at that line's `indices`; see `take`."""
-    source, chosen, along = _source_and_indices(arr, indices, axis)
-    if chosen.ndim != source.ndim:
-        raise ValueError(f"expected indices of {source.ndim} dimensions, got {chosen.ndim}")
-    others = (*source.shape[:along], 1, *source.shape[along + 1 :])
+    source, along, chosen = _source_and_indices(arr, indices, axis)
+    shape = shape_along_axis(source, chosen, along)
+    strides = [
+        0 if length == 1 or one == along else step
+        for one, (length, step) in enumerate(zip(source.shape, source.strides, strict=True))
+    ]
+    return _run(select_along(source, along, chosen), shape, tuple(strides), 0)
+
+
+def shape_along_axis(array: Array, indices: Indices, axis: int) -> tuple[int, ...]:
+    """The shape of what indices for each line choose."""
+    if indices.ndim != array.ndim:
+        raise ValueError(f"expected indices of {array.ndim} dimensions, got {indices.ndim}")
     try:
-        shape = np.broadcast_shapes(others, chosen.shape)
+        return np.broadcast_shapes(
+            (*array.shape[:axis], 1, *array.shape[axis + 1 :]), indices.shape
+        )
     except ValueError:
         raise IndexError(
-            f"indices of shape {chosen.shape} do not broadcast with shape {source.shape}"
+            f"indices of shape {indices.shape} do not broadcast with shape {array.shape}"
         ) from None
-    strides = tuple(0 if n == 1 else step for n, step in zip(others, source.strides, strict=True))
-    return _gather(source, strides, along, chosen, 0, shape, "raise")
+
+
+def gather(selection: Selection) -> Array:
+    """A copy of the chosen elements."""
+    steps, axis = selection.table.strides, selection.axis
+    strides = (*steps[:axis], *(0,) * selection.indices.ndim, *steps[axis + 1 :])
+    return _run(selection, selection.shape, strides, len(steps) - axis - 1)
 
 
 def _source_and_indices(
     a: Operand, indices: Operand, axis: SupportsIndex | None
-) -> tuple[Array, Array | NDArray[Any], int]:
-    source = a if isinstance(a, Array) else as_arrays(a, indices)[0]
-    manager_of(source, indices)
+) -> tuple[Array, int, Indices]:
+    source = as_arrays(a, beside=indices)[0]
     if axis is None or source.ndim == 0:
         source = reshape(source, -1)
-    chosen = indices if isinstance(indices, Array) else host_operand(indices)
-    if isinstance(indices, (list, tuple)) and chosen.size == 0:
-        chosen = chosen.astype(np.int32)
-    if chosen.dtype.kind not in "iu":
-        raise TypeError(f"expected indices of an integer dtype, got {chosen.dtype}")
-    return source, chosen, normalize_axis(0 if axis is None else axis, source.ndim)
+    chosen = integer_indices(indices)
+    return source, normalize_axis(0 if axis is None else axis, source.ndim), chosen
 
 
-def _check_range(indices: NDArray[Any], axis: int, length: int) -> None:
-    for index in (int(indices.max()), int(indices.min())) if indices.size else ():
-        if not -length <= index < length:
-            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
-
-
-def _gather(
-    source: Array,
-    strides: tuple[int, ...],
-    axis: int,
-    indices: Array | NDArray[Any],
-    trailing: int,
-    shape: tuple[int, ...],
-    mode: str,
+def _run(
+    selection: Selection, shape: tuple[int, ...], strides: tuple[int, ...], trailing: int
 ) -> Array:
     """A new array of `shape`. The indices broadcast to all but its `trailing` last axes."""
-    manager, choices = source.device, source.shape[axis]
-    unchecked = mode == "raise" and isinstance(indices, Array)
-    if not isinstance(indices, Array):
-        if mode == "raise":
-            _check_range(indices, axis, choices)
-        indices = manager.array(indices)
-    result = output(manager, shape, source.dtype)
+    source, axis, indices = selection[:3]
+    result = output(source.device, shape, source.dtype)
     if result.nbytes == 0:
+        selection.verify()
         return result
-    if choices == 0:
+    if source.shape[axis] == 0:
         raise IndexError(f"cannot take from axis {axis}, which is empty")
     if not indices._aligned:
         indices = copy(indices)
     index_strides = broadcast_to(indices, shape[: len(shape) - trailing]).strides + (0,) * trailing
-    flag = manager.zeros((), np.uint32) if unchecked and not manager._is_capturing() else None
-    run_plan(plan_gather, (source, indices, result, flag), (axis, strides, index_strides, mode))
+    flag = source.device.zeros((), np.uint32) if selection.checks else None
+    options = (axis, strides, index_strides, selection.mode)
+    run_plan(plan_gather, (source, indices, result, flag), options)
     if flag is not None and flag.numpy():
-        _check_range(indices.numpy(), axis, choices)
+        selection.refuse()
     return result

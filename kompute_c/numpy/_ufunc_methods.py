@@ -1,31 +1,32 @@
-"""A ufunc's `accumulate` and `outer`, and its `reduce` where it has no monoid."""
+"""A ufunc's `accumulate`, `outer` and `at`, and its `reduce` where it has no monoid."""
 
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._core import Array, Ufunc, deliver
-from ._arguments import Ints, Operand, Out, as_arrays, normalize_axes, one_out
+from ._arguments import Ints, Operand, Out, as_arrays, check_writable, normalize_axes, one_out
 from ._copying import astype, copyto
 from ._functions import hypot
 from ._functions import where as choose
+from ._keys import read_key, selection_of
+from ._nonzero import nonzero
 from ._scan import scan
+from ._scattering import apply_at
 from ._views import broadcast_to, expand_dims, section, unstack
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-def refuse_count(ufunc: Ufunc, count: int) -> NoReturn:
-    if ufunc is choose and count == 1:
-        raise TypeError(
-            "where(condition) with no x and y is not implemented for kompute_c Arrays; "
-            "call np.nonzero(condition.numpy()) to find the indices on the host"
-        )
-    raise TypeError(f"{ufunc._rule.name} takes {ufunc.nin} inputs, got {count}")
+def call_with_other_count(ufunc: Ufunc, *inputs: Operand, **options: Any) -> tuple[Array, ...]:
+    """A call with too few or too many arguments, which only `where(condition)` may be."""
+    if ufunc is choose and len(inputs) == 1 and not options:
+        return nonzero(inputs[0])
+    raise TypeError(f"{ufunc._rule.name} takes {ufunc.nin} inputs, got {len(inputs)}")
 
 
 def _check_binary(ufunc: Ufunc, method: str) -> None:
@@ -111,6 +112,21 @@ def accumulate(
     result = scan(ufunc._reduction._rule, values, along, dtype, out)
     copyto(section(result, along, 0, 1), first, "unsafe")
     return result
+
+
+def at(ufunc: Ufunc, a: Array, indices: Any, b: Operand | None = None, /) -> None:
+    if ufunc.nin > 2 or ufunc.nout > 1:
+        raise ValueError(f"at needs a function of one or two inputs and one output, got {ufunc!r}")
+    if (b is None) != (ufunc.nin == 1):
+        raise ValueError(f"{ufunc!r} takes {ufunc.nin} inputs, so at expected b only if that is 2")
+    key = read_key(check_writable(a, "a"), indices)
+    operands = [] if b is None else as_arrays(b, beside=a)
+    if not key.parts:
+        ufunc(key.base, *operands, out=key.base, casting="unsafe")
+        return
+    # This raises what the call on whole arrays would.
+    ufunc(*[a.device.empty(0, operand.dtype) for operand in (a, *operands)])
+    apply_at(ufunc, selection_of(key), *operands)
 
 
 def outer(ufunc: Ufunc, A: Operand, B: Operand, /, **options: Any) -> Any:

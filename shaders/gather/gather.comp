@@ -2,27 +2,11 @@
 // elements of that axis are read. The tracks are the source, the indices and the target.
 #version 450
 #include "generated"
-
-#define RAISE 0
-#define WRAP 1
-#define CLIP 2
+#include "access/choice.glsl"
 
 layout(local_size_x = GROUP) in;
 
 #define COUNT FIELD(0)
-
-// The position that `index` names: in range, unless MODE is RAISE.
-uint64_t resolve(CHOICE index) {
-    uint64_t bits = uint64_t(int64_t(index));
-    bool negative = index < CHOICE(0);
-#if MODE == WRAP
-    return negative ? P.choices - 1ul - ~bits % P.choices : bits % P.choices;
-#elif MODE == CLIP
-    return negative ? 0ul : min(bits, P.choices - 1ul);
-#else
-    return negative ? bits + P.choices : bits;
-#endif
-}
 
 void main() {
     INDEX first = INDEX(GROUP_INDEX) * (UNROLL * GROUP) + INDEX(gl_LocalInvocationID.x);

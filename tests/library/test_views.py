@@ -83,9 +83,6 @@ def test_slices_far_out_of_range(mgr):
         ([0.5], IndexError, "got float64"),
         ("x", IndexError, "structured"),
         (np.s_[::0], ValueError, "zero"),
-        (True, TypeError, "boolean mask"),
-        ([True, False, True, True], TypeError, "boolean mask"),
-        (([0], [1]), TypeError, "several arrays"),
     ],
 )
 def test_bad_keys(mgr, key, error, message):
@@ -100,8 +97,7 @@ def test_refused_assignments_change_nothing(mgr):
         (0, [1, 2], ValueError),
         (0, mgr.array(numbered(2, 3)), ValueError),
         (0, 2**40, OverflowError),
-        ([0, 1], 5, TypeError),
-        (host > 3, numbered(9), TypeError),
+        (host > 3, numbered(9), ValueError),
         (np.ones(3, bool), 0, IndexError),
     ]:
         with pytest.raises(error):

@@ -33,10 +33,15 @@ int array_traverse(Array *self, visitproc visit, void *arg) {
 }
 
 static bool lay_out(Array *self, const kc_strided *layout) {
-    self->shape = layout->ndim <= INLINE_DIMS ? self->inline_dims
-                                              : PyMem_New(Py_ssize_t, 2 * (size_t)layout->ndim);
-    if (!self->shape)
-        return FAIL(PyErr_NoMemory());
+    // Once on the heap it stays, with room for any rank, since a call in progress may point to it.
+    if (!self->shape || self->shape == self->inline_dims) {
+        Py_ssize_t *dims = layout->ndim <= INLINE_DIMS
+                               ? self->inline_dims
+                               : PyMem_New(Py_ssize_t, 2 * (size_t)MAX_DIMS);
+        if (!dims)
+            return FAIL(PyErr_NoMemory());
+        self->shape = dims;
+    }
     self->ndim = layout->ndim;
     self->strides = self->shape + self->ndim;
     for (int axis = 0; axis < self->ndim; axis++) {
@@ -138,6 +143,15 @@ Array *array_restrided(Array *base, const kc_strided *layout, PyArray_Descr *dty
         view->base = (Array *)Py_XNewRef((PyObject *)(base->capture_number ? base : base->base));
     }
     return view;
+}
+
+bool array_take_layout(Array *self, const Array *other) {
+    if (!is_array(other) || !self->memory || other->memory != self->memory)
+        return FAIL(raise_value("expected a view of the same memory"));
+    kc_view view = array_view(other);
+    kc_strided layout;
+    kc_strided_copy(&layout, &view);
+    return lay_out(self, &layout);
 }
 
 Array *array_of_tensor(Memory *tensor) {

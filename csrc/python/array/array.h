@@ -37,6 +37,8 @@ Array *array_empty_like(const Array *model, ArrayUse use);
 Array *array_scratch(Manager *manager, int64_t bytes);
 // Other elements of the same memory, writable if `base` is. They must lie within that memory.
 Array *array_restrided(Array *base, const kc_strided *layout, PyArray_Descr *dtype);
+// Gives `self` the shape and strides of another view of the same elements.
+bool array_take_layout(Array *self, const Array *other);
 Array *array_of_tensor(Memory *tensor);
 void array_dealloc(Array *self);
 int array_traverse(Array *self, visitproc visit, void *arg);

@@ -18,18 +18,36 @@
     }
 REDUCTIONS(DEFINE_REDUCTION)
 
+// clang-format off
+// These are the functions of kompute_c.numpy that have their names.
+#define LIBRARY_METHODS(X)                                                                         \
+    X(, cumsum) X(, cumprod) X(, argsort) X(, argpartition) X(, searchsorted) X(, take) X(, put)   \
+    X(, choose) X(, repeat) X(, nonzero) X(, clip) X(, round) X(, dot) X(, diagonal) X(, trace)
 // These are functions of kompute_c/numpy/_methods.py.
-#define LIBRARY_METHODS(X) X(, cumsum) X(, argsort) X(, take) X(, clip) X(, round) X(, dot)
-#define SCALAR_METHODS(X) X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate)
-#define OTHER_METHODS(X) X(, sort) X(, numpy_async) X(, format_array) X(, reduce_array)
-#define DEFINE_FORWARD(slot, name)                                                                 \
+#define NUMPY_METHODS(X)                                                                           \
+    X(, partition) X(, compress) X(, conj) X(, conjugate) X(, tobytes) X(, tofile) X(, dump)       \
+    X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags) X(, to_device)
+#define OTHER_METHODS(X)                                                                           \
+    X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
+    X(, numpy_async) X(, format_array) X(, reduce_array)
+// clang-format on
+#define DEFINE_FORWARD(module, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
-        return forward_up(UP_METHODS, #name, self, args, nargs, kwnames);                          \
+        return forward_up(module, #name, self, args, nargs, kwnames);                              \
     }
-LIBRARY_METHODS(DEFINE_FORWARD)
-SCALAR_METHODS(DEFINE_FORWARD)
-OTHER_METHODS(DEFINE_FORWARD)
-DEFINE_FORWARD(, to_complex)
+#define TO_LIBRARY(slot, name) DEFINE_FORWARD(UP_NUMPY, name)
+#define TO_METHODS(slot, name) DEFINE_FORWARD(UP_METHODS, name)
+LIBRARY_METHODS(TO_LIBRARY)
+NUMPY_METHODS(TO_METHODS)
+OTHER_METHODS(TO_METHODS)
+
+static PyObject *construct_vector(PyObject *type, ARGUMENTS) {
+    return forward_up(UP_METHODS, "construct", type, args, nargs, kwnames);
+}
+
+static PyObject *construct(PyObject *type, PyObject *args, PyObject *kwargs) {
+    return call_as_vector(construct_vector, type, args, kwargs);
+}
 
 static PyObject *fill(Array *self, ARGUMENTS) {
     PARSE(given, "fill", 1, 1, {"value"});
@@ -101,14 +119,42 @@ static PyObject *get_part(PyObject *self, void *name) {
     return call_up(UP_NUMPY, name, "(O)", self);
 }
 
+static PyObject *get_helper(PyObject *self, void *name) {
+    return call_up(UP_METHODS, name, "(O)", self);
+}
+
+static bool refuse_deletion(const PyObject *value, const char *name) {
+    return value || FAIL(raise_kind(PyExc_AttributeError, "an Array's %s cannot be deleted", name));
+}
+
+static int set_part(PyObject *self, PyObject *value, void *name) {
+    return refuse_deletion(value, name) &&
+                   discard(call_up(UP_METHODS, "assign_part", "(OsO)", self, name, value))
+               ? 0
+               : -1;
+}
+
+static int set_shape(Array *self, PyObject *value, void *Py_UNUSED(unused)) {
+    PyObject *view = refuse_deletion(value, "shape")
+                         ? call_up(UP_METHODS, "reshaped_view", "(OO)", self, value)
+                         : NULL;
+    bool is_set = view && array_take_layout(self, (Array *)view);
+    DROP(view);
+    return is_set ? 0 : -1;
+}
+
 #define LIKE_FUNCTION(name) "($self, /, *args, **kwargs)\n--\n\nAs `kompute_c.numpy." #name "`."
 #define FORWARDED(slot, name) METHOD(#name, method_##name, LIKE_FUNCTION(name)),
+#define AS_NUMPY(slot, name)                                                                       \
+    METHOD(#name, method_##name,                                                                   \
+           "($self, /, *args, **kwargs)\n--\n\nAs `numpy.ndarray." #name "`."),
 #define SHARED(name) METHOD(#name, library_##name, LIKE_FUNCTION(name))
 
 // clang-format off
 static PyMethodDef methods[] = {
     REDUCTIONS(FORWARDED)
     LIBRARY_METHODS(FORWARDED)
+    NUMPY_METHODS(AS_NUMPY)
     SHARED(astype), SHARED(copy), SHARED(ravel), SHARED(squeeze), SHARED(swapaxes),
     METHOD("reshape", array_reshape, "($self, /, *shape, **options)\n--\n\n"
            "The same values in another shape: a view where the strides allow it, else a copy."),
@@ -155,7 +201,7 @@ static PyMethodDef methods[] = {
 // clang-format on
 
 static PyGetSetDef getters[] = {
-    GETTER("shape", get_shape, "The length of each dimension."),
+    {"shape", (getter)get_shape, (setter)set_shape, "The length of each dimension.", NULL},
     GETTER("strides", get_strides, "The step along each dimension, in bytes."),
     GETTER("nbytes", get_nbytes, "The size of the elements in bytes."),
     GETTER("device", child_get_manager, "The Manager."),
@@ -163,8 +209,10 @@ static PyGetSetDef getters[] = {
            "The first element's address, for buffer references."),
     GETTER("T", array_get_transposed, "A view with its axes reversed."),
     GETTER("mT", array_get_matrix_transposed, "A view with its last two axes swapped."),
-    {"real", get_part, NULL, "As `kompute_c.numpy.real`.", "real"},
-    {"imag", get_part, NULL, "As `kompute_c.numpy.imag`.", "imag"},
+    {"real", get_part, set_part, "As `kompute_c.numpy.real`.", "real"},
+    {"imag", get_part, set_part, "As `kompute_c.numpy.imag`.", "imag"},
+    {"flat", get_helper, set_part, "The elements in C order, to iterate over or index.", "flat"},
+    {"flags", get_helper, NULL, "How the elements lie, and whether they may be written.", "flags"},
     GETTER("_aligned", get_aligned, NULL),
     {0},
 };
@@ -177,7 +225,8 @@ static PyMemberDef members[] = {
      "The size of an element in bytes."},
     {"_offset", T_ULONGLONG, offsetof(Array, offset), READONLY, NULL},
     {"_contiguous", T_BOOL, offsetof(Array, contiguous), READONLY, NULL},
-    {"_writable", T_BOOL, offsetof(Array, writable), READONLY, NULL},
+    {"_writable", T_BOOL, offsetof(Array, writable), 0, NULL},
+    {"_is_selection", T_BOOL, offsetof(Array, is_selection), READONLY, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Child, weak_references), READONLY, NULL},
     {0},
 };
@@ -187,8 +236,11 @@ static PyMemberDef members[] = {
 
 // clang-format off
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "An n-dimensional array on the device, with numpy's habits. Made by "
-                "`Manager.array()`."},
+    {Py_tp_doc, "Array(shape, dtype=None, buffer=None, offset=0, strides=None, order=None, *, "
+                "device=None)\n--\n\n"
+                "An n-dimensional array on the device, with numpy's habits. It is usually made by "
+                "`Manager.array()` or by a function of `kompute_c.numpy`."},
+    {Py_tp_new, construct},
     {Py_tp_dealloc, array_dealloc},
     {Py_tp_traverse, array_traverse},
     {Py_tp_repr, display_repr},
@@ -217,4 +269,4 @@ static PyType_Slot slots[] = {
 };
 // clang-format on
 
-PyType_Spec array_spec = {"kompute_c.Array", sizeof(Array), 0, MADE_BY_MANAGER, slots};
+PyType_Spec array_spec = {"kompute_c.Array", sizeof(Array), 0, SEALED, slots};

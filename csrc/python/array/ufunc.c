@@ -153,7 +153,7 @@ static PyObject *vector_call(PyObject *object, ARGUMENTS) {
     const Signature keywords = {self->label, 0, 1, {"out", "where", "dtype", "casting"}};
     Py_ssize_t extra = nargs - self->nin;
     if (extra < 0 || extra > self->nout)
-        return call_up(UP_METHODS, "ufunc_refuse_count", "(On)", object, nargs);
+        return forward_up(UP_METHODS, "ufunc_call_with_other_count", object, args, nargs, kwnames);
     // Several outputs may come one by one, after the inputs.
     bool spread = self->nout > 1 && extra > 0;
     PyObject *given[KC_COUNT(keywords.names)];
@@ -192,6 +192,10 @@ static PyObject *accumulate(PyObject *self, ARGUMENTS) {
 
 static PyObject *outer(PyObject *self, ARGUMENTS) {
     return forward_up(UP_METHODS, "ufunc_outer", self, args, nargs, kwnames);
+}
+
+static PyObject *at(PyObject *self, ARGUMENTS) {
+    return forward_up(UP_METHODS, "ufunc_at", self, args, nargs, kwnames);
 }
 
 static bool are_shortcuts(PyObject *shortcuts, int nin, int nout) {
@@ -281,6 +285,9 @@ static PyMethodDef methods[] = {
     METHOD("outer", outer,
            "($self, A, B, /, **options)\n--\n\n"
            "Applies the function to each pair of an element of `A` and one of `B`."),
+    METHOD("at", at,
+           "($self, a, indices, b=None, /)\n--\n\n"
+           "Applies the function to `a[indices]` in place, as often as each element is chosen."),
     METHOD_0("__reduce__", named_reduce, ""),
     {0},
 };

@@ -1,0 +1,133 @@
+"""Functions that make arrays of indices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import Array
+from .._manager import Manager
+from ._arguments import Ints, Operand, as_arrays, as_ints
+from ._copying import astype
+from ._creation import arange, ones
+from ._nonzero import coordinates_of, nonzero
+from ._selection import check_mode
+
+__all__ = [
+    "diag_indices",
+    "diag_indices_from",
+    "mask_indices",
+    "ravel_multi_index",
+    "tril_indices",
+    "tril_indices_from",
+    "triu_indices",
+    "triu_indices_from",
+    "unravel_index",
+]
+
+
+def ravel_multi_index(
+    multi_index: Any, dims: Ints, mode: str | Sequence[str] = "raise", order: str = "C"
+) -> Array:
+    """The flat positions of these coordinates. With `mode="raise"` it waits to check them."""
+    lengths, coordinates = as_ints(dims), as_arrays(*multi_index)
+    modes = [mode] * len(lengths) if isinstance(mode, str) else mode
+    if not len(coordinates) == len(modes) == len(lengths):
+        raise ValueError(f"expected coordinates and a mode for each of {len(lengths)} dimensions")
+    if math.prod(lengths) >= 2**63 or (0 in lengths and all(one.size for one in coordinates)):
+        raise ValueError(f"an array of shape {lengths} has no flat positions that int64 holds")
+    flat: Any = 0
+    for given, length, how in list(zip(coordinates, lengths, modes, strict=True))[:: _step(order)]:
+        along = _as_positions(given)
+        if check_mode(how) == "raise":
+            _check_within(along, length)
+        else:
+            along = along % length if how == "wrap" else along.clip(0, length - 1)
+        flat = flat * length + along
+    return as_arrays(flat)[0]
+
+
+def unravel_index(indices: Operand, shape: Ints, order: str = "C") -> tuple[Array, ...]:
+    """The coordinates of these flat positions. It waits to check them."""
+    lengths, flat, step = as_ints(shape), _as_positions(as_arrays(indices)[0]), _step(order)
+    _check_within(flat, math.prod(lengths))
+    return coordinates_of(flat, lengths[::step])[::step] if lengths else ()
+
+
+def _step(order: str) -> int:
+    if order not in ("C", "F"):
+        raise ValueError(f"expected the order 'C' or 'F', got {order!r}")
+    return 1 if order == "C" else -1
+
+
+def _as_positions(indices: Array) -> Array:
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
+    return astype(indices, np.int64)
+
+
+def _check_within(indices: Array, length: int) -> None:
+    """A capture cannot wait for the answer."""
+    if not indices.device._is_capturing() and ((indices < 0) | (indices >= length)).any():
+        least, greatest = int(indices.min()), int(indices.max())
+        raise ValueError(f"index {least if least < 0 else greatest} is not in range({length})")
+
+
+def diag_indices(n: int, ndim: int = 2, *, device: Manager | None = None) -> tuple[Array, ...]:
+    """The key that selects the main diagonal."""
+    return (arange(n, device=device),) * ndim
+
+
+def diag_indices_from(arr: Operand) -> tuple[Array, ...]:
+    """`diag_indices` for the shape of `arr`."""
+    (array,) = as_arrays(arr)
+    if array.ndim < 2 or len(set(array.shape)) > 1:
+        raise ValueError(f"expected two or more axes of one length, got shape {array.shape}")
+    return diag_indices(len(array), array.ndim, device=array.device)
+
+
+def mask_indices(
+    n: int, mask_func: Callable[[Array, Any], Operand], k: Any = 0, *, device: Manager | None = None
+) -> tuple[Array, ...]:
+    """The positions that `mask_func`, such as `triu`, keeps of a square. It waits for the count."""
+    return nonzero(mask_func(ones((n, n), np.int64, device=device), k))
+
+
+def _diagonal_numbers(n: int, m: int | None, device: Manager | None) -> Array:
+    return arange(n if m is None else m, device=device) - arange(n, device=device)[:, None]
+
+
+def tril_indices(
+    n: int, k: int = 0, m: int | None = None, *, device: Manager | None = None
+) -> tuple[Array, ...]:
+    """The positions on and below diagonal `k` of an `n` by `m` matrix."""
+    return nonzero(_diagonal_numbers(n, m, device) <= k)
+
+
+def triu_indices(
+    n: int, k: int = 0, m: int | None = None, *, device: Manager | None = None
+) -> tuple[Array, ...]:
+    """The positions on and above diagonal `k` of an `n` by `m` matrix."""
+    return nonzero(_diagonal_numbers(n, m, device) >= k)
+
+
+def _matrix(arr: Operand) -> Array:
+    (array,) = as_arrays(arr)
+    if array.ndim != 2:
+        raise ValueError(f"expected a 2-D array, got shape {array.shape}")
+    return array
+
+
+def tril_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
+    """`tril_indices` for the shape of `arr`."""
+    matrix = _matrix(arr)
+    return tril_indices(matrix.shape[0], k, matrix.shape[1], device=matrix.device)
+
+
+def triu_indices_from(arr: Operand, k: int = 0) -> tuple[Array, ...]:
+    """`triu_indices` for the shape of `arr`."""
+    matrix = _matrix(arr)
+    return triu_indices(matrix.shape[0], k, matrix.shape[1], device=matrix.device)

@@ -1,0 +1,188 @@
+"""The functions that are built on indexing and searching, against numpy."""
+
+import numpy as np
+import pytest
+from library_support import assert_like_numpy, assert_same
+
+import kompute_c.numpy as knp
+
+RNG = np.random.default_rng(0)
+HOSTS = {
+    "m": RNG.integers(0, 9, (4, 5)),
+    "v": RNG.integers(-5, 9, 30),
+    "i": np.array([3, 0, -1, 3]),
+    "rows": RNG.integers(0, 2, (20, 2, 2)),
+    "x": np.array([2.5, np.nan, -np.inf, 0.0, -0.0, 2.5, np.nan, 7.0, 1.0, np.inf]),
+    "edges": np.array([-1.0, 0.0, 2.5, 2.5, 7.0]),
+    "points": RNG.standard_normal((200, 2)),
+    "none": np.zeros(0, np.int64),
+}
+
+EXACT = """
+np.put(m, i, [7, 8, 9])
+np.put(m.T, [[25, -30]], v, mode='wrap')
+m.put([25, -3], 1, 'clip')
+np.put_along_axis(m, np.argsort(m, 1, stable=True)[:, :2], v[:8].reshape(4, 2), 1)
+np.put_along_axis(m, m.argmax(0)[None], -1, 0)
+np.put_along_axis(m, i, 5, None)
+np.putmask(m, m > 3, v[:3])
+np.putmask(m.T, m > 3, 0)
+np.place(m, m > 3, v[:3])
+np.place(m, m > 99, [])
+np.compress([0, 1, 1], m, axis=1)
+m.compress(v[:20] > 0)
+np.extract(m % 2, m)
+np.choose(m % 3, [v[:5], 1.5, m])
+np.choose(i, m[:, :4], mode='wrap')
+i.choose([1, 2], mode='clip')
+np.select([m > 6, m[0] > 2], [m * 10, v[:5]], -1)
+np.piecewise(v, [v < 0, v > 5], [lambda x: -x, 100, lambda x: x * 2])
+np.piecewise(v, v < 0, [1])
+np.delete(m, [1, -1], 1)
+np.delete(m, i)
+np.delete(m, slice(None, None, 2), 0)
+np.delete(v, v > 0)
+np.delete(v, 3)
+np.insert(m, 1, [9, 8, 7, 6], axis=1)
+np.insert(m, [1], [[9], [8], [7], [6]], axis=1)
+np.insert(m, -1, 7, axis=0)
+np.insert(v, i, [1, 2, 3, 4])
+np.insert(v, 30, [1.5, 2])
+np.insert(v, slice(2, 8, 3), 0)
+np.insert(v, [], [])
+np.trim_zeros(np.concatenate([v * 0, v, v * 0]))
+np.trim_zeros(np.concatenate([v * 0, v, v * 0]), 'b')
+np.trim_zeros(v * 0, 'f')
+np.unravel_index(m, (2, 3, 2))
+np.unravel_index(m, (2, 3, 2), order='F')
+np.ravel_multi_index((m, v[:5]), (9, 4), ('raise', 'wrap'))
+np.ravel_multi_index(m[:2], (5, 4), 'clip', 'F')
+np.diag_indices_from(m[:, :4])
+np.tril_indices_from(m, 1)
+np.triu_indices(4, -1, 3)
+np.mask_indices(3, lambda a, k: a * (np.arange(3) > k), 1)
+np.searchsorted(np.sort(x), x)
+np.sort(x).searchsorted(m, 'right')
+np.searchsorted(v, 3, sorter=np.argsort(v))
+np.searchsorted(none, i)
+np.digitize(x, edges)
+np.digitize(m, edges[::-1], True)
+np.unique(v)
+np.unique(m, True, True, True)
+np.unique(x, return_counts=True)
+np.unique(m > 3)
+np.unique(none, True, True, True)
+np.unique(rows, True, True, True, axis=0)
+np.unique(rows.T, return_counts=True, axis=2)
+np.unique_all(x)
+np.unique_counts(m)
+np.unique_inverse(m)
+np.isin(m, v)
+np.isin(x, x[:4], invert=True)
+np.isin(m, [])
+np.isin(v + 2**62, (m + 2**62).astype('u8'))
+np.union1d(m, x)
+np.setdiff1d(v, m)
+np.setxor1d(v, m)
+np.setxor1d(none, none)
+np.intersect1d(v, m, return_indices=True)
+np.intersect1d(v, x)
+np.histogramdd(points, (3, 4))
+np.histogramdd([v], [edges])
+np.histogram2d(*points.T, bins=edges[[0, 1, 2]])
+np.histogram2d(v, v[::-1], 4, [(0, 8), (-2, 3)], weights=v)
+m.flat[7], m.T.flat[-3], m.T.flat[3:9:2], m.flat[i], m.T.flat.copy(), list(m.T[:1].flat)
+m.T.flat.__setitem__(slice(None, None, 3), [1, 2])
+m.flat.__setitem__(6, 0) or setattr(v, 'flat', i)
+setattr(m, 'shape', (2, 1, 1, -1, 1, 2)) or setattr(v, 'shape', (5, 6)) or m.sum(0)
+setattr(x, 'real', 2)
+m.diagonal(1), m.repeat(2, 0), m.conj(), m.T.byteswap(), m.getfield('i2', 2)
+m.setfield(3, 'u1', 1)
+np.ndarray((2, 3), 'i8', v, 8, (16, 40))
+np.ndarray((2, 3), 'i8', v, order='F')
+"""
+ROUNDED = """
+np.interp(x, edges, v[:5])
+np.interp(m, [1, 4], [np.inf, 3], -1, 99)
+np.interp(points, [0.5], [3])
+np.interp(v, [7, 1, 3.5], [1, 2, 4], period=5)
+np.histogramdd(points, 3, density=True, weights=points[:, 0] ** 2)
+"""
+
+
+@pytest.mark.parametrize("expression", EXACT.strip().splitlines())
+def test_exactly_as_numpy(mgr, expression):
+    assert_like_numpy(mgr, expression, HOSTS)
+
+
+@pytest.mark.parametrize("expression", ROUNDED.strip().splitlines())
+def test_as_numpy_but_for_rounding(mgr, expression):
+    assert_like_numpy(mgr, expression, HOSTS, 1e-13)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.put(m, [20], 1)",
+        "np.put_along_axis(m, i, 1, 0)",
+        "np.putmask(m, i, 1)",
+        "np.place(m, m > 3, [])",
+        "np.compress(v > -99, m)",
+        "np.choose(i, m[:, :4])",
+        "np.select([m], [m])",
+        "np.delete(v, [30])",
+        "np.insert(v, 31, 0)",
+        "np.unravel_index(v, (4, 4))",
+        "np.ravel_multi_index((i, i), (4, 4))",
+        "np.searchsorted(v, 1, 'middle')",
+        "np.digitize(x, v)",
+        "np.interp(x, edges, v)",
+        "m.flat[20]",
+        "setattr(m.T, 'shape', 20)",
+        "setattr(m, 'shape', 21)",
+        "setattr(m, 'imag', 1)",
+        "m.getfield('i4', 6)",
+        "m.setflags(write=False) or m.fill(0)",
+        "m.flags['NOTHING']",
+    ],
+)
+def test_refused_as_numpy_does(mgr, expression):
+    with pytest.raises(Exception) as theirs:
+        eval(expression, {"np": np, **{name: host.copy() for name, host in HOSTS.items()}})
+    with pytest.raises(theirs.type):
+        eval(expression, {"np": knp, **{name: mgr.array(host) for name, host in HOSTS.items()}})
+
+
+def test_searches_of_every_short_length(mgr):
+    values = np.arange(-1, 41, dtype=np.float32) / 2
+    for length in range(20):
+        elements = np.sort(RNG.integers(0, 20, length)).astype(np.float32)
+        for side in ("left", "right"):
+            assert_same(
+                knp.searchsorted(elements, values, side), elements.searchsorted(values, side)
+            )
+
+
+def test_flags_and_bytes(mgr, tmp_path):
+    host = HOSTS["m"]
+    a = mgr.array(host)
+    for ours, theirs in ((a, host), (a.T, host.T), (a[:, 1:], host[:, 1:]), (a[0], host[0])):
+        for key in ("C", "F_CONTIGUOUS", "W", "ALIGNED", "FNC", "FORC"):
+            assert ours.flags[key] == theirs.flags[key]
+        assert [ours.tobytes(order) for order in "CFA"] == [
+            theirs.tobytes(order) for order in "CFA"
+        ]
+    a.tofile(tmp_path / "raw")
+    assert (tmp_path / "raw").read_bytes() == host.tobytes()
+    a.dump(tmp_path / "pickle")
+    assert_same(np.load(tmp_path / "pickle", allow_pickle=True), host)
+
+
+def test_a_new_shape_leaves_waiting_results_as_they_were(mgr):
+    host = HOSTS["m"]
+    for _ in range(4):
+        a = mgr.array(host) + 1
+        b = a * 2
+        a.shape = (5, 4)
+        assert_same(a - 1, host.reshape(5, 4))
+        assert_same(b, host * 2 + 2)
