@@ -52,7 +52,7 @@ def searchsorted(
 
 
 def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
-    """The bin of each value. It waits to learn whether `bins` rise or fall, if they are an Array."""
+    """The bin of each value. With an Array of `bins`, it waits to learn if they rise or fall."""
     values, edges = as_arrays(x, bins)
     if values.dtype.kind == "c":
         raise TypeError(f"digitize expected real values, got dtype {values.dtype}")

@@ -132,7 +132,7 @@ def select(
         is_empty = 0 in (shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes))
     except ValueError:
         raise IndexError(f"index arrays of shapes {shapes} do not broadcast together") from None
-    unchecked, arrays = [], []
+    unchecked, arrays = list[Choice](), list[Array]()
     for number, choice in enumerate(choices):
         indices, is_doubtful = choice.indices, not trusted >> number & 1
         # numpy checks a single index even if nothing is chosen.

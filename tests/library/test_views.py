@@ -97,7 +97,7 @@ def test_refused_assignments_change_nothing(mgr):
         (0, [1, 2], ValueError),
         (0, mgr.array(numbered(2, 3)), ValueError),
         (0, 2**40, OverflowError),
-        (host > 3, numbered(9), ValueError),
+        (host > 3, numbered(5), ValueError),
         (np.ones(3, bool), 0, IndexError),
     ]:
         with pytest.raises(error):
