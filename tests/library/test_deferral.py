@@ -107,6 +107,8 @@ def compare(fusing, plain, function, *hosts):
         return [(one.dtype, one.shape, one.numpy().tobytes()) for one in results], dispatches
 
     expected, _ = run(plain)
+    # Other tests' long expressions would make this one wait for more sightings.
+    fusing._forget()
     for _ in range(3):
         results, dispatches = run(fusing)
         assert results == expected
@@ -329,6 +331,33 @@ def test_a_long_loop_repeats_a_few_kernels_in_constant_memory(fresh_mgr, reads):
     stats = mgr.stats()
     assert stats["pipelines"] < 12 and most < 64 * 1024
     assert stats["dispatches"] < steps * (2 if reads else 0.1)
+
+
+def test_a_loop_whose_path_varies_stops_compiling(fresh_mgr):
+    x, expected = fresh_mgr.zeros(16, np.int32), 0
+    for path in np.random.default_rng(0).integers(2, size=(600, 7)):
+        for turn in path:
+            x, expected = (x + 3, expected + 3) if turn else (x ^ 5, expected ^ 5)
+        same(x, np.full(16, expected))
+    assert 16 < fresh_mgr.stats()["pipelines"] < 30
+
+
+def test_a_capture_reuses_memory_for_steps_that_run_one_by_one(fresh_mgr, monkeypatch):
+    monkeypatch.setattr(requests, "fused_loop", lambda *_: None)
+    x, before = fresh_mgr.zeros(MIB // 4, np.float32), fresh_mgr.stats()["bytes_in_use"]
+    with fresh_mgr.capture() as sequence:
+        for _ in range(300):
+            x = (x + 3) * 1 - 2
+    assert fresh_mgr.stats()["bytes_in_use"] - before < 10 * MIB
+    sequence.eval()
+    same(x, np.full(MIB // 4, 300))
+
+
+def test_a_reduction_does_not_take_in_a_wide_stencil(mgr, unfused_mgr):
+    def box(x):
+        return sum(x[i : i + 8, j : j + 8] for i in range(4) for j in range(5)).sum()
+
+    assert compare(mgr, unfused_mgr, box, floats(12, 13)) == 2
 
 
 @pytest.mark.parametrize(("length", "steps"), [(16, 10_000), (MIB // 4, 100)])

@@ -83,6 +83,8 @@ class Programs(RuleBasedStateMachine):
 
     def __init__(self, fusing, plain):
         super().__init__()
+        # Or the long expressions of earlier programs would keep later ones from being fused.
+        fusing._forget()
         self.fusing, self.steps, self.seen = fusing, [], []
         self.worlds = [self.new_world(fusing), self.new_world(plain)]
 

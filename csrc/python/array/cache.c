@@ -49,6 +49,7 @@ PyObject *cache_store(Manager *manager, PyObject *key, PyObject *value) {
 
 void cache_clear(Manager *manager) {
     manager->traits = (kc_traits){0};
+    manager->long_kernels = 0;
     Py_CLEAR(manager->cache);
 }
 

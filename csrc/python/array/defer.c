@@ -4,6 +4,9 @@
 
 // A reduction's kernel holds about this many times more copies of an expression than a map's does.
 #define FOLD_COPIES 4
+// There its loads are copied too, and take longer to compile than additions. A few are usual.
+#define LEAF_WEIGHT 2
+#define FREE_LEAVES 4
 
 static void release_loop(const void *loop) {
     DROP(((const Loop *)loop)->entry);
@@ -151,12 +154,12 @@ Outcome defer_map(const Job *job, Array *const *inputs, Array *output, bool is_n
     return outcome;
 }
 
-// Lists a reduction's operand, and returns the weight of its elementwise steps.
+// Lists a reduction's operand, and returns the weight of its loads and elementwise steps.
 static int list_operand(const Stream *stream, kc_node *draft, kc_expression *expression) {
     kc_pending *pending = *pending_of(stream);
     kc_pending_want(pending, &(kc_access){0}, 0);
     kc_expression_of_draft(expression, pending, draft);
-    int weight = 0;
+    int weight = LEAF_WEIGHT * (int)kc_most(expression->leaf_count - FREE_LEAVES, 0);
     for (int i = 0; i < expression->step_count - 1; i++)
         weight += expression->nodes[i]->reduces ? 0 : expression->nodes[i]->weight;
     return weight;

@@ -7,6 +7,13 @@
 // so a sighting of theirs counts twice.
 #define SIGHTINGS 3
 #define LARGE (1 << 18)
+// A loop whose path varies has countless long expressions, and on small arrays each saves only a
+// few dispatches. So after the first kernels for those, the sightings that one needs keep doubling,
+// up to about the number that pays for a compile.
+#define LONG_STEPS 6
+#define FREE_KERNELS 16
+#define KERNELS_PER_DOUBLING 4
+#define MOST_DOUBLINGS 8
 
 void binding_start(Binding *binding, const Stream *stream, const Loop *loop, const char *values,
                    kc_extents shape) {
@@ -47,16 +54,23 @@ static PyObject *compose(Manager *manager, const kc_expression *expression) {
     return description == Py_None ? description : loop_new(description);
 }
 
+static long sightings_needed(const Manager *manager) {
+    int64_t beyond = kc_most(manager->long_kernels - FREE_KERNELS, 0);
+    return (long)SIGHTINGS << kc_least(kc_parts(beyond, KERNELS_PER_DOUBLING), MOST_DOUBLINGS);
+}
+
 // The cache has the sightings so far, then the loop, or None for an expression that cannot be one.
 static PyObject *sight(const Stream *stream, const kc_expression *expression, PyObject *key) {
     PyObject *entry = cache_find(stream->manager, key);
     if (PyErr_Occurred() || (entry && !PyLong_CheckExact(entry)))
         return entry;
-    long sightings = (entry ? PyLong_AsLong(entry) : 0) + 1 +
-                     (kc_count(KC_NODE_RANK, expression->shape.at) >= LARGE);
+    bool is_large = kc_count(KC_NODE_RANK, expression->shape.at) >= LARGE;
+    long sightings = (entry ? PyLong_AsLong(entry) : 0) + 1 + is_large;
     DROP(entry);
-    bool is_due =
-        sightings >= SIGHTINGS || expression->is_urgent || stream->capture || stream->saves_memory;
+    bool is_doubtful = !is_large && expression->step_count >= LONG_STEPS;
+    bool has_repeated = sightings >= (is_doubtful ? sightings_needed(stream->manager) : SIGHTINGS);
+    bool is_due = has_repeated || expression->is_urgent || stream->capture || stream->saves_memory;
+    stream->manager->long_kernels += is_doubtful && has_repeated;
     return cache_store(stream->manager, key,
                        is_due ? compose(stream->manager, expression) : PyLong_FromLong(sightings));
 }

@@ -39,8 +39,12 @@ static Outcome run_node(const Stream *stream, kc_node *node) {
     uint64_t epoch = kc_pending_epoch;
     kc_memory_request request = {
         .pool = KC_POOL_DEVICE, .size = kc_node_leaf(node, NULL).span.end, .device_only = true};
-    kc_memory *memory =
-        node->memory ? kc_memory_retain(node->memory) : allocate(stream->manager, &request);
+    // A capture keeps all the memory that it has used, so it must use the same again.
+    bool is_recycled = stream->capture && !node->memory;
+    kc_memory *memory = is_recycled ? capture_reuse(stream->capture, request.size) : NULL;
+    if (!memory)
+        memory =
+            node->memory ? kc_memory_retain(node->memory) : allocate(stream->manager, &request);
     Outcome outcome = memory ? STALE : FAILED;
     if (memory && epoch == kc_pending_epoch) {
         outcome = run_alone(stream, node, memory);
@@ -50,7 +54,10 @@ static Outcome run_node(const Stream *stream, kc_node *node) {
         PyErr_Clear();
         outcome = STALE;
     }
-    kc_memory_release(memory);
+    if (is_recycled && memory)
+        capture_recycle(stream->capture->capture_number, memory);
+    else
+        kc_memory_release(memory);
     return outcome;
 }
 

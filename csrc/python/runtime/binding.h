@@ -69,6 +69,7 @@ typedef struct {
     bool is_making_room;
     PyObject *cache;   // see python/array/cache.h
     kc_traits traits;  // all zeros until first needed
+    int long_kernels;  // fused for long expressions on small arrays; see fusion.c
     int64_t transfers; // small copies and fills that went as transfer commands
 } Manager;
 
