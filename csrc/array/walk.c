@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+// A five-point stencil and its output, which keep whatever vectors they can have.
+#define FEW_TRACKS 6
+
 static size_t axis_bytes(const kc_walk *walk) {
     return (size_t)(1 + walk->tracks) * sizeof *walk->words;
 }
@@ -130,9 +133,16 @@ bool kc_walk_packs(const kc_walk *walk, int inner, int track, int64_t itemsize, 
 
 int64_t kc_walk_packed(const kc_walk *walk, const kc_view *views, int64_t width) {
     uint64_t packed = 0;
-    for (int track = 0; width > 1 && track < walk->tracks; track++)
-        packed |= (uint64_t)kc_walk_packs(walk, walk->rank - 1, track, views[track].itemsize,
-                                          views[track].offset, width)
-                  << track;
+    int misaligned = 0, last = walk->tracks - 1;
+    for (int track = 0; width > 1 && track <= last; track++) {
+        int64_t itemsize = views[track].itemsize;
+        bool packs =
+            kc_walk_packs(walk, walk->rank - 1, track, itemsize, views[track].offset, width);
+        packed |= (uint64_t)packs << track;
+        misaligned += !packs && kc_walk_fastest(walk)->strides[track] == itemsize;
+    }
+    // Otherwise many slices at changing offsets would need a kernel for each way to be aligned.
+    if (walk->tracks > FEW_TRACKS && misaligned > 1)
+        packed &= (uint64_t)1 << last;
     return (int64_t)packed;
 }

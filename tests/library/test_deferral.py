@@ -244,6 +244,14 @@ def test_loop_counters_and_new_shapes_build_nothing(mgr):
     np.testing.assert_allclose(totals, range(7, 16), rtol=1e-5)
 
 
+def test_the_offsets_of_many_large_slices_build_few_kernels(fresh_mgr):
+    host, length = floats(2**18 + 8), 2**18
+    x = fresh_mgr.array(host)
+    for offsets in np.random.default_rng(0).choice([0, 1, 4], (40, 6)):
+        same(*[sum(a[k : k + length] for k in offsets) for a in (x, host)])
+    assert fresh_mgr.stats()["pipelines"] < 16
+
+
 def test_a_result_that_is_dropped_is_never_computed(mgr):
     x = mgr.array(floats(100))
     assert growth(mgr, lambda: (x * 2 + 1).shape)[1] == 0
