@@ -22,8 +22,10 @@ class Case:
     check: Callable
     dtype: type = np.float32
     samples: int = 2**16
+    result: type | None = None  # the result's dtype, if it is not `dtype`
     method: str = ""
     convert: Callable = lambda noise, *size: noise  # makes an input from noise in [-1, 1)
+    prepare: Callable | None = None  # from those inputs and the size, others and the result's shape
 
 
 def near(expected, tolerance):
@@ -195,5 +197,109 @@ LAGGING = (
         check_bincount,
         np.int64,
         convert=bin_numbers,
+    ),
+)
+
+
+def above_half(a, size):
+    values = np.abs(a)
+    return [values], (np.count_nonzero(values > 0.5),)
+
+
+def positions(noise, count):
+    return (np.abs(noise) * count).astype(np.int64) % count
+
+
+def scattered(a, b, size, count):
+    return [positions(a, count), b, np.zeros(count, np.float32)], (count,)
+
+
+def few_values(a, size, count):
+    values = positions(a, count)
+    return [values], (np.count_nonzero(np.bincount(values)),)
+
+
+def complex_factors(a, b, m, k, n):
+    return [a.view(np.complex64), b.view(np.complex64)], (m, n)
+
+
+def check_complex_matmul(a, b, at):
+    rows, columns = np.divmod(at, b.shape[1])
+    return near(np.einsum("ik,ki->i", a[rows].astype(np.complex128), b[:, columns]), 2e-5)
+
+
+def check_einsum(a, b, at):
+    batch, row, column = np.unravel_index(at, (len(a), a.shape[1], b.shape[1]))
+    return near((a[batch, row].astype(np.float64) * b[batch, column]).sum(1), 2e-5)
+
+
+# Functions that are composed of the kernels above and of the indexing kernels.
+COMPOSED = (
+    Case(
+        "mask",
+        "a[a > 0.5]",
+        1.0,
+        ((2**26,), (2**20,)),
+        lambda n: [(n,), None],
+        lambda a, at: near(a[a > 0.5][at], 0),
+        prepare=above_half,
+    ),
+    Case(
+        "add_at",
+        "add.at",
+        0.8,
+        ((2**24, 2**20), (2**18, 2**14)),
+        lambda n, count: [(n,), (n,), None],
+        lambda i, v, zeros, at: near(np.bincount(i, v, zeros.size)[at], 1e-5),
+        prepare=scattered,
+    ),
+    Case(
+        "unique",
+        "unique int64",
+        0.7,
+        ((2**24, 2**20), (2**16, 2**12)),
+        lambda n, count: [(n,), None],
+        lambda a, at: near(np.flatnonzero(np.bincount(a))[at], 0),
+        result=np.int64,
+        prepare=few_values,
+    ),
+    Case(
+        "searchsorted",
+        "searchsorted",
+        0.9,
+        ((2**24, 2**20), (2**18, 2**14)),
+        lambda n, count: [(count,), (n,), None],
+        lambda a, v, at: near(np.searchsorted(a, v[at]), 0),
+        result=np.int64,
+        prepare=lambda a, v, *_: ([np.sort(a), v], v.shape),
+    ),
+    Case(
+        "median",
+        "median",
+        0.9,
+        ((2**24 + 1,), (2**16 + 1,)),
+        lambda n: [(n,), ()],
+        lambda a, at: near(np.median(a), 0),
+    ),
+    Case(
+        "einsum",
+        "einsum bij,bkj->bik",
+        0.8,
+        ((64, 256, 512), (4, 64, 128)),
+        lambda b, i, j: [(b, i, j), (b, i, j), (b, i, i)],
+        check_einsum,
+        samples=512,
+    ),
+    Case(
+        "complex",
+        "matmul complex64",
+        0.7,
+        ((2048, 2048, 2048), (128, 128, 128)),
+        lambda m, k, n: [(m, 2 * k), (k, 2 * n), None],
+        check_complex_matmul,
+        samples=512,
+        result=np.complex64,
+        method="matmul",
+        prepare=complex_factors,
     ),
 )

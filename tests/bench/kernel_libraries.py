@@ -32,6 +32,15 @@ class Kernels:
         self.power = lambda a: a**2.5
         self.bincount = module.bincount
         self.transpose = lambda a: module.ascontiguousarray(a.T)
+        self.mask = lambda a: a[a > 0.5]
+        self.unique, self.searchsorted = module.unique, module.searchsorted
+        self.median = module.median
+        self.einsum = lambda a, b: module.einsum("bij,bkj->bik", a, b)
+
+    def add_at(self, indices, values, zeros):
+        totals = self.module.zeros_like(zeros)
+        self.module.add.at(totals, indices, values)
+        return totals
 
     def sample(self, result, at):
         return self.download(result.reshape(-1)[self.upload(at)])
@@ -62,6 +71,9 @@ class Torch(Kernels, libraries.Torch):
         self.half = self.matmul
         self.conv2d = lambda x, weight: torch.nn.functional.conv2d(x, weight, padding=1)
         self.normal = lambda size: torch.randn(size, device=self.device)
+
+    def add_at(self, indices, values, zeros):
+        return self.module.zeros_like(zeros).index_add_(0, indices, values)
 
 
 class CuPy(Kernels, libraries.CuPy):

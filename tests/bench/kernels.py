@@ -9,13 +9,14 @@ from pathlib import Path
 import chart
 import numpy as np
 from harness import DOCS, make_parser, reporting, verdict
-from kernel_cases import CASES, LAGGING
+from kernel_cases import CASES, COMPOSED, LAGGING
 from kernel_libraries import CuPy, Ours, Torch
 from timing import Trial, race
 
-BY_NAME = {case.name: case for case in CASES + LAGGING}
+BY_NAME = {case.name: case for case in CASES + LAGGING + COMPOSED}
 SECTIONS = {name: [case] for name, case in BY_NAME.items()}
 SECTIONS["lagging"] = [BY_NAME["half"], *LAGGING]
+SECTIONS["composed"] = COMPOSED
 
 
 @cache
@@ -42,6 +43,8 @@ def inputs(case, size, small):
         .astype(case.dtype, copy=False)
         for seed, shape in enumerate(input_shapes)
     ]
+    if case.prepare:
+        hosts, result_shape = case.prepare(*hosts, *size)
     count = math.prod(result_shape)
     # The ends are where a wrong tail or offset shows.
     at = np.union1d(np.random.default_rng(0).integers(count, size=case.samples), [0, count - 1])
@@ -64,8 +67,8 @@ def measure(name, size, options, library):
     def check(result, _):
         assert tuple(result.shape) == result_shape, f"got the shape {result.shape}"
         values = library.sample(result, at)
-        assert values.dtype == case.dtype, f"got the dtype {values.dtype}"
-        return {"samples": values.astype(np.float64)}
+        assert values.dtype == (case.result or case.dtype), f"got the dtype {values.dtype}"
+        return {"samples": values.astype(np.promote_types(values.dtype, np.float64))}
 
     return race({library.name: Trial(run, check)}, options.seconds)
 
@@ -86,7 +89,8 @@ def judge_and_report(report, workload, case, size, results):
 
 
 def parse_options():
-    parser = make_parser(__doc__, SECTIONS, (Ours, Torch, CuPy), 0.1, only_when_named=["lagging"])
+    groups = ["lagging", "composed"]
+    parser = make_parser(__doc__, SECTIONS, (Ours, Torch, CuPy), 0.1, only_when_named=groups)
     parser.add_argument("--small", action="store_true", help="sizes for a CPU device")
     parser.add_argument("--round-only", action="store_true", help="leave the awkward sizes out")
     parser.add_argument("--chart", type=Path, default=DOCS / "kernel-ratios.svg")
