@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from expression_checks import check, lines
 from hypothesis import given
 from hypothesis import strategies as st
 from library_support import assert_same, guarded, layouts, place, sample, seeds, shapes
@@ -242,3 +243,41 @@ def test_copy_and_astype_inside_a_fused_function(mgr):
     host = sample(9, "f4") * 50
     truncate = kc.fuse(lambda x: knp.astype(knp.copy(x), np.int32))
     assert_same(truncate(mgr.array(host)), host.astype(np.int32))
+
+
+@pytest.mark.parametrize("order", "CFAK")
+@lines("""
+    xp.copy(t.T, O), xp.copy(t.transpose(1, 2, 0)[::-1], O), xp.copy(t, O, subok=True)
+    xp.array(t.T, order=O), xp.asarray(t.T, "f8", O), xp.asarray(t[::-1], order=O)
+    xp.asarray(np.eye(2, 3).T, order=O), xp.array([[1, 2], [3, 4]], order=O)
+    xp.zeros_like(t.T, order=O), xp.ones_like(t.swapaxes(0, 1), order=O, shape=(4, 2, 5))
+    xp.full_like(t.T, v, order=O, shape=(2, 5))
+    xp.ravel(t.T, O), xp.ravel(t.transpose(2, 0, 1)[::-2], O)
+    xp.ravel(xp.broadcast_to(m.T[:, None], (4, 2, 3)), O)
+""")
+def test_an_order_that_is_asked_for(mgr, expression, order):
+    check(mgr, expression.replace("O", repr(order)), strides=True)
+
+
+@lines("""
+    xp.zeros((2, 3), order="F"), xp.full((2, 3), [1, 2, 3], order="f"), xp.eye(2, 3, 1, int, "F")
+    xp.asfortranarray(t), xp.asfortranarray(s), xp.ascontiguousarray(t.T, "f8")
+    xp.isfortran(m), xp.isfortran(m.T), xp.isfortran(v), xp.isfortran(m.T[::2])
+""")
+def test_fortran_order(mgr, expression):
+    check(mgr, expression, strides=True)
+
+
+def test_new_arrays_are_in_c_order_by_default(mgr):
+    host = sample((3, 4), "i4").T
+    a = knp.asarray(host, order="F")
+    for new in (knp.copy(a), knp.array(a), knp.astype(a, "i4"), knp.zeros_like(a), knp.array(host)):
+        assert new.strides == (12, 4)
+    assert knp.asarray(a) is knp.asfortranarray(a) is knp.astype(a, "i4", False, order="F") is a
+
+
+def test_astype_to_another_manager(mgr, fresh_mgr):
+    host = sample((3, 4), "i4")
+    moved = knp.astype(fresh_mgr.array(host), "f8", order="F", device=mgr)
+    assert moved.device is mgr and knp.isfortran(moved)
+    assert_same(moved, host.astype("f8"))

@@ -1,0 +1,5 @@
+"""The parts of `numpy.lib` that work on Arrays."""
+
+from . import stride_tricks
+
+__all__ = ["stride_tricks"]
