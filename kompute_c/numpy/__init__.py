@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401, F403
 
+import numpy as _numpy
 from numpy import bool_ as bool
 from numpy import (
     e,
@@ -24,18 +25,32 @@ from numpy import (
 
 from .._core import Array as _Array
 from .._publish import publish as _publish
+from . import lib as lib
 from . import random as random
+from ._applying import *
+from ._conversion import *
 from ._copying import *
 from ._counting import *
 from ._creation import *
+from ._dtypes import *
 from ._editing import *
+from ._einsum import *
+from ._files import *
 from ._functions import *
 from ._gathering import *
+from ._grids import *
 from ._index_arrays import *
+from ._interpolation import *
 from ._joining import *
 from ._matmul import *
+from ._matrices import *
 from ._nonzero import *
+from ._orders import *
+from ._padding import *
+from ._printing import *
+from ._products import *
 from ._queries import *
+from ._ranges import *
 from ._reductions import *
 from ._scan import *
 from ._scattering import *
@@ -43,6 +58,7 @@ from ._searching import *
 from ._selecting import *
 from ._sets import *
 from ._sorting import *
+from ._splitting import *
 from ._views import *
 
 bool_ = bool
@@ -50,5 +66,5 @@ ndarray = _Array
 
 __all__ = [name for name in dir() if name[0].isalpha()]
 
-_members = map(globals().__getitem__, __all__)
+_members = [globals()[name] for name in __all__ if globals()[name] is not vars(_numpy).get(name)]
 _publish(__name__, *[one for one in _members if callable(one) and not isinstance(one, type)])

@@ -15,7 +15,8 @@ from .._publish import publish
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of
 from ._conversion import asarray, first_array, manager_for
 from ._copying import astype, copyto
-from ._joining import concatenate, repeat
+from ._joining import concatenate
+from ._nonzero import flatnonzero
 from ._ranges import arange, linspace
 from ._views import at_least, broadcast_arrays, moveaxis, reshape
 
@@ -106,7 +107,7 @@ def _positions(given: Operand, manager: Manager) -> Array:
     if line.ndim != 1:
         raise ValueError(f"expected indices of 1 dimension, got {line.ndim}")
     if line.dtype.kind == "b":
-        return repeat(arange(line.size, device=manager), line)
+        return flatnonzero(line) if isinstance(line, Array) else manager.array(np.flatnonzero(line))
     return asarray(line, np.intp if not line.size and line is not given else None, device=manager)
 
 

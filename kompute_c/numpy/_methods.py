@@ -23,6 +23,7 @@ from ._attributes import Flags as flags
 from ._attributes import Flat as flat
 from ._functions import round
 from ._indexing import getitem, setitem
+from ._orders import astype_in_order, copy_in_order, ravel_in_order, reshape_in_order
 from ._ufunc_methods import accumulate as ufunc_accumulate
 from ._ufunc_methods import at as ufunc_at
 from ._ufunc_methods import call_with_other_count as ufunc_call_with_other_count

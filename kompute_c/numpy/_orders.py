@@ -1,4 +1,7 @@
-"""Memory orders. An array in any order is a transposed view of one in C order."""
+"""Memory orders. An array in any order is a transposed view of one in C order.
+
+The extension knows only C order, and calls the functions that end in `_in_order` for the others.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import Array, transpose
+from .._codegen.promotion import Casting
+from .._core import Array, astype, copy, transpose
+from .._host import host_operand
+from .._manager import Manager
+from ._arguments import Operand, manager_of
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import DTypeLike, NDArray
 
 __all__ = ["isfortran"]
 
@@ -64,3 +71,44 @@ def rebuilt(make: Callable[[Any], Array], model: Array | NDArray[Any], order: st
         return make(model)
     axes = memory_axes(order, model)
     return restored(make(model.transpose(axes)), axes)
+
+
+def copy_in_order(a: Operand, order: str) -> Array:
+    return rebuilt(copy, a if isinstance(a, Array) else host_operand(a), order)
+
+
+def astype_in_order(
+    x: Operand,
+    dtype: DTypeLike,
+    copies: bool,
+    casting: Casting,
+    order: str | None,
+    device: Manager | None,
+) -> Array:
+    manager = manager_of(x) if device is None else manager_of(device=device)
+    source = x if isinstance(x, Array) else host_operand(x)
+    if isinstance(source, Array) and source.device is manager:
+        if not copies and source.dtype == np.dtype(dtype) and has_order(source, order):
+            return source
+        return rebuilt(lambda one: astype(one, dtype, casting=casting), source, order)
+    return rebuilt(
+        lambda one: astype(manager.array(np.asarray(one)), dtype, False, casting=casting),
+        source,
+        order,
+    )
+
+
+def ravel_in_order(array: Array, order: str, copies: bool = False) -> Array:
+    ordered = array.transpose(memory_axes(order, array))
+    return ordered.flatten() if copies else ordered.ravel()
+
+
+def reshape_in_order(
+    array: Array, shape: tuple[int, ...], order: str, copies: bool | None
+) -> Array:
+    letter = order_letter(order)
+    if letter == "K":
+        raise ValueError("expected order 'C', 'F' or 'A' for a new shape, got 'K'")
+    if letter == "F" or (letter == "A" and isfortran(array)):
+        return array.T.reshape(shape[::-1], copy=copies).T
+    return array.reshape(shape, copy=copies)

@@ -10,7 +10,6 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.exceptions import AxisError
 
-from .. import _core
 from .._core import (
     Array,
     broadcast_to,
@@ -19,14 +18,13 @@ from .._core import (
     flip,
     matrix_transpose,
     moveaxis,
+    ravel,
     reshape,
     squeeze,
     swapaxes,
     transpose,
 )
-from .._host import host_operand
 from ._arguments import Ints, Operand, as_arrays, as_ints, normalize_axes, normalize_axis
-from ._orders import memory_axes
 
 __all__ = [
     "atleast_1d",
@@ -112,14 +110,6 @@ def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
     array = moveaxis(x, axis, 0)
     (count, *lengths), (step, *strides) = array.shape, array.strides
     return tuple(view(array, lengths, strides, i * step) for i in range(count))
-
-
-def ravel(a: Operand, order: str | None = "C") -> Array:
-    """The elements in one contiguous dimension, copied only if need be."""
-    if order == "C":
-        return _core.ravel(a)
-    source = a if isinstance(a, Array) else host_operand(a)
-    return _core.ravel(source.transpose(memory_axes(order, source)))
 
 
 def _one_or_all(arrays: list[Array]) -> Any:

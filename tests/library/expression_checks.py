@@ -46,7 +46,8 @@ def check(mgr, expression, *, waits=False, strides=False, **operands):
     """
     code = compile(expression, "<expression>", "eval")
     hosts = operands or {name: OPERANDS[name] for name in OPERANDS if name in code.co_names}
-    expected = _evaluate(code, np, {name: host.copy() for name, host in hosts.items()})
+    theirs = {name: host.copy() for name, host in hosts.items()}
+    expected = _evaluate(code, np, theirs)
     arrays = {name: mgr.array(h if waits else np.zeros_like(h)) for name, h in hosts.items()}
     previous = kc.set_default_manager(_destroyed_manager() if hosts else mgr)
     try:
@@ -61,18 +62,20 @@ def check(mgr, expression, *, waits=False, strides=False, **operands):
     finally:
         kc.set_default_manager(previous)
     _assert_matches(mgr, result, expected, strides)
+    # It may have written to its operands.
+    _assert_matches(mgr, list(arrays.values()), list(theirs.values()), False)
 
 
 def _assert_matches(mgr, result, expected, strides):
     if isinstance(expected, list | tuple):
-        assert type(result) is type(expected)
+        assert type(result).__name__ == type(expected).__name__
         for pair in zip(result, expected, strict=True):
             _assert_matches(mgr, *pair, strides)
     elif isinstance(expected, np.ndarray | np.generic):
         assert type(result) is kc.Array and result.device is mgr
         assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
         assert not strides or result.strides == expected.strides
-        if expected.dtype.kind == "f":
+        if expected.dtype.kind in "fc":
             tolerance = 100 * np.finfo(expected.dtype).eps
             np.testing.assert_allclose(result.numpy(), expected, tolerance, tolerance)
         else:

@@ -6,8 +6,6 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-import kompute_c.numpy as knp
-
 INTEGER_DTYPES = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOAT_DTYPES = [np.dtype(f"f{size}") for size in (2, 4, 8)]
 DTYPES = [np.dtype(bool), *INTEGER_DTYPES, *FLOAT_DTYPES]
@@ -81,25 +79,3 @@ def assert_same(array, expected):
         np.testing.assert_array_equal(actual, expected)
     else:
         assert actual.tobytes() == expected.tobytes()
-
-
-def assert_all_same(got, expected, rtol=0):
-    """As `assert_same`, through tuples and lists."""
-    if isinstance(expected, (tuple, list)):
-        for ours, theirs in zip(got, expected, strict=True):
-            assert_all_same(ours, theirs, rtol)
-    elif rtol:
-        np.testing.assert_allclose(got.numpy(), expected, rtol, strict=True)
-    else:
-        assert_same(got, expected)
-
-
-def assert_like_numpy(mgr, expression, hosts, rtol=0):
-    """Evaluates `expression` with numpy on `hosts`, and on Arrays of them. It may change them."""
-    theirs = {name: host.copy() for name, host in hosts.items()}
-    ours = {name: mgr.array(host) for name, host in hosts.items()}
-    expected = eval(expression, {"np": np, **theirs})
-    got = eval(expression, {"np": knp, **ours})
-    if expected is not None:
-        assert_all_same(got, expected, rtol)
-    assert_all_same(list(ours.values()), list(theirs.values()))

@@ -252,6 +252,7 @@ def test_copy_and_astype_inside_a_fused_function(mgr):
     xp.asarray(np.eye(2, 3).T, order=O), xp.array([[1, 2], [3, 4]], order=O)
     xp.zeros_like(t.T, order=O), xp.ones_like(t.swapaxes(0, 1), order=O, shape=(4, 2, 5))
     xp.full_like(t.T, v, order=O, shape=(2, 5))
+    t.T.copy(O), t.T.astype('f8', order=O), t.T.flatten(O), t.swapaxes(0, 1).ravel(O)
     xp.ravel(t.T, O), xp.ravel(t.transpose(2, 0, 1)[::-2], O)
     xp.ravel(xp.broadcast_to(m.T[:, None], (4, 2, 3)), O)
 """)

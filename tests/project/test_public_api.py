@@ -10,6 +10,7 @@ import inspect
 import types
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kompute_c as kc
@@ -18,7 +19,14 @@ SNAPSHOT = Path(__file__).parents[1] / "public_api.txt"
 SLOT_TYPES = (types.MethodDescriptorType, types.WrapperDescriptorType)
 LITERAL_TYPES = (types.NoneType, bool, int, float, str, bytes, tuple)
 PRIVATE_BASES = ("KernelBase", "ManagerBase")
-MODULES = ["kompute_c", "kompute_c.numpy", "kompute_c.numpy.random", "kompute_c.dask"]
+MODULES = [
+    "kompute_c",
+    "kompute_c.numpy",
+    "kompute_c.numpy.random",
+    "kompute_c.numpy.lib.stride_tricks",
+    "kompute_c.special",
+    "kompute_c.dask",
+]
 
 
 def stub_signatures():
@@ -90,7 +98,9 @@ def describe_module(name):
     # pytest rewrites a package that has a plugin, and adds globals such as @py_builtins.
     for member in filter(str.isidentifier, module.__all__):
         path, value = f"{name}:{member}", getattr(module, member)
-        if not inspect.isclass(value):
+        if value is vars(np).get(member):
+            lines.append(path)
+        elif not inspect.isclass(value):
             lines.append(path + signature(value))
         elif not is_ours(value):
             lines.append(path)

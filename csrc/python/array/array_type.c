@@ -160,7 +160,7 @@ static PyMethodDef methods[] = {
            "The same values in another shape: a view where the strides allow it, else a copy."),
     METHOD("transpose", array_transpose, "($self, /, *axes)\n--\n\n"
            "A view with its axes permuted, by default reversed."),
-    METHOD_0("flatten", array_flatten, "A flat copy."),
+    METHOD("flatten", array_flatten, "($self, /, order='C')\n--\n\nA flat copy."),
     METHOD("view", array_view_as, "($self, /, dtype=None)\n--\n\n"
            "The same bytes as another dtype; the last axis changes length with the item size."),
     METHOD("fill", fill, "($self, /, value)\n--\n\nSets every element."),

@@ -259,25 +259,27 @@ PyObject *library_copyto(PyObject *Py_UNUSED(self), ARGUMENTS) {
 }
 
 PyObject *library_copy(PyObject *self, ARGUMENTS) {
-    PARSE_FUNCTION(given, "copy", 1, 2, {"a", "order"});
-    PyObject *order = given[1];
-    bool is_letter = is_given(order) && PyUnicode_Check(order) && PyUnicode_GetLength(order) == 1;
-    Py_UCS4 letter = is_letter ? PyUnicode_ReadChar(order, 0) : 0;
-    if (is_given(order) && letter != 'C' && letter != 'K' && letter != 'A')
-        return type_error("new arrays are in C order, got order=%R", order);
+    PARSE_FUNCTION(given, "copy", 1, 3, {"a", "order", "subok"});
     if (IS(given[0], Symbolic))
         return PyObject_CallMethod(given[0], "copy", NULL);
+    if (!is_c_order(given[1]))
+        return call_up(UP_METHODS, "copy_in_order", "(OO)", given[0], given[1]);
     return (PyObject *)(is_array(given[0]) ? array_copy((Array *)given[0]) : to_array(given[0]));
 }
 
 PyObject *library_astype(PyObject *self, ARGUMENTS) {
-    PARSE_FUNCTION(given, "astype", 2, 3, {"x", "dtype", "copy", "casting"});
+    PARSE_FUNCTION(given, "astype", 2, 3,
+                   {"x", "dtype", "copy", "casting", "order", "subok", "device"});
     NPY_CASTING casting = NPY_UNSAFE_CASTING;
     bool copy = true;
     if (!to_truth(given[2], &copy) || !to_casting(given[3], &casting))
         return NULL;
     if (IS(given[0], Symbolic))
         return PyObject_CallMethod(given[0], "astype", "OO", given[1], copy ? Py_True : Py_False);
+    if (is_given(given[4]) || is_given(given[6]))
+        return call_up(UP_METHODS, "astype_in_order", "(OOisOO)", given[0], given[1], copy,
+                       casting_name(casting), given[4] ? given[4] : Py_None,
+                       given[6] ? given[6] : Py_None);
     Array *array = to_array(given[0]), *result = NULL;
     PyArray_Descr *dtype = array ? to_device_dtype(given[1]) : NULL;
     if (dtype && !copy && PyArray_EquivTypes(dtype, array->dtype))

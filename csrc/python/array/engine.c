@@ -23,15 +23,14 @@ static PyType_Spec symbolic_spec = {
 
 static PyMethodDef functions[] = {
     METHOD("copy", library_copy,
-           "(a, order='C')\n--\n\nA new array in C order with the values of `a`."),
+           "(a, order='C', subok=False)\n--\n\nA new array with the values of `a`."),
     METHOD(
         "copyto", library_copyto,
         "(dst, src, casting='same_kind', where=True)\n--\n\n"
         "Writes `src`, broadcast and cast, into `dst` where the mask holds. The two may overlap."),
-    METHOD(
-        "astype", library_astype,
-        "(x, dtype, copy=True, *, casting='unsafe')\n--\n\n"
-        "`x` cast to `dtype`, in C order; `x` itself if `copy` is false and the dtype is its own."),
+    METHOD("astype", library_astype,
+           "(x, dtype, copy=True, *, casting='unsafe', order=None, subok=True, device=None)\n--\n\n"
+           "`x` cast to `dtype`; `x` itself if `copy` is false and nothing needs to change."),
     METHOD(
         "matmul", library_matmul,
         "(a, b, /, out=None)\n--\n\n"

@@ -25,6 +25,12 @@ typedef struct {
                                 out))                                                              \
     return NULL
 
+// Whether an `order=` is left out, None or "C". kompute_c/numpy/_orders.py has the others.
+static inline bool is_c_order(PyObject *order) {
+    return !is_given(order) ||
+           (PyUnicode_Check(order) && PyUnicode_CompareWithASCIIString(order, "C") == 0);
+}
+
 // One of `array` and `number` is set, and is owned.
 typedef struct {
     Array *array;

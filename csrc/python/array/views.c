@@ -166,22 +166,12 @@ static Array *reshaped(Array *array, const Shape *shape, CopyRule copy) {
     return result;
 }
 
-// Fortran order is C order with the axes reversed.
 static Array *reshaped_in_order(Array *array, const Shape *shape, PyObject *order, CopyRule copy) {
-    bool is_text = order && PyUnicode_Check(order);
-    if (!order || (is_text && PyUnicode_CompareWithASCIIString(order, "C") == 0))
+    if (is_c_order(order))
         return reshaped(array, shape, copy);
-    if (!is_text || PyUnicode_CompareWithASCIIString(order, "F") != 0)
-        return type_error("expected order 'C' or 'F', got %R", order);
-    Shape backwards = {.ndim = shape->ndim};
-    for (int axis = 0; axis < shape->ndim; axis++)
-        backwards.dims[axis] = shape->dims[shape->ndim - 1 - axis];
-    Array *source = reversed_axes(array);
-    Array *shaped = source ? reshaped(source, &backwards, copy) : NULL;
-    Array *result = shaped ? reversed_axes(shaped) : NULL;
-    DROP(shaped);
-    DROP(source);
-    return result;
+    PyObject *rule = copy == COPY_IF_NEEDED ? Py_None : copy == COPY_ALWAYS ? Py_True : Py_False;
+    return (Array *)call_up(UP_METHODS, "reshape_in_order", "(ONOO)", array,
+                            from_dims(shape->dims, shape->ndim), order, rule);
 }
 
 // Works out a length of -1.
@@ -226,7 +216,9 @@ static Array *reshape(Array *array, PyObject *const *options) {
 }
 
 static Array *ravel(Array *array, PyObject *const *options) {
-    Array *flat = reshaped_in_order(array, &(Shape){1, {array->size}}, options[0], COPY_IF_NEEDED);
+    if (!is_c_order(options[0]))
+        return (Array *)call_up(UP_METHODS, "ravel_in_order", "(OO)", array, options[0]);
+    Array *flat = reshaped(array, &(Shape){1, {array->size}}, COPY_IF_NEEDED);
     Array *result = flat ? array_dense(flat) : NULL;
     DROP(flat);
     return result;
@@ -266,7 +258,7 @@ static VIEW_FUNCTION(matrix_transpose, 1, 1, {"x"})
 static VIEW_FUNCTION(moveaxis, 3, 3, {"a", "source", "destination"})
 static VIEW_FUNCTION(expand_dims, 1, 2, {"a", "axis"})
 static VIEW_FUNCTION(flip, 1, 2, {"m", "axis"})
-static VIEW_FUNCTION(broadcast_to, 2, 2, {"array", "shape"})
+static VIEW_FUNCTION(broadcast_to, 2, 3, {"array", "shape", "subok"})
 static VIEW_FUNCTION(diagonal, 1, 4, {"a", "offset", "axis1", "axis2"})
 
 PyMethodDef view_functions[] = {
@@ -288,7 +280,7 @@ PyMethodDef view_functions[] = {
            "A view with axes of length 1 at the given places of the result."),
     METHOD("flip", library_flip, "(m, axis=None)\n--\n\n"
            "A view reversed along the given axes, by default all."),
-    METHOD("broadcast_to", library_broadcast_to, "(array, shape)\n--\n\n"
+    METHOD("broadcast_to", library_broadcast_to, "(array, shape, subok=False)\n--\n\n"
            "A read-only view that repeats `array` to `shape`."),
     METHOD("diagonal", library_diagonal, "(a, offset=0, axis1=0, axis2=1)\n--\n\n"
            "A read-only view of a diagonal, which becomes the last axis."),
@@ -318,7 +310,10 @@ PyObject *array_transpose(Array *self, ARGUMENTS) {
     return (PyObject *)result;
 }
 
-PyObject *array_flatten(Array *self, PyObject *Py_UNUSED(unused)) {
+PyObject *array_flatten(Array *self, ARGUMENTS) {
+    PARSE(given, "flatten", 0, 1, {"order"});
+    if (!is_c_order(given[0]))
+        return call_up(UP_METHODS, "ravel_in_order", "(OOi)", self, given[0], true);
     return (PyObject *)reshaped(self, &(Shape){1, {self->size}}, COPY_ALWAYS);
 }
 

@@ -13,7 +13,7 @@ PyObject *library_swapaxes(PyObject *self, ARGUMENTS);
 // Methods and attributes whose arguments differ from the function's.
 PyObject *array_reshape(Array *self, ARGUMENTS);
 PyObject *array_transpose(Array *self, ARGUMENTS);
-PyObject *array_flatten(Array *self, PyObject *unused);
+PyObject *array_flatten(Array *self, ARGUMENTS);
 PyObject *array_get_transposed(Array *self, void *unused);
 PyObject *array_get_matrix_transposed(Array *self, void *unused);
 
