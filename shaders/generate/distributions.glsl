@@ -7,23 +7,15 @@
 
 #if DISTRIBUTION == INTEGERS
 
-// The upper half of a 128-bit product.
-uint64_t product_high(uint64_t a, uint64_t b) {
-    u64vec2 x = u64vec2(unpack32(a)), y = u64vec2(unpack32(b));
-    uint64_t middle = x.y * y.x + (x.x * y.x >> 32);
-    return x.y * y.y + (middle >> 32) + (x.x * y.y + (middle & 0xFFFFFFFFul) >> 32);
-}
+#include "scaling.glsl"
 
 // The bits are a fraction that scales `span`. With twice the span's bits, no rejection is needed.
 Block draw(uvec4 bits) {
-    uint64_t upper = pack64(bits.xy), lower = pack64(bits.zw);
 #if LANES == 2
-    return Block(P.low + u64vec2(product_high(upper, P.span), product_high(lower, P.span)));
+    uint64_t first = kc_product_high(pack64(bits.xy), P.span);
+    return Block(P.low + u64vec2(first, kc_product_high(pack64(bits.zw), P.span)));
 #else
-    uint64_t fraction = upper * P.span;
-    uint64_t carry = uint64_t(fraction + product_high(lower, P.span) < fraction);
-    // A span of 2^64 arrives as 0.
-    return Block(P.low + (P.span == 0ul ? upper : product_high(upper, P.span) + carry));
+    return Block(P.low + kc_below(bits, P.span));
 #endif
 }
 

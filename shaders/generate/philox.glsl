@@ -1,7 +1,7 @@
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011): 128 random bits for each counter and key.
 #pragma once
 
-uvec4 philox(uvec4 counter, uvec2 key) {
+uvec4 kc_philox(uvec4 counter, uvec2 key) {
     [[unroll]] for (int i = 0; i < 10; i++) {
         uvec2 first = unpack32(uint64_t(counter.x) * 0xD2511F53ul);
         uvec2 second = unpack32(uint64_t(counter.z) * 0xCD9E8D57ul);

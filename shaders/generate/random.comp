@@ -21,12 +21,12 @@ void main() {
     // A group's blocks are a power of two in number, so its counters share their upper word.
     uvec2 counter = unpack32(first);
     for (uint i = 0; i < mine; i += GROUP_SIZE)
-        blocks.at[i] = draw(philox(uvec4(counter.x + i, counter.y, number), P.key));
+        blocks.at[i] = draw(kc_philox(uvec4(counter.x + i, counter.y, number), P.key));
 
 #if LANES > 1
     uint rest = uint(P.count) % LANES;
     if (first == 0ul && rest != 0u) {
-        Block last = draw(philox(uvec4(unpack32(whole_blocks), number), P.key));
+        Block last = draw(kc_philox(uvec4(unpack32(whole_blocks), number), P.key));
         Target tail = ADVANCE(Target, P.target, whole_blocks * BLOCK_BYTES);
         [[unroll]] for (int i = 0; i < LANES - 1; i++) if (i < rest) tail.at[i] = last[i];
     }

@@ -1,0 +1,65 @@
+"""Seeded random numbers, made on the device by the counter-based generator Philox4x32-10."""
+
+# ruff: noqa: F401
+
+from types import FunctionType as _FunctionType
+
+from numpy.random import SeedSequence
+
+from ..._publish import publish as _publish
+from ._generator import Generator, default_rng
+from ._legacy import RandomState
+from ._shared import (
+    beta,
+    binomial,
+    bytes,
+    chisquare,
+    choice,
+    dirichlet,
+    exponential,
+    f,
+    gamma,
+    geometric,
+    get_state,
+    gumbel,
+    laplace,
+    logistic,
+    lognormal,
+    multinomial,
+    multivariate_normal,
+    negative_binomial,
+    normal,
+    pareto,
+    permutation,
+    poisson,
+    power,
+    rand,
+    randint,
+    randn,
+    random,
+    random_integers,
+    random_sample,
+    ranf,
+    rayleigh,
+    sample,
+    seed,
+    set_state,
+    shuffle,
+    standard_cauchy,
+    standard_exponential,
+    standard_gamma,
+    standard_normal,
+    standard_t,
+    triangular,
+    uniform,
+    weibull,
+)
+
+__all__ = [name for name in dir() if name[0].isalpha()]
+
+_publish(__name__, *[globals()[name] for name in __all__ if name != "SeedSequence"])
+# Pickles name an inherited method by its public path too.
+for _base in Generator.__mro__[1:-1]:
+    for _name, _method in vars(_base).items():
+        if isinstance(_method, _FunctionType):
+            _method.__module__, _method.__qualname__ = __name__, f"Generator.{_name}"

@@ -1,0 +1,210 @@
+"""The distributions that Generator and RandomState share."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from typing import TYPE_CHECKING, SupportsIndex
+
+import numpy as np
+
+from ..._core import Array
+from .._arguments import Ints, Operand
+from .._functions import add, exp, log1p, multiply, negative
+from . import _samplers, _vectors
+from ._parameters import (
+    anywhere,
+    float_dtype,
+    not_negative,
+    parameter,
+    positive,
+    probability,
+    refuse,
+)
+from ._stream import Stream
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+# Ten standard deviations below the largest int64, as in numpy.
+_MOST_POISSON = 2.0**63 - 10 * 2**31.5
+
+
+class Distributions(Stream):
+    def bytes(self, length: SupportsIndex) -> builtins.bytes:
+        """Random bytes on the host, so the call waits."""
+        return self._integers(0, 256, operator.index(length), np.uint8).numpy().tobytes()
+
+    def _uniform(
+        self, low: Operand, high: Operand, size: Ints | None, dtype: DTypeLike, is_ordered: bool
+    ) -> Array:
+        wanted = float_dtype(dtype)
+        start, end = parameter("low", low, wanted), parameter("high", high, wanted)
+        shape = self._shape(size, start, end)
+        with np.errstate(all="ignore"):
+            width = end - start
+        if anywhere(~np.isfinite(width)):
+            raise OverflowError("expected high - low to be finite")
+        if is_ordered:
+            not_negative("high - low", width, wanted)
+        return add(multiply(self.random(shape, wanted), width), start)
+
+    def normal(
+        self,
+        loc: Operand = 0.0,
+        scale: Operand = 1.0,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> Array:
+        """Normal floats of mean `loc` and standard deviation `scale`."""
+        wanted = float_dtype(dtype)
+        mean, spread = parameter("loc", loc, wanted), not_negative("scale", scale, wanted)
+        standard = self.standard_normal(self._shape(size, mean, spread), wanted)
+        return add(multiply(standard, spread), mean)
+
+    def lognormal(
+        self, mean: Operand = 0.0, sigma: Operand = 1.0, size: Ints | None = None
+    ) -> Array:
+        """Floats whose logarithms are normal, with that mean and standard deviation."""
+        centre, spread = parameter("mean", mean), not_negative("sigma", sigma)
+        standard = self.standard_normal(self._shape(size, centre, spread))
+        return exp(add(multiply(standard, spread), centre))
+
+    def standard_exponential(
+        self,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.float64,
+        method: str = "zig",
+        out: Array | None = None,
+    ) -> Array:
+        """Exponential floats of mean 1. Every `method` inverts the distribution function."""
+        uniform = self.random(self._size_for(out, size, float_dtype(dtype)), dtype)
+        return negative(log1p(negative(uniform)), out=out)
+
+    def exponential(self, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Exponential floats of mean `scale`."""
+        mean = not_negative("scale", scale)
+        return multiply(self.standard_exponential(self._shape(size, mean)), mean)
+
+    def standard_gamma(
+        self,
+        shape: Operand,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.float64,
+        out: Array | None = None,
+    ) -> Array:
+        """Gamma floats of scale 1."""
+        size = self._size_for(out, size, float_dtype(dtype))
+        parameters = not_negative("shape", shape), np.float64(1)
+        return self._sample(_samplers.GAMMA, size, *parameters, dtype=np.dtype(dtype), out=out)
+
+    def gamma(self, shape: Operand, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Gamma floats of mean `shape * scale`."""
+        parameters = not_negative("shape", shape), not_negative("scale", scale)
+        return self._sample(_samplers.GAMMA, size, *parameters)
+
+    def chisquare(self, df: Operand, size: Ints | None = None) -> Array:
+        """Chi-squared floats of `df` degrees of freedom."""
+        return self._sample(_samplers.GAMMA, size, positive("df", df) * 0.5, np.float64(2))
+
+    def beta(self, a: Operand, b: Operand, size: Ints | None = None) -> Array:
+        """Beta floats from 0 to 1, of mean `a / (a + b)`."""
+        return self._sample(_samplers.BETA, size, positive("a", a), positive("b", b))
+
+    def f(self, dfnum: Operand, dfden: Operand, size: Ints | None = None) -> Array:
+        """Floats of Fisher's F distribution."""
+        return self._sample(_samplers.F, size, positive("dfnum", dfnum), positive("dfden", dfden))
+
+    def standard_t(self, df: Operand, size: Ints | None = None) -> Array:
+        """Floats of Student's t distribution."""
+        return self._sample(_samplers.STUDENT, size, positive("df", df))
+
+    def standard_cauchy(self, size: Ints | None = None) -> Array:
+        """Cauchy floats of median 0 and quartiles -1 and 1."""
+        return self._sample(_samplers.CAUCHY, size)
+
+    def laplace(self, loc: Operand = 0.0, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Floats that fall off exponentially on both sides of `loc`."""
+        parameters = parameter("loc", loc), not_negative("scale", scale)
+        return self._sample(_samplers.LAPLACE, size, *parameters)
+
+    def logistic(self, loc: Operand = 0.0, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Logistic floats of mean `loc`."""
+        parameters = parameter("loc", loc), not_negative("scale", scale)
+        return self._sample(_samplers.LOGISTIC, size, *parameters)
+
+    def gumbel(self, loc: Operand = 0.0, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Floats of Gumbel's distribution of maxima, with the mode `loc`."""
+        parameters = parameter("loc", loc), not_negative("scale", scale)
+        return self._sample(_samplers.GUMBEL, size, *parameters)
+
+    def rayleigh(self, scale: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Rayleigh floats with the mode `scale`."""
+        return self._sample(_samplers.RAYLEIGH, size, not_negative("scale", scale))
+
+    def weibull(self, a: Operand, size: Ints | None = None) -> Array:
+        """Weibull floats of shape `a` and scale 1."""
+        return self._sample(_samplers.WEIBULL, size, not_negative("a", a))
+
+    def pareto(self, a: Operand, size: Ints | None = None) -> Array:
+        """Floats of Pareto's second kind of distribution, which starts at 0."""
+        return self._sample(_samplers.PARETO, size, positive("a", a))
+
+    def power(self, a: Operand, size: Ints | None = None) -> Array:
+        """Floats from 0 to 1 with the density `a * x ** (a - 1)`."""
+        return self._sample(_samplers.POWER, size, positive("a", a))
+
+    def triangular(
+        self, left: Operand, mode: Operand, right: Operand, size: Ints | None = None
+    ) -> Array:
+        """Floats whose density rises from `left` to `mode`, and falls to `right`."""
+        low, peak, high = map(parameter, ("left", "mode", "right"), (left, mode, right))
+        refuse((low > peak) | (peak > high) | (low == high), "left <= mode <= right, left < right")
+        return self._sample(_samplers.TRIANGULAR, size, low, peak, high)
+
+    def poisson(self, lam: Operand = 1.0, size: Ints | None = None) -> Array:
+        """Poisson counts of mean `lam`."""
+        mean = parameter("lam", lam)
+        refuse(~((mean >= 0) & (mean <= _MOST_POISSON)), f"0 <= lam <= {_MOST_POISSON}")
+        return self._sample(_samplers.POISSON, size, mean)
+
+    def binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
+        """The successes in `n` trials, each of probability `p`."""
+        parameters = not_negative("n", n, np.int64), probability("p", p)
+        return self._sample(_samplers.BINOMIAL, size, *parameters)
+
+    def geometric(self, p: Operand, size: Ints | None = None) -> Array:
+        """The trials up to and including the first success."""
+        chance = parameter("p", p)
+        refuse(~((chance > 0) & (chance <= 1)), "0 < p <= 1")
+        return self._sample(_samplers.GEOMETRIC, size, chance)
+
+    def negative_binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
+        """The failures before `n` successes."""
+        count, chance = parameter("n", n), parameter("p", p)
+        refuse(~((count > 0) & (chance > 0) & (chance <= 1)), "n > 0 and 0 < p <= 1")
+        with np.errstate(all="ignore"):
+            reach = (1 - chance) / chance * (count + 10 * np.sqrt(count))
+        refuse(reach > _MOST_POISSON, "a smaller n or a larger p, whose counts fit int64")
+        return self._sample(_samplers.NEGATIVE_BINOMIAL, size, count, chance)
+
+    def dirichlet(self, alpha: Operand, size: Ints | None = None) -> Array:
+        """Shares that sum to 1 along a last axis, in the mean as `alpha` does."""
+        return _vectors.dirichlet(self, alpha, size)
+
+    def multinomial(self, n: Operand, pvals: Operand, size: Ints | None = None) -> Array:
+        """How many of `n` trials have each outcome. The last has what `pvals` leaves of 1."""
+        return _vectors.multinomial(self, n, pvals, size)
+
+    def multivariate_normal(
+        self,
+        mean: Operand,
+        cov: Operand,
+        size: Ints | None = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+        *,
+        method: str = "svd",
+    ) -> Array:
+        """Normal vectors along a last axis, with that mean and covariance."""
+        return _vectors.multivariate_normal(self, mean, cov, size, check_valid, tol, method)

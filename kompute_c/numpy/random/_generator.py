@@ -1,0 +1,77 @@
+"""numpy's Generator."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from ..._core import Array
+from .._arguments import Ints, Operand, manager_of
+from . import _selection
+from ._distributions import Distributions
+from ._stream import Seed
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from ..._manager import Manager
+
+
+class Generator(Distributions):
+    """A stream of random arrays on one Manager. Each call or replay is a new draw."""
+
+    def integers(
+        self,
+        low: Operand | SupportsIndex,
+        high: Operand | SupportsIndex | None = None,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.int64,
+        endpoint: bool = False,
+    ) -> Array:
+        """Integers uniform from `low` up to `high`, or from 0 up to `low`."""
+        return self._integers(low, high, size, dtype, endpoint)
+
+    def uniform(
+        self,
+        low: Operand = 0.0,
+        high: Operand = 1.0,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.float64,
+    ) -> Array:
+        """Floats uniform from `low` up to `high`."""
+        return self._uniform(low, high, size, dtype, is_ordered=True)
+
+    def choice(
+        self,
+        a: Operand,
+        size: Ints | None = None,
+        replace: bool = True,
+        p: Operand | None = None,
+        axis: SupportsIndex = 0,
+        shuffle: bool = True,
+    ) -> Array:
+        """Elements of `a` along `axis`, or numbers below `a`. They always come in random order."""
+        return _selection.choice(self, a, size, replace, p, axis)
+
+    def permutation(self, x: Operand, axis: SupportsIndex = 0) -> Array:
+        """The slices of `x` along `axis`, or the numbers below `x`, in random order."""
+        return _selection.permutation(self, x, axis)
+
+    def permuted(
+        self, x: Operand, *, axis: SupportsIndex | None = None, out: Array | None = None
+    ) -> Array:
+        """`x` with each line along `axis` in an order of its own, or with all elements mixed."""
+        return _selection.permuted(self, x, axis, out)
+
+    def shuffle(self, x: Any, axis: SupportsIndex = 0) -> None:
+        """`permutation` in place. For an ndarray or a list, the call waits for the order."""
+        _selection.shuffle(self, x, axis)
+
+
+def default_rng(seed: Seed | Generator = None, *, device: Manager | None = None) -> Generator:
+    """A Generator for `seed`, by default from the system's entropy; a Generator is passed on."""
+    if not isinstance(seed, Generator):
+        return Generator(seed, device=device)
+    manager_of(seed._draws, device=device)
+    return seed
