@@ -197,7 +197,7 @@ def test_integers_with_arrays_of_bounds(mgr):
     values = rng.integers([-128, -1, 126], mgr.array([-126, 1, 128]), (200, 3), np.int8).numpy()
     assert values.dtype == np.int8
     assert [set(column) for column in values.T.tolist()] == [{-128, -127}, {-1, 0}, {126, 127}]
-    low = np.array([0, 2**64 - 2], np.uint64)
+    low = mgr.array([0, 2**64 - 2], np.uint64)
     for high, endpoint in (2**64, False), (2**64 - 1, True):
         whole, top = rng.integers(low, high, (2000, 2), np.uint64, endpoint).numpy().T
         assert stats.kstest(whole / 2.0**64, "uniform").pvalue > SIGNIFICANCE

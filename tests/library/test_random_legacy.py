@@ -108,3 +108,8 @@ def test_pickles_name_public_paths():
         pickled = pickle.dumps(thing)
         assert pickle.loads(pickled) is thing
         assert b"._" not in pickled
+
+
+def test_a_missing_name_says_what_to_do():
+    with pytest.raises(AttributeError, match="'PCG64': it is not implemented; draw with numpy"):
+        _ = random.PCG64

@@ -117,6 +117,7 @@ def test_refused_calls_name_the_cause_and_use_up_no_draw(mgr, rng):
         (lambda: rng.choice(0), ValueError, "at least 1"),
         (lambda: rng.choice(2.5), ValueError, "sequence or an integer"),
         (lambda: rng.choice(3, 4, False), ValueError, "4 of 3"),
+        (lambda: rng.choice(2**63 + 5, 2, False), ValueError, "int64"),
         (lambda: rng.choice(3, -1), ValueError, "negative"),
         (lambda: rng.choice(3, p=[0.5, 0.5]), ValueError, r"p of shape \(3,\)"),
         (lambda: rng.choice(2, p=array), ValueError, "sum to 1"),

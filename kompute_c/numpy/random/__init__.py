@@ -2,8 +2,10 @@
 
 # ruff: noqa: F401
 
+import typing as _typing
 from types import FunctionType as _FunctionType
 
+from numpy import random as _numpy_random
 from numpy.random import SeedSequence
 
 from ..._publish import publish as _publish
@@ -63,3 +65,12 @@ for _base in Generator.__mro__[1:-1]:
     for _name, _method in vars(_base).items():
         if isinstance(_method, _FunctionType):
             _method.__module__, _method.__qualname__ = __name__, f"Generator.{_name}"
+
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        message = f"module {__name__!r} has no attribute {name!r}"
+        if name in _numpy_random.__all__:
+            message += ": it is not implemented; draw with numpy, and upload with knp.asarray"
+        raise AttributeError(message)

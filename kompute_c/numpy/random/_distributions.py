@@ -31,13 +31,21 @@ _MOST_POISSON = 2.0**63 - 10 * 2**31.5
 
 
 class Distributions(Stream):
+    # numpy's Generator.uniform refuses high < low, and its RandomState's does not.
+    _needs_ordered_bounds = True
+
     def bytes(self, length: SupportsIndex) -> builtins.bytes:
         """Random bytes on the host, so the call waits."""
         return self._integers(0, 256, operator.index(length), np.uint8).numpy().tobytes()
 
-    def _uniform(
-        self, low: Operand, high: Operand, size: Ints | None, dtype: DTypeLike, is_ordered: bool
+    def uniform(
+        self,
+        low: Operand = 0.0,
+        high: Operand = 1.0,
+        size: Ints | None = None,
+        dtype: DTypeLike = np.float64,
     ) -> Array:
+        """Floats uniform from `low` up to `high`."""
         wanted = float_dtype(dtype)
         start, end = parameter("low", low, wanted), parameter("high", high, wanted)
         shape = self._shape(size, start, end)
@@ -45,7 +53,7 @@ class Distributions(Stream):
             width = end - start
         if anywhere(~np.isfinite(width)):
             raise OverflowError("expected high - low to be finite")
-        if is_ordered:
+        if self._needs_ordered_bounds:
             not_negative("high - low", width, wanted)
         return add(multiply(self.random(shape, wanted), width), start)
 

@@ -32,16 +32,6 @@ class Generator(Distributions):
         """Integers uniform from `low` up to `high`, or from 0 up to `low`."""
         return self._integers(low, high, size, dtype, endpoint)
 
-    def uniform(
-        self,
-        low: Operand = 0.0,
-        high: Operand = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
-    ) -> Array:
-        """Floats uniform from `low` up to `high`."""
-        return self._uniform(low, high, size, dtype, is_ordered=True)
-
     def choice(
         self,
         a: Operand,

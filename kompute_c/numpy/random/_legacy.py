@@ -24,6 +24,8 @@ _ALGORITHM = "Philox4x32-10"
 class RandomState(Distributions):
     """numpy's older names for the draws of a Generator with the same seed."""
 
+    _needs_ordered_bounds = False
+
     def seed(self, seed: Seed = None) -> None:
         """Starts the stream of `seed`, by default from the system's entropy."""
         self._start(*seed_sequence(seed).generate_state(4, np.uint32).tolist())
@@ -73,16 +75,6 @@ class RandomState(Distributions):
         """Integers uniform from `low` to `high`, or from 1 to `low`, with both ends included."""
         first, last = (1, low) if high is None else (low, high)
         return self._integers(first, last, size, np.int64, endpoint=True)
-
-    def uniform(
-        self,
-        low: Operand = 0.0,
-        high: Operand = 1.0,
-        size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
-    ) -> Array:
-        """Floats uniform between `low` and `high`, of which either may be the larger."""
-        return self._uniform(low, high, size, dtype, is_ordered=False)
 
     def choice(
         self, a: Operand, size: Ints | None = None, replace: bool = True, p: Operand | None = None

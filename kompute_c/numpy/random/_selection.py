@@ -105,6 +105,8 @@ def choice(
     wanted = math.prod(shape)
     if count <= 0 and wanted:
         raise ValueError(f"expected a population of at least 1 to choose from, got {count}")
+    if count > 2**63:
+        raise ValueError(f"expected a population that int64 can number, got {count}")
     if not replace and wanted > count:
         raise ValueError(f"cannot choose {wanted} of {count} without replacement")
     chances = None if p is None else _chances(p, count)

@@ -76,13 +76,14 @@ class Stream:
         most, order = least + values - 1, f"low {'<=' if endpoint else '<'} high"
         if any(type(bound) is not int and ndim(bound) for bound in (low, high)):
             manager_of(low, high, device=self._manager)
+            if type(high) is int and not endpoint:
+                # No dtype holds 2^64.
+                high, endpoint = high - 1, True
             low, high = _bounds("low", low), _bounds("high", high)
             refuse(low > high if endpoint else low >= high, order)
             beyond = (low < least) | (high > most + (not endpoint))
             refuse(beyond, f"bounds from {least} to {most}, which {wanted} holds")
-            # A bound of 2^64 is an object.
-            wrapped = [np.uint64(x % 2**64) if x.dtype == object else x for x in (low, high)]
-            return self._sample(INTEGERS, size, *wrapped, np.uint64(endpoint), dtype=wanted)
+            return self._sample(INTEGERS, size, low, high, np.uint64(endpoint), dtype=wanted)
         first, end = [int(x) if isinstance(x, float) else operator.index(x) for x in (low, high)]
         last = end if endpoint else end - 1
         if first > last:
@@ -165,5 +166,5 @@ def _bounds(name: str, value: Operand) -> Parameter:
     """In a type that holds them all, and that compares by value with Python's integers."""
     array = value if isinstance(value, Array) else host_operand(value)
     if isinstance(value, int) and array.dtype == object:
-        return array
+        raise ValueError(f"expected {name} of at most 64 bits, got {value}")
     return parameter(name, value, np.uint64 if array.dtype.kind == "u" else np.int64)
