@@ -98,6 +98,8 @@ else:
     def __getattr__(name: str) -> Any:
         from importlib import import_module
 
+        if name == "special":
+            return import_module(".special", __name__)
         if name not in _LAZY_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(_LAZY_MODULES[name], __name__), name)

@@ -20,6 +20,11 @@ _CALL_WEIGHTS = {
     **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
     **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
     **dict.fromkeys(["sin", "cos", "tan"], 16),
+    "erfc": 8,
+    "ndtr": 8,
+    "erfinv": 12,
+    "gammaln": 24,
+    "begin_element": 40,
 }
 _FLOAT64_FACTOR = 2
 

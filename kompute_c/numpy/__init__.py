@@ -25,6 +25,7 @@ from numpy import (
 
 from .._core import Array as _Array
 from .._publish import publish as _publish
+from . import _special as special
 from . import lib as lib
 from . import random as random
 from ._applying import *

@@ -16,6 +16,7 @@ import numpy as np
 from .. import numpy as library
 from .._core import Array, Symbolic
 from .._host import host_operand
+from . import _special
 
 IMPLEMENTATIONS: dict[object, Any] = {
     theirs: ours
@@ -117,6 +118,10 @@ def handle_function(
 
 
 def implementation(function: Any) -> Any:
+    # Whoever calls a ufunc of scipy's has imported it.
+    name, scipy_ufuncs = function.__name__, sys.modules.get("scipy.special._ufuncs")
+    if name in _special.__all__ and function is getattr(scipy_ufuncs, name, None):
+        return getattr(_special, name)
     if function not in IMPLEMENTATIONS:
         raise TypeError(
             f"numpy's {function.__name__} is not implemented for kompute_c Arrays; call .numpy() "
