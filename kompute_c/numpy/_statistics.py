@@ -1,0 +1,170 @@
+"""Counts, ranges, weighted averages and covariances."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from .._codegen.entries import Counter
+from .._core import Array, Reduction
+from . import _reductions
+from ._arguments import Ints, Operand, as_arrays, normalize_axes
+from ._callables import reduction
+from ._copying import astype, copy
+from ._functions import add, clip, conjugate, maximum, rint, sqrt, subtract
+from ._joining import concatenate
+from ._views import broadcast_to, diagonal, expand_dims, reshape, squeeze, transpose
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+__all__ = ["average", "corrcoef", "count_nonzero", "cov", "ptp"]
+
+count_nonzero: Reduction = reduction(
+    Counter("count_nonzero", add._rule),
+    "a axis * keepdims",
+    "The number of elements over `axis` that are not zero.",
+)
+
+
+def is_found(fault: Any) -> bool:
+    """Whether any element is true. On the device that waits, so a capture goes unchecked."""
+    return not (isinstance(fault, Array) and fault.device._is_capturing()) and bool(fault.any())
+
+
+def ptp(
+    a: Operand, axis: Ints | None = None, out: Array | None = None, keepdims: bool = False
+) -> Array:
+    """The greatest element over `axis` less the least."""
+    (array,) = as_arrays(a, beside=out)
+    greatest = _reductions.max(array, axis, keepdims=keepdims)
+    return subtract(greatest, _reductions.min(array, axis, keepdims=keepdims), out=out)
+
+
+def spread_weights(weights: Array, shape: tuple[int, ...], axis: Ints | None) -> Array:
+    """A view that broadcasts to `shape`, of weights for each element or along `axis`."""
+    if weights.shape == shape:
+        return weights
+    if axis is None:
+        raise TypeError(f"expected an axis for weights of shape {weights.shape} beside {shape}")
+    axes = normalize_axes(axis, len(shape))
+    lengths = tuple([shape[one] for one in axes])
+    if weights.shape != lengths:
+        raise ValueError(f"expected weights of shape {shape} or {lengths}, got {weights.shape}")
+    others = [one for one in range(len(shape)) if one not in axes]
+    return expand_dims(transpose(weights, [axes.index(one) for one in sorted(axes)]), others)
+
+
+def average(
+    a: Operand,
+    axis: Ints | None = None,
+    weights: Operand | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The weighted mean over `axis`; with `returned`, also the sum of the weights.
+
+    With weights the call waits, to check that they do not sum to zero.
+    """
+    (array,) = as_arrays(a, beside=weights)
+    axes = normalize_axes(axis, array.ndim)
+    if weights is None:
+        result = _reductions.mean(array, axes, keepdims=keepdims)
+        if not returned:
+            return result
+        count = math.prod([array.shape[one] for one in axes])
+        return result, array.device.full(result.shape, count, result.dtype)
+
+    factors = spread_weights(as_arrays(weights, beside=array)[0], array.shape, axis)
+    floor = [np.float64] if array.dtype.kind in "biu" else []
+    factors = astype(factors, np.result_type(array.dtype, factors.dtype, *floor), copy=False)
+    total = _reductions.sum(factors, axes, keepdims=keepdims)
+    if is_found(total == 0):
+        raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
+    result = _reductions.sum(array * factors, axes, keepdims=keepdims) / total
+    return (result, copy(broadcast_to(total, result.shape))) if returned else result
+
+
+def _as_rows(array: Array, name: str) -> Array:
+    if array.ndim > 2:
+        raise ValueError(f"expected {name} of at most 2 dimensions, got {array.ndim}")
+    return reshape(array, (1, 1, *array.shape)[-2:])
+
+
+def _observation_weights(weights: Operand, name: str, rows: Array) -> Array:
+    values = astype(as_arrays(weights, beside=rows)[0], np.float64, copy=False)
+    if name == "fweights" and is_found(values != rint(values)):
+        raise TypeError("expected whole numbers as fweights, got a fraction")
+    if values.shape != rows.shape[1:]:
+        raise RuntimeError(f"expected {name} of shape {rows.shape[1:]}, got {values.shape}")
+    if is_found(values < 0):
+        raise ValueError(f"expected {name} of at least 0, got a negative one")
+    return values
+
+
+def cov(
+    m: Operand,
+    y: Operand | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: SupportsIndex | float | None = None,
+    fweights: Operand | None = None,
+    aweights: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """The covariance of each pair of rows of `m` and `y`, or of columns unless `rowvar`.
+
+    It is float64 unless `dtype` is given. With weights the call waits, to check them.
+    """
+    if ddof is not None and float(ddof) != int(ddof):
+        raise ValueError(f"expected a whole number as ddof, got {ddof}")
+    lost = int(not bias) if ddof is None else int(ddof)
+    beside = fweights if isinstance(fweights, Array) else aweights
+    given = as_arrays(*([m] if y is None else [m, y]), beside=beside)
+    parts = [_as_rows(part, name) for part, name in zip(given, "my", strict=False)]
+    if not rowvar:
+        # A vector is one variable either way, and in numpy so is a `y` of one row.
+        stays = (given[0].ndim == 1, len(parts[-1]) == 1)
+        parts = [part if stay else part.T for part, stay in zip(parts, stays, strict=False)]
+    if not len(parts[0]):
+        return parts[0].device.empty((0, 0), np.float64)
+    if dtype is None:
+        dtype = np.result_type(np.float64, *[part.dtype for part in parts])
+    if np.dtype(dtype).kind not in "fc":
+        raise TypeError(f"cov expected a floating dtype, got {np.dtype(dtype)}")
+    rows = concatenate(parts, dtype=dtype, casting="unsafe")
+
+    counts = None if fweights is None else _observation_weights(fweights, "fweights", rows)
+    trusts = None if aweights is None else _observation_weights(aweights, "aweights", rows)
+    weights = trusts if counts is None else counts if trusts is None else counts * trusts
+    rows -= average(rows, 1, weights, keepdims=True)
+    freedom: Any
+    if weights is None:
+        weighted, freedom = rows, max(rows.shape[1] - lost, 0)
+        if not freedom:
+            warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+    else:
+        total = weights.sum()
+        share = 1 if trusts is None else (weights * trusts).sum() / total
+        weighted, freedom = rows * weights, maximum(total - lost * share, 0)
+    products = rows @ (conjugate(weighted) if rows.dtype.kind == "c" else weighted).T
+    return squeeze(products / freedom)
+
+
+def corrcoef(
+    x: Operand, y: Operand | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
+) -> Array:
+    """Pearson's correlation of each pair of variables, which are arranged as for `cov`."""
+    covariances = cov(x, y, rowvar, dtype=dtype)
+    if covariances.ndim == 0:
+        return covariances / covariances
+    deviations = sqrt(diagonal(covariances).real)
+    result = covariances / deviations[:, None] / deviations
+    for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):
+        clip(part, -1, 1, out=part)
+    return result
