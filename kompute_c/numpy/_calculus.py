@@ -158,6 +158,7 @@ def unwrap(
     dtype = np.result_type(jumps.dtype, period.dtype if isinstance(period, Array) else period)
     is_whole = dtype.kind in "iu"
     half = period // 2 if is_whole else period / 2
+    # An unsigned dtype, whose jumps down have wrapped around, refuses the negative number.
     wrapped = remainder(jumps - (-half), period) - half
     if not is_whole or period % 2 == 0:
         # A jump of exactly half a period keeps its sign.

@@ -157,7 +157,7 @@ def _fractions(q: Operand, whole: int) -> Any:
         raise ValueError(f"expected q of at most 2 dimensions, got {given.ndim}")
     fractions = given if whole == 1 else given / whole
     if is_found(~((fractions >= 0) & (fractions <= 1))):
-        raise ValueError(f"expected q in the range [0, {whole}], got {q}")
+        raise ValueError(f"expected q in the range [0, {whole}], got {given}")
     return fractions
 
 
