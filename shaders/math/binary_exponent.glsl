@@ -34,8 +34,8 @@ F kc_ldexp(F x, int doublings) {
 F kc_spacing(F x) {
     int exponent;
     bool is_zero = kc_significand(x, exponent) == F_WORD(0);
-    F gap = exponent > -F_BIAS ? F_TWO_TO(exponent)
-                               : F_FROM_WORD(F_WORD(1) << (exponent + F_BIAS + F_FRACTION_BITS - 1));
+    int subnormal_bit = min(exponent + F_BIAS, 0) + F_FRACTION_BITS - 1;
+    F gap = exponent > -F_BIAS ? F_TWO_TO(exponent) : F_FROM_WORD(F_WORD(1) << subnormal_bit);
     if (!kc_isfinite(kc_nextafter(kc_absolute(x), F_INFINITY))) gap = F_INFINITY;
     return !kc_isfinite(x) ? F_NAN : is_zero ? gap : kc_copysign(gap, x);
 }
