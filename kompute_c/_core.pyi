@@ -2,7 +2,7 @@ import sys
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from collections.abc import Mapping as _Mapping
 from os import PathLike
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
@@ -433,6 +433,7 @@ class Array:
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType: ...
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any
     ) -> Any: ...

@@ -2,10 +2,14 @@
 
 # ruff: noqa: F401, F403
 
+import typing as _typing
+
 import numpy as _numpy
 from numpy import bool_ as bool
 from numpy import (
+    broadcast_shapes,
     e,
+    euler_gamma,
     float16,
     float32,
     float64,
@@ -29,6 +33,9 @@ from . import _special as special
 from . import lib as lib
 from . import random as random
 from ._applying import *
+from ._bits import *
+from ._calculus import *
+from ._closeness import *
 from ._conversion import *
 from ._copying import *
 from ._counting import *
@@ -41,26 +48,36 @@ from ._functions import *
 from ._gathering import *
 from ._grids import *
 from ._index_arrays import *
+from ._inspection import __array_api_version__, __array_namespace_info__
 from ._interpolation import *
 from ._joining import *
+from ._mathematics import *
 from ._matmul import *
 from ._matrices import *
+from ._nan import *
 from ._nonzero import *
+from ._ordering import *
 from ._orders import *
 from ._padding import *
+from ._polynomials import *
 from ._printing import *
 from ._products import *
+from ._quantiles import *
 from ._queries import *
 from ._ranges import *
 from ._reductions import *
+from ._running_products import *
 from ._scan import *
 from ._scattering import *
 from ._searching import *
 from ._selecting import *
 from ._sets import *
+from ._signals import *
 from ._sorting import *
 from ._splitting import *
+from ._statistics import *
 from ._views import *
+from ._windows import *
 
 bool_ = bool
 ndarray = _Array
@@ -69,3 +86,11 @@ __all__ = [name for name in dir() if name[0].isalpha()]
 
 _members = [globals()[name] for name in __all__ if globals()[name] is not vars(_numpy).get(name)]
 _publish(__name__, *[one for one in _members if callable(one) and not isinstance(one, type)])
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        message = f"module {__name__!r} has no attribute {name!r}"
+        if name in _numpy.__all__ and name[0] != "_":
+            message += ": it is not implemented; use numpy's on a.numpy(), and upload with asarray"
+        raise AttributeError(message)

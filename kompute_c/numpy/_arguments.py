@@ -83,3 +83,8 @@ def check_writable(array: object, name: str) -> Array:
     if not array._writable:
         raise ValueError(f"{name} is read-only")
     return array
+
+
+def is_found(fault: Any) -> bool:
+    """Whether any element is true. On the device that waits, so a capture goes unchecked."""
+    return not (isinstance(fault, Array) and fault.device._is_capturing()) and bool(np.any(fault))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core import Array
 from .._manager import Manager
-from ._arguments import Ints, Operand, as_arrays, as_ints
+from ._arguments import Ints, Operand, as_arrays, as_ints, is_found
 from ._copying import astype
 from ._creation import arange, ones
 from ._nonzero import coordinates_of, nonzero
@@ -70,8 +70,7 @@ def _as_positions(indices: Array) -> Array:
 
 
 def _check_within(indices: Array, length: int) -> None:
-    """A capture cannot wait for the answer."""
-    if not indices.device._is_capturing() and ((indices < 0) | (indices >= length)).any():
+    if is_found((indices < 0) | (indices >= length)):
         least, greatest = int(indices.min()), int(indices.max())
         raise ValueError(f"index {least if least < 0 else greatest} is not in range({length})")
 

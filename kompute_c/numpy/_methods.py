@@ -10,6 +10,7 @@ import math
 import operator
 import pickle
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -23,6 +24,7 @@ from ._attributes import Flags as flags
 from ._attributes import Flat as flat
 from ._functions import round
 from ._indexing import getitem, setitem
+from ._inspection import VERSIONS
 from ._orders import astype_in_order, copy_in_order, ravel_in_order, reshape_in_order
 from ._ufunc_methods import accumulate as ufunc_accumulate
 from ._ufunc_methods import at as ufunc_at
@@ -56,6 +58,12 @@ def construct(
         raise TypeError("buffer must be a contiguous Array; frombuffer uploads host memory")
     steps = None if strides is None else as_ints(strides)
     return buffer._view(lengths, steps, offset, np.dtype(dtype))
+
+
+def namespace(array: Array, /, *, api_version: str | None = None) -> ModuleType:
+    if api_version not in (None, *VERSIONS):
+        raise ValueError(f"expected an array API version among {VERSIONS}, got {api_version!r}")
+    return library
 
 
 def reshaped_view(array: Array, shape: Ints) -> Array:

@@ -12,13 +12,13 @@ from .._codegen.monoids import Reducer
 from .._codegen.values import Term, Value, cast, select
 from .._core import Array, Reduction, Symbolic, Ufunc, deliver
 from . import _functions, _reductions
-from ._arguments import Ints, Operand, as_arrays
+from ._arguments import Ints, Operand, as_arrays, is_found
 from ._callables import reduction
 from ._copying import astype
 from ._functions import absolute, equal, fmax, fmin, isnan, maximum, sqrt, square
 from ._running_products import cumprod
 from ._scan import cumsum
-from ._statistics import count_nonzero, is_found
+from ._statistics import count_nonzero
 from ._views import broadcast_to
 
 if TYPE_CHECKING:

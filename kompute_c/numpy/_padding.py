@@ -12,26 +12,18 @@ from . import _reductions
 from ._arguments import Operand, as_arrays, normalize_axis
 from ._conversion import asarray, first_array
 from ._copying import copyto
-from ._functions import isnan, rint, where
+from ._functions import rint
+from ._quantiles import median
 from ._ranges import linspace
-from ._sorting import sort
 from ._views import broadcast_to, moveaxis
 
 __all__ = ["pad"]
 
 
-def _median(values: Array, axis: int) -> Array:
-    if not len(values):
-        return _reductions.mean(values, axis)
-    ranked = sort(values, axis)
-    middle = _reductions.mean(ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], axis)
-    return where(isnan(ranked[-1]), np.nan, middle) if values.dtype.kind in "fc" else middle
-
-
 _STATISTICS: dict[str, Callable[[Array, int], Array]] = {
     "maximum": _reductions.max,
     "mean": _reductions.mean,
-    "median": _median,
+    "median": median,
     "minimum": _reductions.min,
 }
 # Each mode's keyword, with its default.

@@ -18,14 +18,14 @@ from .._codegen.values import Term, Value, cast, select
 from .._core import Array, Ufunc, deliver
 from .._host import host_operand
 from . import _reductions
-from ._arguments import Ints, Operand, as_arrays, manager_of, normalize_axes
+from ._arguments import Ints, Operand, as_arrays, is_found, manager_of, normalize_axes
 from ._copying import astype, copy
 from ._functions import add, equal, isfinite, isnan, less, maximum, minimum, multiply, subtract
 from ._functions import where as choose
 from ._ordering import as_rows, take_in_rows
 from ._scan import cumsum
 from ._sorting import argsort, sort
-from ._statistics import count_nonzero, is_found, spread_weights
+from ._statistics import count_nonzero, spread_weights
 from ._views import broadcast_to, reshape
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]

@@ -14,6 +14,7 @@ from ._functions import isnan, not_equal
 from ._gathering import gather, take
 from ._joining import concatenate
 from ._nonzero import positions_of
+from ._ordering import lexsort
 from ._scan import cumsum
 from ._scattering import scatter
 from ._searching import searchsorted
@@ -92,10 +93,9 @@ def _order(items: Array) -> Array:
     """Sorts along the first axis, comparing the slices element by element."""
     if items.ndim == 1:
         return argsort(items)
-    order = arange(len(items), device=items.device)
-    for column in items.reshape(len(items), -1).T[::-1] if items.size else ():
-        order = _at(order, argsort(_at(column, order)))
-    return order
+    if not items.size:
+        return arange(len(items), device=items.device)
+    return lexsort(items.reshape(len(items), -1).T[::-1])
 
 
 def _is_first(ordered: Array, equal_nan: bool) -> Array:

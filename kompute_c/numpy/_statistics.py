@@ -11,7 +11,7 @@ import numpy as np
 from .._codegen.entries import Counter
 from .._core import Array, Reduction
 from . import _reductions
-from ._arguments import Ints, Operand, as_arrays, normalize_axes
+from ._arguments import Ints, Operand, as_arrays, is_found, normalize_axes
 from ._callables import reduction
 from ._copying import astype, copy
 from ._functions import add, clip, conjugate, maximum, rint, sqrt, subtract
@@ -28,11 +28,6 @@ count_nonzero: Reduction = reduction(
     "a axis * keepdims",
     "The number of elements over `axis` that are not zero.",
 )
-
-
-def is_found(fault: Any) -> bool:
-    """Whether any element is true. On the device that waits, so a capture goes unchecked."""
-    return not (isinstance(fault, Array) and fault.device._is_capturing()) and bool(fault.any())
 
 
 def ptp(

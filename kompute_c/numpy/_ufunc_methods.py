@@ -13,6 +13,7 @@ from ._copying import astype, copyto
 from ._functions import hypot
 from ._functions import where as choose
 from ._keys import read_key, selection_of
+from ._mathematics import gcd
 from ._nonzero import nonzero
 from ._scan import scan
 from ._scattering import apply_at
@@ -105,9 +106,9 @@ def accumulate(
         for before, step in itertools.pairwise(steps):
             ufunc(before, step, out=step)
         return deliver(result, out, "unsafe")
-    if ufunc is not hypot or not values.size:
+    if ufunc not in (hypot, gcd) or not values.size:
         return scan(ufunc._reduction._rule, values, along, dtype, out)
-    # numpy leaves the first element as it is, where hypot's identity would take its sign.
+    # numpy leaves the first element as it is, where the identity of these would take its sign.
     first = section(values, along, 0, 1).copy()
     result = scan(ufunc._reduction._rule, values, along, dtype, out)
     copyto(section(result, along, 0, 1), first, "unsafe")

@@ -1,6 +1,11 @@
-"""Compares an expression on Arrays with the same one on ndarrays. In it, `xp` is the library."""
+"""Compares an expression on Arrays with the same one on ndarrays.
+
+In it, `xp` is the library, and numpy's own functions hand Arrays to that. Floats may be 32 epsilons
+of the largest finite one apart.
+"""
 
 import functools
+import warnings
 
 import numpy as np
 import pytest
@@ -21,11 +26,16 @@ OPERANDS = {
 }
 
 
+needs_numpy_2_1 = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="the reference is numpy 2.1"
+)
+
+
 def lines(table):
-    """Parametrizes `expression` by the lines of `table`. Only numpy 2 can be the reference."""
-    is_old = np.lib.NumpyVersion(np.__version__) < "2.1.0"
-    marks = pytest.mark.skipif(is_old, reason="the reference is numpy 2.1")
-    cases = [pytest.param(line.strip(), marks=marks) for line in table.strip().splitlines()]
+    """Parametrizes `expression` by the lines of `table`."""
+    cases = [
+        pytest.param(line.strip(), marks=needs_numpy_2_1) for line in table.strip().splitlines()
+    ]
     return pytest.mark.parametrize("expression", cases)
 
 
@@ -36,7 +46,8 @@ def _destroyed_manager():
 
 
 def _evaluate(expression, library, operands):
-    return eval(expression, {"xp": library, "np": np, **operands})
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return eval(expression, {"xp": library, "np": np, "nan": np.nan, "inf": np.inf, **operands})
 
 
 def check(mgr, expression, *, waits=False, strides=False, **operands):
@@ -76,18 +87,28 @@ def _assert_matches(mgr, result, expected, strides):
         assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
         assert not strides or result.strides == expected.strides
         if expected.dtype.kind in "fc":
-            tolerance = 100 * np.finfo(expected.dtype).eps
-            np.testing.assert_allclose(result.numpy(), expected, tolerance, tolerance)
+            scale = float(np.abs(np.asarray(expected)[np.isfinite(expected)]).max(initial=0))
+            tolerance = 32 * float(np.finfo(expected.dtype).eps) * scale
+            np.testing.assert_allclose(result.numpy(), expected, rtol=0, atol=tolerance)
         else:
             np.testing.assert_array_equal(result.numpy(), expected)
     else:
         assert result == expected
 
 
-def check_error(mgr, case):
+def assert_agrees(mgr, expression, hosts):
+    check(mgr, expression, waits=True, **hosts)
+
+
+def assert_both_raise(mgr, expression, hosts, error, words):
+    with pytest.raises(error) as theirs:
+        _evaluate(expression, np, {name: host.copy() for name, host in hosts.items()})
+    with pytest.raises(theirs.type if isinstance(error, tuple) else error, match=words):
+        _evaluate(expression, knp, {name: mgr.array(host) for name, host in hosts.items()})
+
+
+def check_error(mgr, case, hosts=OPERANDS):
     """`case` is `expression # words of the message`, and the error's class is numpy's."""
-    expression, message = case.split(" # ")
-    with pytest.raises((ValueError, TypeError, IndexError, ArithmeticError)) as theirs:
-        _evaluate(expression, np, {name: host.copy() for name, host in OPERANDS.items()})
-    with pytest.raises(theirs.type, match=message):
-        _evaluate(expression, knp, {name: mgr.array(host) for name, host in OPERANDS.items()})
+    expression, words = case.split(" # ")
+    errors = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
+    assert_both_raise(mgr, expression, hosts, errors, words)

@@ -20,7 +20,7 @@ def takes_bools(ufunc):
 UFUNCS = sorted(
     {ufunc.__name__ for name in knp.__all__ if takes_bools(ufunc := getattr(np, name, None))}
     # numpy refuses these for bools.
-    - {"subtract", "negative", "positive", "sign"}
+    - {"subtract", "negative", "positive", "sign", "gcd", "lcm"}
     # The first depends on the platform at 0, and the others on numpy's version.
     - {"reciprocal", "floor", "ceil", "trunc"}
 )

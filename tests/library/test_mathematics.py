@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from expressions import assert_agrees, assert_both_raise, needs_numpy_2_1
+from expression_checks import assert_agrees, assert_both_raise, needs_numpy_2_1
 from library_support import DTYPES, FLOAT_DTYPES, assert_same, sample
 
 import kompute_c as kc

@@ -3,8 +3,7 @@
 import re
 
 import numpy as np
-import pytest
-from expression_checks import check, lines
+from expression_checks import check, check_error, lines
 from library_support import assert_same
 
 import kompute_c.numpy as knp
@@ -117,37 +116,31 @@ def test_as_numpy(mgr, expression):
     check(mgr, expression, waits=True, **used)
 
 
-@pytest.mark.parametrize(
-    "expression",
-    [
-        "np.put(m, [20], 1)",
-        "np.put_along_axis(m, i, 1, 0)",
-        "np.putmask(m, i, 1)",
-        "np.place(m, m > 3, [])",
-        "np.compress(v > -99, m)",
-        "np.choose(i, m[:, :4])",
-        "np.select([m], [m])",
-        "np.delete(v, [30])",
-        "np.insert(v, 31, 0)",
-        "np.unravel_index(v, (4, 4))",
-        "np.ravel_multi_index((i, i), (4, 4))",
-        "np.searchsorted(v, 1, 'middle')",
-        "np.digitize(x, v)",
-        "np.interp(x, edges, v)",
-        "m.flat[20]",
-        "setattr(m.T, 'shape', 20)",
-        "setattr(m, 'shape', 21)",
-        "setattr(m, 'imag', 1)",
-        "m.getfield('i4', 6)",
-        "m.setflags(write=False) or m.fill(0)",
-        "m.flags['NOTHING']",
-    ],
-)
+@lines("""
+xp.put(m, [20], 1) # out of bounds
+xp.put_along_axis(m, i, 1, 0) # 2 dimensions
+xp.putmask(m, i, 1) # mask of 20
+xp.place(m, m > 3, []) # got none
+xp.compress(v > -99, m) # out of bounds
+xp.choose(i, m[:, :4]) # from 0 to 3
+xp.select([m], [m]) # dtype bool
+xp.delete(v, [30]) # out of bounds
+xp.insert(v, 31, 0) # out of bounds
+xp.unravel_index(v, (4, 4)) # not in range
+xp.ravel_multi_index((i, i), (4, 4)) # not in range
+xp.searchsorted(v, 1, 'middle') # side
+xp.digitize(x, v) # only rise
+xp.interp(x, edges, v) # one 1-D shape
+m.flat[20] # out of bounds
+setattr(m.T, 'shape', 20) # allow no view
+setattr(m, 'shape', 21) # 21
+setattr(m, 'imag', 1) # no imaginary part
+m.getfield('i4', 6) # do not fit
+m.setflags(write=False) or m.fill(0) # read-only
+m.flags['NOTHING'] # no flag
+""")
 def test_refused_as_numpy_does(mgr, expression):
-    with pytest.raises(Exception) as theirs:
-        eval(expression, {"np": np, **{name: host.copy() for name, host in HOSTS.items()}})
-    with pytest.raises(theirs.type):
-        eval(expression, {"np": knp, **{name: mgr.array(host) for name, host in HOSTS.items()}})
+    check_error(mgr, expression, HOSTS)
 
 
 def test_searches_of_every_short_length(mgr):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from expressions import (
+from expression_checks import (
     assert_agrees,
     assert_both_raise,
     assert_close,
-    assert_replays,
+    check,
     needs_numpy_2_1,
 )
 from hypothesis import given
@@ -83,8 +83,7 @@ def test_results_stay_on_the_operands_manager(mgr, fresh_mgr):
 
 def test_a_capture_replays_them(mgr):
     expression = "np.convolve(t, v), np.gradient(a, t, axis=1), np.unwrap(a), np.packbits(u & 2)"
-    second = {name: host[..., ::-1] for name, host in HOSTS.items()}
-    assert_replays(mgr, expression, HOSTS, second)
+    check(mgr, expression, **HOSTS)
 
 
 @pytest.mark.parametrize(

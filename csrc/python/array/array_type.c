@@ -29,7 +29,7 @@ REDUCTIONS(DEFINE_REDUCTION)
     X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags) X(, to_device)
 #define OTHER_METHODS(X)                                                                           \
     X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
-    X(, numpy_async) X(, format_array) X(, reduce_array)
+    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace)
 // clang-format on
 #define DEFINE_FORWARD(module, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
@@ -178,6 +178,8 @@ static PyMethodDef methods[] = {
      "__array_ufunc__($self, ufunc, method, /, *inputs, **kwargs)\n--\n\n"},
     METHOD("__array_function__", array_handle_function,
            "($self, /, function, types, args, kwargs)\n--\n\n"),
+    METHOD("__array_namespace__", method_namespace,
+           "($self, /, *, api_version=None)\n--\n\nThe module `kompute_c.numpy`."),
     METHOD("__dlpack__", array_dlpack, DLPACK_SIGNATURE "Shares with CUDA, or copies if asked to."),
     METHOD_0("__dlpack_device__", array_dlpack_device, ""),
     METHOD("__format__", method_format_array, "($self, /, spec)\n--\n\n"),

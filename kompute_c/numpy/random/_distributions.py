@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, SupportsIndex
 import numpy as np
 
 from ..._core import Array
-from .._arguments import Ints, Operand
+from .._arguments import Ints, Operand, is_found
 from .._functions import add, exp, log1p, multiply, negative
 from . import _samplers, _vectors
 from ._parameters import (
-    anywhere,
     float_dtype,
     not_negative,
     parameter,
@@ -51,7 +50,7 @@ class Distributions(Stream):
         shape = self._shape(size, start, end)
         with np.errstate(all="ignore"):
             width = end - start
-        if anywhere(~np.isfinite(width)):
+        if is_found(~np.isfinite(width)):
             raise OverflowError("expected high - low to be finite")
         if self._needs_ordered_bounds:
             not_negative("high - low", width, wanted)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._host import host_operand
-from .._arguments import Ints, Operand, as_ints
+from .._arguments import Ints, Operand, as_ints, is_found
 from .._copying import astype
 
 if TYPE_CHECKING:
@@ -34,15 +34,8 @@ def _holds(dtype: DTypeLike, source: np.dtype[Any]) -> bool:
     return bool(np.can_cast(source, dtype, "same_kind"))
 
 
-def anywhere(condition: Parameter) -> bool:
-    """Whether it holds for any element. That waits for an Array, so a capture assumes not."""
-    if isinstance(condition, Array) and condition.device._is_capturing():
-        return False
-    return bool(condition.any())
-
-
 def refuse(condition: Parameter, expected: str) -> None:
-    if anywhere(condition):
+    if is_found(condition):
         raise ValueError(f"expected {expected}")
 
 

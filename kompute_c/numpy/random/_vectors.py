@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
-from .._arguments import Ints, Operand, manager_of
+from .._arguments import Ints, Operand, is_found, manager_of
 from .._copying import copy
 from .._functions import exp, maximum, sqrt, where
 from .._matmul import matmul
 from .._views import diagonal
-from ._parameters import Parameter, anywhere, not_negative, parameter, probability, refuse, shape_of
+from ._parameters import Parameter, not_negative, parameter, probability, refuse, shape_of
 from ._samplers import BINOMIAL, LOG_OF_GAMMA
 from ._stream import Stream
 
@@ -90,7 +90,7 @@ def multivariate_normal(
     if check_valid != "ignore":
         # Rounding is in proportion to the largest element.
         allowed = tol + (tol + centre.size * _EPSILON) * abs(matrix).max()
-        if anywhere(~(abs(factor @ factor.T - matrix) <= allowed)):
+        if is_found(~(abs(factor @ factor.T - matrix) <= allowed)):
             message = "covariance is not symmetric positive-semidefinite"
             if check_valid == "raise":
                 raise ValueError(message)
