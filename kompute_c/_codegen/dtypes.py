@@ -14,6 +14,7 @@ DType: TypeAlias = np.dtype[Any]
 
 BOOL, INT32, UINT32, INT64, UINT64 = map(np.dtype, ("?", "i4", "u4", "i8", "u8"))
 FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, ("f2", "f4", "f8"))
+COMPLEX64, COMPLEX128 = map(np.dtype, ("c8", "c16"))
 
 
 class Type(NamedTuple):
@@ -58,6 +59,8 @@ TYPES: dict[DType, Type] = dict(
         _number("float16", FLOAT32, "shaderFloat16", "storageBuffer16BitAccess"),
         _number("float32", FLOAT32),
         _number("float64", FLOAT64, "shaderFloat64"),
+        (COMPLEX64, Type("vec2", "vec2", "", COMPLEX64)),
+        (COMPLEX128, Type("dvec2", "dvec2", "", COMPLEX128, ("shaderFloat64",))),
         # Narrow types are slow or absent in registers and shared memory.
         (unit(1), Type("uint8_t", "uint", "", None, _BYTES, "uint({})", "uint8_t({})")),
         (unit(2), Type("uint16_t", "uint", "", None, _SHORTS, "uint({})", "uint16_t({})")),
@@ -71,8 +74,18 @@ TYPES: dict[DType, Type] = dict(
 def check_dtype(dtype: DType) -> DType:
     """`dtype`, if the library computes with it."""
     if dtype not in TYPES or TYPES[dtype].arithmetic is None:
-        raise TypeError(f"expected a bool, integer or real floating dtype, got {dtype}")
+        raise TypeError(f"expected a bool, integer, floating or complex dtype, got {dtype}")
     return dtype
+
+
+def real_dtype(dtype: DType) -> DType:
+    """That of each part, if `dtype` is complex, and else itself."""
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+
+
+def complex_dtype(dtype: DType) -> DType:
+    """The narrowest complex dtype that holds `dtype`."""
+    return np.promote_types(dtype, COMPLEX64)
 
 
 def check_features(dtypes: Iterable[DType], features: Container[str]) -> None:
@@ -102,6 +115,10 @@ def accumulator(dtype: DType) -> DType:
 
 def literal(number: float, dtype: DType) -> str:
     """GLSL for `number` as an accumulator. Integers take an end of their range for inf and NaN."""
+    if dtype.kind == "c":
+        # Zeros and extremes are identities only if both parts have them.
+        parts = (number, 0 if number and math.isfinite(number) else number)
+        return f"{value_type(dtype)}({', '.join(literal(x, real_dtype(dtype)) for x in parts)})"
     if dtype.kind == "f":
         return f"{value_type(dtype)}(uintBitsToFloat({np.float32(number).view(UINT32):#x}u))"
     if not math.isfinite(number):

@@ -16,7 +16,9 @@ from .dtypes import (
     DType,
     accumulator,
     check_dtype,
+    complex_dtype,
     literal,
+    real_dtype,
     value_type,
     widened,
 )
@@ -53,12 +55,13 @@ class Monoid(NamedTuple):
     def defines(self, signed_zero: bool) -> dict[str, str | int]:
         identity = self.operation.identity
         assert identity is not None
-        return {
+        defines: dict[str, str | int] = {
             "TOTAL": value_type(self.total),
             "TOTAL_BYTES": self.total.itemsize,
             "FLOATING": int(self.total.kind == "f"),
             "IDENTITY": literal(identity if identity or signed_zero else 0, self.total),
         }
+        return defines | {"COMPLEX": 1} if self.total.kind == "c" else defines
 
 
 class State(enum.IntEnum):
@@ -85,7 +88,7 @@ def sum_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
 
 
 def mean_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
-    return sum_dtype(operation, source, out) if source.kind == "f" else FLOAT64
+    return sum_dtype(operation, source, out) if source.kind in "fc" else FLOAT64
 
 
 class Reducer(NamedTuple):
@@ -107,12 +110,19 @@ class Reducer(NamedTuple):
     def monoid(self, source: DType, asked: DType | None, out: DType | None) -> Monoid:
         dtype = self.default_dtype(self.operation, source, out) if asked is None else asked
         check_dtype(dtype)
-        is_fit = dtype.kind == "f" if self.state == State.MOMENTS else dtype != BOOL
+        is_fit = dtype.kind in "fc" if self.state == State.MOMENTS else dtype != BOOL
         if self.warning and not is_fit:
             raise TypeError(f"{self.name} expected a floating dtype, got {dtype}")
         if self.state == State.POSITION and out is not None and out.kind not in "iu":
             raise TypeError(f"{self.name} expected out of an integer dtype, got {out}")
+        if self.state == State.MOMENTS and source.kind == "c":
+            dtype = complex_dtype(dtype)
         return Monoid(self.operation, dtype)
+
+    def result_dtype(self, monoid: Monoid, asked: DType | None) -> DType:
+        if self.state == State.MOMENTS:
+            return real_dtype(monoid.dtype) if asked is None else asked
+        return INT64 if self.state == State.POSITION else monoid.dtype
 
 
 class Fused(NamedTuple):

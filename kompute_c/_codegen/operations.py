@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from .dtypes import (
     UINT64,
     DType,
     check_dtype,
+    complex_dtype,
+    real_dtype,
     value_type,
     widened,
 )
 from .promotion import Casting, TypeRule, check_cast, common, floating, logical, strong_dtypes
 from .snippets import Snippet
 from .values import (
+    COMPLEX_MATH,
     FLOAT_MATH,
     INTEGER_MATH,
     Conversion,
@@ -30,6 +33,8 @@ from .values import (
     Value,
     cast,
     converted,
+    is_complex,
+    parts_of,
     select,
 )
 
@@ -96,7 +101,8 @@ def _compute(
     """`template` on inputs of one dtype, widened; T is the type, as in T(1)."""
     dtype = inputs[0].dtype
     wide = widened(dtype)
-    library = FLOAT_MATH if dtype.kind == "f" else INTEGER_MATH
+    library = FLOAT_MATH if dtype.kind in "fc" else INTEGER_MATH
+    library = COMPLEX_MATH if "kc_complex_" in template else library
     result = Value(
         BOOL if predicate else wide,
         template.replace("T(", f"{value_type(wide)}("),
@@ -108,7 +114,7 @@ def _compute(
 
 
 class Operation(Rule):
-    """A function with one template for each kind of dtype: `b`, `i`, `u`, `f`, or several.
+    """A function with one template for each kind of dtype: `b`, `i`, `u`, `f`, `c`, or several.
 
     With an `identity` it is a monoid: associative and commutative, so it reduces and scans in
     parallel. `loops` lists the kinds of dtype for which it runs a loop.
@@ -156,7 +162,38 @@ class Operation(Rule):
 
 
 # Adding a positive zero would lose the sign of a negative one.
-ADD = Operation("add", common, identity=-0.0, b="{0} || {1}", iuf="{0} + {1}")
+ADD = Operation("add", common, identity=-0.0, b="{0} || {1}", iufc="{0} + {1}")
+
+
+class RealValued(Operation):
+    """Its template for complex operands gives a real number, as `absolute` does."""
+
+    def express_as(
+        self, terms: Sequence[Term], dtype: DType | None, casting: Casting
+    ) -> Sequence[Value]:
+        if dtype is not None and dtype.kind == "c":
+            raise TypeError(f"{self.name} gives a real dtype, got dtype={dtype}")
+        if (
+            dtype is not None
+            and is_complex(terms[0])
+            and np.can_cast(real_dtype(common(terms)), dtype)
+        ):
+            dtype = complex_dtype(dtype)
+        return super().express_as(terms, dtype, casting)
+
+    def express_in(self, dtype: DType, terms: Sequence[Term]) -> Value:
+        value = super().express_in(dtype, terms)
+        return replace(value, dtype=real_dtype(dtype)) if dtype.kind == "c" else value
+
+
+def complex_comparison(symbol: str) -> str:
+    """numpy's order: by the real parts and then the imaginary ones, and false with any NaN."""
+    if symbol in ("==", "!="):
+        return (
+            f"{{0}}.x {symbol} {{1}}.x {'&&' if symbol == '==' else '||'} {{0}}.y {symbol} {{1}}.y"
+        )
+    by_real = f"{{0}}.x {symbol} {{1}}.x && !isnan({{0}}.y) && !isnan({{1}}.y)"
+    return f"({{0}}.x == {{1}}.x ? {{0}}.y {symbol} {{1}}.y : {by_real})"
 
 
 class Cast(Rule):
@@ -185,7 +222,12 @@ class Comparison(Operation):
 
     def __init__(self, name: str, symbol: str) -> None:
         super().__init__(
-            name, common, True, iuf=f"{{0}} {symbol} {{1}}", b=f"int({{0}}) {symbol} int({{1}})"
+            name,
+            common,
+            True,
+            iuf=f"{{0}} {symbol} {{1}}",
+            b=f"int({{0}}) {symbol} int({{1}})",
+            c=complex_comparison(symbol),
         )
         self.symbol = symbol
 
@@ -272,6 +314,9 @@ class Round(Rule):
 
     def express(self, terms: Sequence[Term]) -> Sequence[Value]:
         dtype = common(terms[:1])
+        if dtype.kind == "c":
+            parts = [self.express([part, terms[1]])[0] for part in parts_of(cast(terms[0], dtype))]
+            return [Value(dtype, f"{value_type(dtype)}({{0}}, {{1}})", tuple(parts))]
         if dtype.kind in "iu" and self.direction >= 0:
             return [cast(terms[0], dtype)]
         if dtype == BOOL and self.direction:

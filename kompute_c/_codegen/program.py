@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .dtypes import FLOAT32, FLOAT64, DType, value_type
+from .dtypes import FLOAT32, FLOAT64, DType, real_dtype, value_type
 from .snippets import Snippet
 from .values import Number, Value, in_order
 
@@ -14,10 +14,11 @@ class Function(NamedTuple):
     """GLSL text, and what it needs around it."""
 
     source: str
-    dtypes: frozenset[DType]
+    dtypes: frozenset[DType]  # with those of complex values' parts
     includes: tuple[str, ...]
     snippets: tuple[Snippet, ...]
     loops: bool
+    discards: bool
 
 
 class Leaves:
@@ -62,7 +63,7 @@ def write_function(
         declared = value_type(value.dtype)
         if value.snippet:
             declared = f"{value.snippet.function}_results"
-        elif value.dtype.kind == "f":
+        elif value.dtype.kind in "fc":
             # Without it, compilers rewrite x - x or (x + y) - y, and lose NaN or rounding.
             declared = f"precise {declared}"
         code = value.template.format(*[names[earlier] for earlier in value.inputs])
@@ -79,10 +80,11 @@ def write_function(
     ]
     return Function(
         "\n".join(lines),
-        frozenset(value.dtype for value in names),
+        frozenset(dtype for value in names for dtype in (value.dtype, real_dtype(value.dtype))),
         tuple(dict.fromkeys(file for value in names for file in value.includes)),
         snippets,
         any(value.loops for value in names),
+        any(value.discards for value in names),
     )
 
 

@@ -7,14 +7,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .dtypes import BOOL, FLOAT16, FLOAT64, INT64, DType
+from .dtypes import BOOL, COMPLEX128, FLOAT16, FLOAT64, INT64, DType, complex_dtype
 from .values import Scalar, Term, Value
 
 TypeRule: TypeAlias = Callable[[Sequence[Term]], DType]
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 # The kinds of dtype that a Python number takes on, having no precision of its own.
-_ADOPTED_KINDS: dict[object, str] = {int: "iuf", float: "f"}
+_ADOPTED_KINDS: dict[object, str] = {int: "iufc", float: "fc", complex: "c"}
 
 
 def strong_dtypes(terms: Sequence[Term]) -> list[DType]:
@@ -29,7 +29,9 @@ def is_weak(term: Term, kind: type) -> bool:
 def common(terms: Sequence[Term]) -> DType:
     """NEP 50: a Python number takes the others' type, unless it is of a higher kind."""
     dtype = np.result_type(BOOL, *strong_dtypes(terms))
-    if dtype.kind != "f" and any(is_weak(term, float) for term in terms):
+    if any(is_weak(term, complex) for term in terms):
+        return complex_dtype(dtype) if dtype.kind in "fc" else COMPLEX128
+    if dtype.kind not in "fc" and any(is_weak(term, float) for term in terms):
         return FLOAT64
     if dtype == BOOL and any(is_weak(term, int) for term in terms):
         return INT64
@@ -42,7 +44,7 @@ def numeric(terms: Sequence[Term]) -> DType:
 
 
 def floating(terms: Sequence[Term]) -> DType:
-    """The narrowest float that holds each operand."""
+    """The narrowest float, real or complex, that holds each operand."""
     dtypes = strong_dtypes(terms)
     if len(dtypes) < len(terms):
         dtypes = [common(terms)]
@@ -51,7 +53,7 @@ def floating(terms: Sequence[Term]) -> DType:
 
 def quotient(terms: Sequence[Term]) -> DType:
     dtype = common(terms)
-    return dtype if dtype.kind == "f" else FLOAT64
+    return dtype if dtype.kind in "fc" else FLOAT64
 
 
 def logical(terms: Sequence[Term]) -> DType:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from .dtypes import (
     BOOL,
+    COMPLEX128,
     FLOAT16,
     FLOAT32,
     FLOAT64,
@@ -19,12 +20,14 @@ from .dtypes import (
     DType,
     accumulator,
     check_dtype,
+    real_dtype,
     value_type,
     widened,
 )
 from .snippets import Snippet
 
 FLOAT_MATH, INTEGER_MATH, HALF_MATH = "math/float.glsl", "math/integer.glsl", "math/half.glsl"
+COMPLEX_MATH = "math/complex.glsl"
 
 
 class Conversion(enum.IntEnum):
@@ -65,13 +68,14 @@ class Value:
     includes: tuple[str, ...] = ()
     snippet: Snippet | None = None  # the node holds all of this snippet's results
     loops: bool = False  # it may take tens of turns of a loop, or more
+    discards: bool = False  # it is a cast that drops an imaginary part, of which each call warns
 
 
 class Scalar(NamedTuple):
     """A host number among a call's operands. It gets its dtype from the operation that uses it."""
 
     operand: int
-    kind: DType | type  # bool, int or float for Python's own numbers, which are weak (NEP 50)
+    kind: DType | type  # Python's type for its own numbers, which are weak (NEP 50)
 
 
 Term: TypeAlias = Value | Scalar
@@ -102,10 +106,14 @@ def converted(scalar: Scalar, dtype: DType, conversion: Conversion) -> Value:
 def cast(term: Term, dtype: DType) -> Value:
     """numpy's unsafe cast."""
     if isinstance(term, Scalar):
+        if dtype.kind not in "bc" and is_complex(term):
+            return cast(cast(term, COMPLEX128 if isinstance(term.kind, type) else term.kind), dtype)
         return converted(term, dtype, Conversion.CHECKED)
     source = term.dtype
     if source == dtype:
         return term
+    if "c" in (source.kind, dtype.kind):
+        return _cast_complex(term, dtype)
     if source != widened(source):
         return cast(_convert(term, widened(source)), dtype)
     if dtype == BOOL and source.kind == "f":
@@ -123,6 +131,28 @@ def cast(term: Term, dtype: DType) -> Value:
     else:
         term = _convert(term, widened(dtype))
     return _convert(term, dtype)
+
+
+def _cast_complex(value: Value, dtype: DType) -> Value:
+    if value.dtype.kind != "c":
+        return Value(dtype, f"{value_type(dtype)}({{0}}, 0)", (cast(value, real_dtype(dtype)),))
+    if dtype.kind == "c":
+        return _convert(value, dtype)
+    real, imag = parts_of(value)
+    if dtype == BOOL:
+        return Value(BOOL, "{0} || {1}", (cast(real, BOOL), cast(imag, BOOL)))
+    return cast(replace(real, discards=True), dtype)
+
+
+def is_complex(term: Term) -> bool:
+    kind = term.dtype if isinstance(term, Value) else term.kind
+    return kind is complex if isinstance(kind, type) else kind.kind == "c"
+
+
+def parts_of(value: Value) -> tuple[Value, Value]:
+    """The real and the imaginary part of a complex value."""
+    dtype = real_dtype(value.dtype)
+    return Value(dtype, "{0}.x", (value,)), Value(dtype, "{0}.y", (value,))
 
 
 def _convert(value: Value, dtype: DType) -> Value:

@@ -69,6 +69,12 @@ def lanes_of(manager: Manager) -> int:
     return max(smallest, min(largest, _PREFERRED_LANES))
 
 
-def check_supported(manager: Manager, dtypes: Iterable[DType]) -> None:
-    """TypeError unless the library computes with each of `dtypes` on this device."""
-    check_features(map(check_dtype, dtypes), manager._properties["features"])
+def check_supported(manager: Manager, dtypes: Iterable[DType], takes_complex: bool = False) -> None:
+    """TypeError unless the library computes with each of `dtypes` on this device.
+
+    A kernel that was written for real numbers would take complex ones for vectors, with no error.
+    """
+    for dtype in dtypes:
+        if dtype.kind == "c" and not takes_complex:
+            raise TypeError(f"expected a bool, integer or real floating dtype, got {dtype}")
+        check_features([check_dtype(dtype)], manager._properties["features"])

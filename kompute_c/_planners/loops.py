@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._codegen.dtypes import FLOAT64, DType
+from .._codegen.dtypes import FLOAT64, DType, real_dtype
 from .._codegen.program import Function, Leaves
 from .._codegen.values import Number, Value, in_order
 from .._manager import Manager
@@ -20,6 +20,10 @@ _CALL_WEIGHTS = {
     **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
     **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
     **dict.fromkeys(["sin", "cos", "tan"], 16),
+    **dict.fromkeys(["complex_exp", "complex_exp2", "complex_expm1", "complex_log"], 20),
+    **dict.fromkeys(["complex_log1p", "complex_sinh", "complex_cosh", "complex_tanh"], 20),
+    **dict.fromkeys(["complex_arcsin", "complex_arccos", "complex_arccosh", "complex_arctanh"], 24),
+    "complex_power": 32,
 }
 _FLOAT64_FACTOR = 2
 
@@ -57,12 +61,14 @@ class Loop(NamedTuple):
     float_bits: int = 0
     waits: bool = True  # its result may be pending
     is_urgent: bool = False  # it is fused from the first time on
+    discards: bool = False  # each call gives numpy's ComplexWarning
 
 
 def weight_of(results: Sequence[Value]) -> int:
     """What it costs to compile them, not counting plain arithmetic."""
     return sum(
-        _CALL_WEIGHTS.get(name, _CALL_WEIGHT) * (_FLOAT64_FACTOR if value.dtype == FLOAT64 else 1)
+        _CALL_WEIGHTS.get(name, _CALL_WEIGHT)
+        * (_FLOAT64_FACTOR if real_dtype(value.dtype) == FLOAT64 else 1)
         for value in in_order(results)
         for name in re.findall(r"kc_(\w+)\(", value.template)
     )

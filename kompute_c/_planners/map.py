@@ -56,7 +56,7 @@ def map_loop(
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
     leaves = Leaves()
     program = write_program(rule.name, results, leaves=leaves)
-    check_supported(manager, program.evaluate.dtypes)
+    check_supported(manager, program.evaluate.dtypes, takes_complex=True)
     weight = max(weight_of(results), 1)
     if isinstance(rule, Traced):
         weight += sum(bool(value.inputs) for value in in_order(results))
@@ -68,6 +68,7 @@ def map_loop(
         float_bits=float_bits([program.evaluate]),
         waits=not isinstance(rule, Traced) or rule.waits,
         is_urgent=isinstance(rule, Traced),
+        discards=program.evaluate.discards,
     )
 
 

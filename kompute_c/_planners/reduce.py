@@ -7,11 +7,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._codegen.access import VECTOR_BYTES, Operand, loads, operands_of
-from .._codegen.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, literal, value_type
+from .._codegen.dtypes import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    DType,
+    complex_dtype,
+    literal,
+    real_dtype,
+    value_type,
+)
 from .._codegen.monoids import Fused, Monoid, Reducer, State
 from .._codegen.operations import check_mask
 from .._codegen.parameters import Address, Block, Walk, record_of
 from .._codegen.program import Function, Leaves, Program, float_bits, write_function, write_program
+from .._codegen.promotion import is_weak
 from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
 from .._manager import Manager
 from .device import check_supported
@@ -63,13 +75,19 @@ def reduce_loop(
 
     counter = INT64 if options & _LONG_AXES else INT32
     answer = Value(counter if state == State.POSITION else monoid.total, "kc_answer(state)")
+    if state == State.MOMENTS and answer.dtype.kind == "c":
+        answer = Value(real_dtype(answer.dtype), "{0}.x + {0}.y", (answer,))
     if options & _HAS_INITIAL:
         if not isinstance(initial, Scalar):
             raise ValueError(f"{reducer.name} expected one number as initial, got an array")
+        if is_weak(initial, complex) and monoid.dtype.kind not in "bc":
+            raise TypeError(
+                f"{reducer.name} in {monoid.dtype} expected a real initial, got complex"
+            )
         answer = monoid.combined(monoid.enter(cast(initial, monoid.dtype)), answer)
     if reducer.warning:
         answer = _divided(manager, reducer, monoid, answer, ddof if mask else divisor, bool(mask))
-    result = cast(answer, INT64 if state == State.POSITION else monoid.dtype)
+    result = cast(answer, reducer.result_dtype(monoid, dtype))
 
     total_bytes = monoid.total.itemsize
     sizes = {State.FOLD: total_bytes, State.MOMENTS: 4 * total_bytes}
@@ -86,10 +104,14 @@ def reduce_loop(
     body = Body(reducer.name, [*results, result], Leaves(), fold)
     program = reduce_program(body)
     evaluate = program.elements.evaluate
-    check_supported(manager, evaluate.dtypes | fold.combine.dtypes | program.finish.dtypes)
+    dtypes = evaluate.dtypes | fold.combine.dtypes | program.finish.dtypes
+    check_supported(manager, dtypes, takes_complex=True)
     is_step = mask is None and not isinstance(rule, Fused) and may_fuse(manager, fold.combine)
     return loop_of(program)._replace(
-        body=body, weight=_WEIGHT * is_step, float_bits=float_bits([fold.combine, evaluate])
+        body=body,
+        weight=_WEIGHT * is_step,
+        float_bits=float_bits([fold.combine, evaluate]),
+        discards=evaluate.discards or program.finish.discards,
     )
 
 
@@ -122,8 +144,10 @@ def _divided(
     divisor, name = cast(number, wide), value_type(wide)
     if counted:
         divisor = Value(wide, f"max({name}(state.count) - {{0}}, {name}(0))", (divisor,))
-    if monoid.dtype.kind != "f":
+    if monoid.dtype.kind not in "fc":
         answer = cast(answer, monoid.dtype)
+    if answer.dtype.kind == "c":
+        wide = complex_dtype(wide)
     return Value(wide, reducer.finish.format("{0} / {1}"), (cast(answer, wide), divisor))
 
 

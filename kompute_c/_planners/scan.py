@@ -27,6 +27,8 @@ _SHORT_BYTES = 64
 _TILE_SHAPES = ((1, 2), (4, 4), (8, 8), (16, 8))
 # A CPU has no latency to hide, and any driver takes seconds over a large tile of heavy arithmetic.
 _SMALL_TILE_SHAPES = ((8, 2),)
+# Operand access has no packs of one element.
+_NARROWEST_PACK = 2
 # Each node of the tree of tile totals has 2**_FAN_BITS children.
 _FAN_BITS = 5
 # Looks at a missing total before a tile is postponed: some hundred microseconds on a GPU. The
@@ -113,7 +115,7 @@ def _scan_short_rows(plan: Plan, scan: Scan, elements: Elements, length: int) ->
 
 def _scan_rows(plan: Plan, scan: Scan, elements: Elements, length: int) -> None:
     manager, total_bytes = plan.manager, scan.monoid.total.itemsize
-    lanes, pack = lanes_of(manager), VECTOR_BYTES // total_bytes
+    lanes, pack = lanes_of(manager), max(VECTOR_BYTES // total_bytes, _NARROWEST_PACK)
     threads, rounds = _tile_shape(manager, scan, lanes, ceil_div(length, pack))
     rows, row_tiles = elements.size // length, ceil_div(length, threads * rounds * pack)
     tiles = _checked(rows * row_tiles)
@@ -151,7 +153,10 @@ def _scan_rows(plan: Plan, scan: Scan, elements: Elements, length: int) -> None:
 
 def _tile_shape(manager: Manager, scan: Scan, lanes: int, row_packs: int) -> tuple[int, int]:
     """(invocations, packs for each)."""
-    is_heavy = any("kc_" in template for template in scan.monoid.operation.templates.values())
+    monoid = scan.monoid
+    is_heavy = "kc_" in monoid.operation.templates.get(monoid.dtype.kind, "")
+    # Packs of complex128 are twice as long as others, and a large tile would not fit the registers.
+    is_heavy |= monoid.total.itemsize == VECTOR_BYTES
     for subgroups, rounds in _SMALL_TILE_SHAPES if is_heavy or is_cpu(manager) else _TILE_SHAPES:
         threads = min(subgroups * lanes, traits(manager).max_invocations)
         if threads * rounds >= row_packs:

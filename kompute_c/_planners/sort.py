@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._codegen.dtypes import TYPES, UINT32, DType
+from .._codegen.dtypes import COMPLEX64, COMPLEX128, TYPES, UINT32, UINT64, DType
 from .._codegen.monoids import Monoid
-from .._codegen.operations import ADD
+from .._codegen.operations import ADD, Rule
 from .._codegen.parameters import Address, Block, record
-from .._core import Array
+from .._codegen.values import Term, Value
+from .._core import Array, Ufunc
 from .._manager import Manager
 from .device import is_cpu, lanes_of, traits
 from .kernels import kernel
@@ -46,6 +48,27 @@ _SCATTER = Block(
     _TILES,
 )
 _SUM_OF_COUNTS = Scan("sort", Monoid(ADD, UINT32), UINT32, UINT32)
+
+
+class _ComplexKey(Rule):
+    """An integer that orders complex numbers. `template` calls shaders/sort/complex_keys.glsl."""
+
+    name = "sort keys"
+
+    def __init__(self, template: str) -> None:
+        self.template = template
+
+    def express(self, terms: Sequence[Term]) -> Sequence[Value]:
+        (value,) = terms
+        assert isinstance(value, Value)
+        return [Value(UINT64, self.template, (value,), includes=("sort/complex_keys.glsl",))]
+
+
+# Stable sorts by each of these in turn give numpy's order.
+COMPLEX_KEYS = {
+    COMPLEX64: [Ufunc(_ComplexKey("kc_sort_key({0})"), 1, 1)],
+    COMPLEX128: [Ufunc(_ComplexKey(f"kc_sort_keys({{0}}).{part}"), 1, 1) for part in "yx"],
+}
 
 
 def plan_sort(plan: Plan, rows: Array, result: Array, indexed: bool) -> None:

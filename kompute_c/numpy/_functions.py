@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from .._codegen.dtypes import check_dtype
+from .._codegen.dtypes import check_dtype, real_dtype
 from .._codegen.monoids import sum_dtype
 from .._codegen.operations import (
     ADD,
@@ -21,18 +21,32 @@ from .._codegen.operations import (
     NextAfter,
     Operation,
     Power,
+    RealValued,
     Round,
     Several,
     Where,
+    complex_comparison,
 )
 from .._codegen.promotion import common, floating, logical, numeric, quotient
 from .._core import Array, Symbolic, Ufunc
 from ._arguments import Operand, Out, as_arrays
 from ._callables import other_ufunc, ufunc
 
+_PRODUCT = "T({0}.x * {1}.x - {0}.y * {1}.y, {0}.x * {1}.y + {0}.y * {1}.x)"
+_SQUARE = _PRODUCT.replace("{1}", "{0}")
 
-def _unary_float(name: str) -> Ufunc:
-    return ufunc(Operation(name, floating, f=f"kc_{name}({{0}})"))
+
+def _unary_float(name: str, **templates: str) -> Ufunc:
+    return ufunc(Operation(name, floating, f=f"kc_{name}({{0}})", **templates))
+
+
+def _analytic(name: str) -> Ufunc:
+    return _unary_float(name, c=f"kc_complex_{name}({{0}})")
+
+
+def _mirrored(name: str, twin: str) -> Ufunc:
+    """It is `twin` with the parts exchanged before and after, as sin is to sinh."""
+    return _unary_float(name, c=f"kc_complex_{twin}({{0}}.yx).yx")
 
 
 def _binary_float(name: str, identity: float | None = None) -> Ufunc:
@@ -41,32 +55,36 @@ def _binary_float(name: str, identity: float | None = None) -> Ufunc:
 
 def _extreme(name: str, symbol: str, identity: float) -> Operation:
     """Takes the first operand where it is `symbol` the second. NaN loses if it is the identity."""
-    choice = f"{{0}} {symbol} {{1}}"
+    choice, unordered = f"{{0}} {symbol} {{1}}", f"isnan({{{int(math.isnan(identity))}}})"
     return Operation(
         name,
         common,
         identity=identity,
         b="{0} || {1}" if symbol == ">" else "{0} && {1}",
         iu=f"{choice} ? {{0}} : {{1}}",
-        f=f"{choice} || isnan({{{int(math.isnan(identity))}}}) ? {{0}} : {{1}}",
+        f=f"{choice} || {unordered} ? {{0}} : {{1}}",
+        c=f"{complex_comparison(symbol + '=')} || any({unordered}) ? {{0}} : {{1}}",
     )
 
 
 add = ufunc(ADD, sum_dtype)
-subtract = ufunc(Operation("subtract", common, iuf="{0} - {1}"))
+subtract = ufunc(Operation("subtract", common, iufc="{0} - {1}"))
 multiply = ufunc(
-    Operation("multiply", common, identity=1, b="{0} && {1}", iuf="{0} * {1}"), sum_dtype
+    Operation("multiply", common, identity=1, b="{0} && {1}", iuf="{0} * {1}", c=_PRODUCT),
+    sum_dtype,
 )
-divide = true_divide = ufunc(Operation("divide", quotient, f="kc_divide({0}, {1})"))
+divide = true_divide = ufunc(
+    Operation("divide", quotient, f="kc_divide({0}, {1})", c="kc_complex_divide({0}, {1})")
+)
 floor_divide = ufunc(Operation("floor_divide", numeric, loops="f", iuf="kc_floor_divide({0}, {1})"))
 remainder = mod = ufunc(Operation("remainder", numeric, loops="f", iuf="kc_remainder({0}, {1})"))
 fmod = ufunc(Operation("fmod", numeric, loops="f", iuf="kc_fmod({0}, {1})"))
 power = pow = ufunc(
-    Power("power", numeric, loops="iu", iuf="kc_power({0}, {1})"),
+    Power("power", numeric, loops="iu", iuf="kc_power({0}, {1})", c="kc_complex_power({0}, {1})"),
     # numpy has the same two.
     shortcuts={
-        2: Operation("power", numeric, iuf="{0} * {0}"),
-        0.5: Operation("power", numeric, f="kc_sqrt({0})"),
+        2: Operation("power", numeric, iuf="{0} * {0}", c=_SQUARE),
+        0.5: Operation("power", numeric, f="kc_sqrt({0})", c="kc_complex_sqrt({0})"),
     },
 )
 maximum = ufunc(_extreme("maximum", ">", -math.inf))
@@ -74,9 +92,21 @@ minimum = ufunc(_extreme("minimum", "<", math.inf))
 fmax = ufunc(_extreme("fmax", ">", -math.nan))
 fmin = ufunc(_extreme("fmin", "<", math.nan))
 
-positive = ufunc(Operation("positive", common, iuf="{0}"))
-negative = ufunc(Operation("negative", common, iu="T(0) - {0}", f="kc_negative({0})"))
-absolute = abs = ufunc(Operation("absolute", common, bu="{0}", i="abs({0})", f="kc_absolute({0})"))
+positive = ufunc(Operation("positive", common, iufc="{0}"))
+negative = ufunc(
+    Operation(
+        "negative",
+        common,
+        iu="T(0) - {0}",
+        f="kc_negative({0})",
+        c="T(kc_negative({0}.x), kc_negative({0}.y))",
+    )
+)
+absolute = abs = ufunc(
+    RealValued(
+        "absolute", common, bu="{0}", i="abs({0})", f="kc_absolute({0})", c="kc_hypot({0}.x, {0}.y)"
+    )
+)
 fabs = ufunc(Operation("fabs", floating, f="kc_absolute({0})"))
 sign = ufunc(
     Operation(
@@ -84,9 +114,10 @@ sign = ufunc(
         common,
         iu="T({0} > T(0)) - T({0} < T(0))",
         f="isnan({0}) ? {0} : T({0} > T(0)) - T({0} < T(0))",
+        c="kc_complex_sign({0})",
     )
 )
-square = ufunc(Operation("square", numeric, iuf="{0} * {0}"))
+square = ufunc(Operation("square", numeric, iuf="{0} * {0}", c=_SQUARE))
 reciprocal = ufunc(
     Operation(
         "reciprocal",
@@ -94,36 +125,39 @@ reciprocal = ufunc(
         i="{0} == T(1) || {0} == T(-1) ? {0} : T(0)",
         u="T({0} == T(1))",
         f="kc_divide(T(1), {0})",
+        c="kc_complex_reciprocal({0})",
     )
 )
-conjugate = conj = ufunc(Operation("conjugate", numeric, iuf="{0}"))
+conjugate = conj = ufunc(
+    Operation("conjugate", numeric, iuf="{0}", c="T({0}.x, kc_negative({0}.y))")
+)
 
 floor = ufunc(Operation("floor", common, biu="{0}", f="floor({0})"))
 ceil = ufunc(Operation("ceil", common, biu="{0}", f="kc_ceil({0})"))
 trunc = ufunc(Operation("trunc", common, biu="{0}", f="kc_trunc({0})"))
-rint = _unary_float("rint")
+rint = _unary_float("rint", c="T(kc_rint({0}.x), kc_rint({0}.y))")
 
-sqrt = _unary_float("sqrt")
+sqrt = _analytic("sqrt")
 cbrt = _unary_float("cbrt")
-exp = _unary_float("exp")
-exp2 = _unary_float("exp2")
-expm1 = _unary_float("expm1")
-log = _unary_float("log")
-log2 = _unary_float("log2")
-log10 = _unary_float("log10")
-log1p = _unary_float("log1p")
-sin = _unary_float("sin")
-cos = _unary_float("cos")
-tan = _unary_float("tan")
-arcsin = asin = _unary_float("arcsin")
-arccos = acos = _unary_float("arccos")
-arctan = atan = _unary_float("arctan")
-sinh = _unary_float("sinh")
-cosh = _unary_float("cosh")
-tanh = _unary_float("tanh")
-arcsinh = asinh = _unary_float("arcsinh")
-arccosh = acosh = _unary_float("arccosh")
-arctanh = atanh = _unary_float("arctanh")
+exp = _analytic("exp")
+exp2 = _analytic("exp2")
+expm1 = _analytic("expm1")
+log = _analytic("log")
+log2 = _unary_float("log2", c=f"kc_complex_log({{0}}) * T({math.log2(math.e)}LF)")
+log10 = _unary_float("log10", c=f"kc_complex_log({{0}}) * T({math.log10(math.e)}LF)")
+log1p = _analytic("log1p")
+sin = _mirrored("sin", "sinh")
+cos = _unary_float("cos", c="kc_complex_cosh(T(kc_negative({0}.y), {0}.x))")
+tan = _mirrored("tan", "tanh")
+arcsin = asin = _analytic("arcsin")
+arccos = acos = _analytic("arccos")
+arctan = atan = _mirrored("arctan", "arctanh")
+sinh = _analytic("sinh")
+cosh = _analytic("cosh")
+tanh = _analytic("tanh")
+arcsinh = asinh = _mirrored("arcsinh", "arcsin")
+arccosh = acosh = _analytic("arccosh")
+arctanh = atanh = _analytic("arctanh")
 deg2rad = radians = ufunc(Operation("deg2rad", floating, f=f"{{0}} * T({math.pi / 180}LF)"))
 rad2deg = degrees = ufunc(Operation("rad2deg", floating, f=f"{{0}} * T({180 / math.pi}LF)"))
 arctan2 = atan2 = _binary_float("arctan2")
@@ -138,9 +172,18 @@ less = ufunc(Comparison("less", "<"))
 less_equal = ufunc(Comparison("less_equal", "<="))
 greater = ufunc(Comparison("greater", ">"))
 greater_equal = ufunc(Comparison("greater_equal", ">="))
-isnan = ufunc(Operation("isnan", common, True, biu="false", f="isnan({0})"))
-isinf = ufunc(Operation("isinf", common, True, biu="false", f="isinf({0})"))
-isfinite = ufunc(Operation("isfinite", common, True, biu="true", f="kc_isfinite({0})"))
+isnan = ufunc(Operation("isnan", common, True, biu="false", f="isnan({0})", c="any(isnan({0}))"))
+isinf = ufunc(Operation("isinf", common, True, biu="false", f="isinf({0})", c="any(isinf({0}))"))
+isfinite = ufunc(
+    Operation(
+        "isfinite",
+        common,
+        True,
+        biu="true",
+        f="kc_isfinite({0})",
+        c="kc_isfinite({0}.x) && kc_isfinite({0}.y)",
+    )
+)
 signbit = ufunc(Operation("signbit", common, True, bu="false", i="{0} < T(0)", f="kc_signbit({0})"))
 
 logical_and = ufunc(Operation("logical_and", logical, True, identity=1, b="{0} && {1}"))
@@ -206,15 +249,23 @@ around = round
 
 
 def real(val: Operand) -> Array:
-    """`val` itself, since every supported dtype is real."""
+    """A view of the real parts; `val` itself if its dtype is real."""
     array: Any = val if isinstance(val, Symbolic) else as_arrays(val)[0]
-    check_dtype(array.dtype)
-    return array  # type: ignore[no-any-return]
+    return _part(array, 0) if check_dtype(array.dtype).kind == "c" else array
 
 
 def imag(val: Operand) -> Array:
-    """Zeros like `val`, since every supported dtype is real."""
-    return _ZEROS(val)
+    """A view of the imaginary parts; new zeros if the dtype of `val` is real."""
+    array: Any = val if isinstance(val, Symbolic) else as_arrays(val)[0]
+    return _part(array, 1) if check_dtype(array.dtype).kind == "c" else _ZEROS(array)
+
+
+def _part(array: Any, index: int) -> Any:
+    if isinstance(array, Symbolic):
+        return array._part(index)
+    dtype = real_dtype(array.dtype)
+    offset = index * dtype.itemsize if array.size else 0
+    return array._view(array.shape, array.strides, offset, dtype)
 
 
 if not TYPE_CHECKING:

@@ -19,7 +19,7 @@ from ._trace import Trace
 
 _TRACES_KEPT = 128
 # Arguments that cannot change behind a trace's back.
-_CONSTANTS = (int, float, np.generic, str, np.dtype, type(None))
+_CONSTANTS = (int, float, complex, np.generic, str, np.dtype, type(None))
 _FIXED_CALLABLES = (np.ufunc, type(np.sum), Ufunc, Reduction, ElementwiseKernel)
 # Functions within closures are followed this far, which also ends any cycle.
 _DEEPEST = 4

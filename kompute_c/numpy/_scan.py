@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, SupportsIndex
 
 import numpy as np
+from numpy.exceptions import ComplexWarning
 
 from .._codegen.monoids import Monoid, Reducer, sum_dtype
 from .._codegen.operations import ADD
@@ -29,6 +31,10 @@ def scan(
     """The result of `reducer` after each element along `axis`."""
     along = normalize_axis(axis, array.ndim)
     monoid = _monoid(reducer, array, dtype, out)
+    if array.dtype.kind == "c" and monoid.dtype.kind not in "bc":
+        warnings.warn(
+            "Casting complex values to real discards the imaginary part", ComplexWarning, 3
+        )
     result = output(array.device, array.shape, monoid.dtype, out, source=array)
     if array.size:
         # A copy goes through tiles, which pays unless the last axis has the shortest steps.
@@ -40,11 +46,11 @@ def scan(
 
 
 def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array | None) -> Monoid:
-    check_supported(array.device, [array.dtype])
+    check_supported(array.device, [array.dtype], takes_complex=True)
     asked = None if dtype is None else np.dtype(dtype)
     given = None if out is None else check_writable(out, "out").dtype
     monoid = reducer.monoid(array.dtype, asked, given)
-    check_supported(array.device, [monoid.dtype])
+    check_supported(array.device, [monoid.dtype], takes_complex=True)
     return monoid
 
 

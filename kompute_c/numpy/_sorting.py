@@ -6,15 +6,18 @@ from typing import SupportsIndex
 
 import numpy as np
 
+from .._codegen.dtypes import COMPLEX64, COMPLEX128
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
-from .._planners.sort import LONGEST_ROW, plan_sort
+from .._planners.sort import COMPLEX_KEYS, LONGEST_ROW, plan_sort
 from ._arguments import Operand, as_arrays, dense, normalize_axis
-from ._copying import ascontiguousarray
+from ._copying import ascontiguousarray, astype
+from ._creation import arange
 from ._functions import logical_and
+from ._gathering import take
 from ._views import ravel, swapaxes
 
-__all__ = ["argsort", "sort"]
+__all__ = ["argsort", "sort", "sort_complex"]
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 
@@ -46,6 +49,15 @@ def argsort(
     return _sort_along(array if array.ndim else ravel(array), axis, indexed=True)
 
 
+def sort_complex(a: Operand) -> Array:
+    """`sort` along the last axis, as complex numbers."""
+    result = sort(a)
+    if result.dtype.kind == "c":
+        return result
+    is_narrow = result.dtype.kind in "iu" and result.itemsize <= 2
+    return astype(result, COMPLEX64 if is_narrow else COMPLEX128)
+
+
 def _check_options(kind: str | None, order: object, stable: bool | None) -> None:
     if kind is not None and kind not in _KINDS:
         raise ValueError(f"expected a kind among {', '.join(_KINDS)}, got {kind!r}")
@@ -57,7 +69,7 @@ def _check_options(kind: str | None, order: object, stable: bool | None) -> None
 
 def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Array:
     manager = array.device
-    check_supported(manager, [array.dtype])
+    check_supported(manager, [array.dtype], takes_complex=True)
     if axis is None:
         array, axis = ravel(array), 0
     along = normalize_axis(axis, array.ndim)
@@ -66,9 +78,29 @@ def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Arra
         raise ValueError(f"expected at most {LONGEST_ROW} elements along the axis, got {length}")
     is_last = along == array.ndim - 1
     rows = array if is_last else swapaxes(array, along, -1)
+    result = (_sort_by_keys if rows.dtype.kind == "c" and rows.size else _sort_rows)(rows, indexed)
+    return result if is_last else ascontiguousarray(swapaxes(result, along, -1))
+
+
+def _sort_rows(rows: Array, indexed: bool) -> Array:
     # The kernels compare bits, and True may be stored as any byte but 0.
     rows = logical_and(rows, True) if rows.dtype.kind == "b" else dense(rows)
-    result = output(manager, rows.shape, np.int64 if indexed else rows.dtype)
+    result = output(rows.device, rows.shape, np.int64 if indexed else rows.dtype)
     if rows.size:
         run_plan(plan_sort, (rows, result), (indexed,))
-    return result if is_last else ascontiguousarray(swapaxes(result, along, -1))
+    return result
+
+
+def _sort_by_keys(rows: Array, indexed: bool) -> Array:
+    rows = dense(rows)
+    starts = arange(0, rows.size, rows.shape[-1], device=rows.device).reshape(*rows.shape[:-1], 1)
+
+    def reordered(values: Array, order: Array) -> Array:
+        # take_along_axis would wait for the device, to check the indices.
+        return take(values, order + starts, mode="clip")
+
+    first, *others = COMPLEX_KEYS[rows.dtype]
+    order = _sort_rows(first(rows), indexed=True)
+    for key in others:
+        order = reordered(order, _sort_rows(reordered(key(rows), order), indexed=True))
+    return order if indexed else reordered(rows, order)

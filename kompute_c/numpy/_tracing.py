@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from .._codegen.dtypes import BOOL, INT64, DType, check_dtype
-from .._codegen.monoids import Fused, Reducer, State
+from .._codegen.dtypes import BOOL, DType, check_dtype, real_dtype
+from .._codegen.monoids import Fused, Reducer
 from .._codegen.operations import Custom, Rule, check_mask
 from .._codegen.promotion import Casting, check_cast
-from .._codegen.values import Term, Value, cast, in_order, term_of
+from .._codegen.values import Term, Value, cast, in_order, parts_of, term_of
 from .._core import Array, Symbolic
 from .._host import host_operand
 from . import _functions, _reductions
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 _TRACEABLE = {*vars(_functions)["__all__"], *vars(_reductions)["__all__"], "astype", "copy"}
 _TRACEABLE |= {"can_cast", "iscomplexobj", "isrealobj", "result_type"}
-_METHODS = {*vars(_reductions)["__all__"], "clip", "round"}
+_TRACEABLE |= {"angle", "iscomplex", "isreal"}
+_METHODS = {*vars(_reductions)["__all__"], "clip", "conj", "conjugate", "round"}
 
 _BASIC_INDICES = (int, np.integer, slice, type(None), type(...))
 
@@ -57,7 +58,7 @@ class Scope:
         if isinstance(operand, Tracer) and operand._scope is self:
             return operand._value
         if isinstance(operand, (int, float, complex, np.generic, np.ndarray)):
-            is_weak = type(operand) in (bool, int, float)
+            is_weak = type(operand) in (bool, int, float, complex)
             number: Any = operand if is_weak else host_operand(operand)[()]
             if is_weak or isinstance(number, np.generic):
                 kind = type(number) if is_weak else number.dtype
@@ -83,8 +84,6 @@ class _StandIn(Symbolic, NDArrayOperatorsMixin):
         return implementation(function)(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("real", "imag"):
-            return getattr(_functions, name)(self)
         if name in _METHODS:
             return functools.partial(implementation(getattr(np, name)), self)
         if name[0] != "_" and hasattr(Array, name):
@@ -97,7 +96,7 @@ class _StandIn(Symbolic, NDArrayOperatorsMixin):
             "indexed by arrays, or passed to anything but elementwise functions and reductions"
         )
 
-    __array__ = __bool__ = __float__ = __int__ = __iter__ = _refuse
+    __array__ = __bool__ = __complex__ = __float__ = __int__ = __iter__ = _refuse
 
 
 class Tracer(_StandIn):
@@ -147,11 +146,13 @@ class Tracer(_StandIn):
         """The operand that is this result, or None if a kernel must still compute it."""
         return self._operand
 
-    def _view(self, function: Callable[..., Any], *options: object) -> Tracer:
+    def _view(
+        self, function: Callable[..., Any], *options: object, dtype: DType | None = None
+    ) -> Tracer:
         shape = function(np.broadcast_to(False, self.shape), *options).shape
         recording = self._scope.recording
         sources = (self._memory(), *map(recording.constant, options))
-        (leaf,) = recording.call(function, sources, self.dtype)
+        (leaf,) = recording.call(function, sources, self.dtype if dtype is None else dtype)
         view = Tracer(self._scope, leaf, shape, self._argument)
         view._become(leaf.operand)
         return view
@@ -174,6 +175,27 @@ class Tracer(_StandIn):
     @property
     def T(self) -> Tracer:
         return self._view(operator.attrgetter("T"))
+
+    def _part(self, index: int) -> Tracer:
+        return Part(self, index)
+
+    @property
+    def real(self) -> Any:
+        return _functions.real(self)
+
+    @real.setter
+    def real(self, value: object) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Any:
+        return _functions.imag(self)
+
+    @imag.setter
+    def imag(self, value: object) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of dtype {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
 
     @property
     def ndim(self) -> int:
@@ -215,6 +237,8 @@ class Tracer(_StandIn):
         for out in given:
             if not isinstance(scope.term(out), Value):
                 raise TypeError(f"out must be an array, got {type(out).__name__}")
+            if isinstance(out, Part):
+                out._memory()
         shape = _result_shape([*inputs, mask], given)
         terms = [scope.term(operand) for operand in inputs]
         apart = isinstance(rule, Custom) and not recording.admits(rule.snippet)
@@ -260,6 +284,31 @@ class Tracer(_StandIn):
         return Reduced(self._scope, Fused(reducer, value, mask), values.shape, options)
 
 
+class Part(Tracer):
+    """`real` or `imag` of a complex array, whose value it follows until it must be a view."""
+
+    def __init__(self, whole: Tracer, index: int) -> None:
+        super().__init__(whole._scope, Value(real_dtype(whole.dtype)), whole.shape, whole._argument)
+        self._whole, self._index = whole, index
+
+    @property
+    def _value(self) -> Value:
+        return parts_of(self._whole._value)[self._index] if self._operand is None else self._known
+
+    def _detach(self) -> None:
+        """The whole sees to that."""
+
+    def _memory(self) -> int:
+        if self._operand is not None:
+            return self._operand
+        function = (_functions.real, _functions.imag)[self._index]
+        return self._become(self._whole._view(function, dtype=self.dtype)._operand)
+
+    def _finish(self) -> int | None:
+        is_of_memory = self._argument is not None or self._whole._operand is not None
+        return self._memory() if is_of_memory else None
+
+
 class Reduced(Tracer):
     """The result of a reduction, which becomes a stage once it is known whether work follows."""
 
@@ -267,10 +316,8 @@ class Reduced(Tracer):
         self, scope: Scope, rule: Fused, shape: tuple[int, ...], options: dict[str, Any]
     ) -> None:
         asked, axis = options.get("dtype"), options.get("axis")
-        monoid = rule.reducer.monoid(
-            rule.value.dtype, None if asked is None else np.dtype(asked), None
-        )
-        dtype = INT64 if rule.reducer.state == State.POSITION else monoid.dtype
+        asked = None if asked is None else np.dtype(asked)
+        dtype = rule.reducer.result_dtype(rule.reducer.monoid(rule.value.dtype, asked, None), asked)
         axes = set(range(len(shape)))
         if axis is not None and shape:
             named = axis if isinstance(axis, (tuple, list)) else (axis,)

@@ -1,6 +1,7 @@
 // What a reduction carries along, for each STATE: the state of no element and of one, how two
 // merge, and the answer that a state stands for. TOTAL is the type that is computed in, kc_combine
-// and IDENTITY are its monoid, and COUNTER holds a position or a count.
+// and IDENTITY are its monoid, and COUNTER holds a position or a count. COMPLEX is defined if
+// TOTAL is a pair of parts.
 
 #define FOLD 0
 #define COUNTED_FOLD 1
@@ -34,7 +35,9 @@ TOTAL kc_answer(kc_State state) { return state.value; }
 
 // Whether `a` is strictly nearer the extreme than `b`. As in numpy, NaN beats every number.
 bool kc_beats(TOTAL a, TOTAL b) {
-#if FLOATING
+#ifdef COMPLEX
+    return !any(isnan(b)) && (any(isnan(a)) || (a.x == b.x ? a.y BEATS b.y : a.x BEATS b.x));
+#elif FLOATING
     return !isnan(b) && (isnan(a) || a BEATS b);
 #else
     return a BEATS b;
@@ -59,6 +62,27 @@ COUNTER kc_answer(kc_State state) { return state.position; }
 // an element is not finite: an overflow makes it infinite.
 struct kc_State { TOTAL count; TOTAL origin; TOTAL mean; TOTAL squares; };
 
+#ifdef COMPLEX
+
+// Each part has moments of its own, and the variance is the sum of theirs.
+kc_State kc_empty() { return kc_State(TOTAL(0), TOTAL(0), TOTAL(0), TOTAL(0)); }
+kc_State kc_single(TOTAL value, INDEX position) {
+    precise TOTAL zero_or_nan = value - value;
+    return kc_State(TOTAL(1), value, TOTAL(0), zero_or_nan);
+}
+kc_State kc_merge(kc_State a, kc_State b, bool ordered) {
+    if (!ordered && a.count.x == 0) return b;
+    if (!ordered && b.count.x == 0) return a;
+    precise TOTAL count = TOTAL(a.count.x + b.count.x);
+    precise TOTAL gap = (b.origin - a.origin) + (b.mean - a.mean);
+    precise TOTAL shift = gap * (b.count.x / count.x), mean = a.mean + shift;
+    TOTAL added = mix(shift * (gap * a.count.x), TOTAL(uintBitsToFloat(0x7f800000u)), isnan(gap));
+    precise TOTAL squares = a.squares + b.squares + added;
+    return kc_State(count, a.origin, mean, squares);
+}
+
+#else
+
 kc_State kc_empty() { return kc_State(0, 0, 0, 0); }
 kc_State kc_single(TOTAL value, INDEX position) {
     precise TOTAL zero_or_nan = value - value;
@@ -73,6 +97,9 @@ kc_State kc_merge(kc_State a, kc_State b, bool ordered) {
     TOTAL added = isnan(gap) ? TOTAL(uintBitsToFloat(0x7f800000u)) : shift * (gap * a.count);
     return kc_State(count, a.origin, a.mean + shift, a.squares + b.squares + added);
 }
+
+#endif
+
 TOTAL kc_answer(kc_State state) { return state.squares; }
 
 #endif

@@ -25,7 +25,7 @@ Tree level_at(Tree leaves, uint tiles, uint level) {
 }
 
 void publish(Tree node, TOTAL value, bool known) {
-    uvec2 words = uvec2(words_of(value));
+    AllWords words = AllWords(words_of(value));
     [[unroll]] for (uint i = 0; i < TOTAL_WORDS; i++) {
         atomicStore(node.at[2 * i], known ? words[i] : ABANDONED, RELAXED);
         atomicStore(node.at[2 * i + 1], known ? ~words[i] : ABANDONED, RELAXED);
@@ -34,7 +34,7 @@ void publish(Tree node, TOTAL value, bool known) {
 
 // Looks at most `spin_limit` times, because the group that writes the node may not be running.
 bool await_node(Tree node, uint spin_limit, out TOTAL value) {
-    uvec2 words = uvec2(0), checks = uvec2(0);
+    AllWords words = AllWords(0), checks = AllWords(0);
     bool known = false;
     for (uint look = 0; look < spin_limit; look++) {
         [[unroll]] for (uint i = 0; i < TOTAL_WORDS; i++) {

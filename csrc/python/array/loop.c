@@ -25,7 +25,7 @@ static bool read_numbers(Loop *loop, PyObject *numbers) {
         number->type = type_code(dtype);
         number->conversion = (Conversion)conversion;
         size_t size = number_bytes(number->type, number->conversion);
-        number->offset = kc_align(loop->value_bytes, size);
+        number->offset = kc_align(loop->value_bytes, number->type.kind == 'c' ? size / 2 : size);
         loop->value_bytes = number->offset + size;
     }
     return true;
@@ -48,14 +48,14 @@ static bool read_arrays(Loop *loop, PyObject *inputs, PyObject *outputs) {
 
 PyObject *loop_new(PyObject *description) {
     PyObject *program, *inputs, *outputs, *numbers, *body, *capsule = NULL;
-    int heavy, loops, weight, float_bits, waits, is_urgent;
+    int heavy, loops, weight, float_bits, waits, is_urgent, discards;
     Py_ssize_t exponents, state_bytes;
     Loop *loop = NULL;
     if (description &&
-        PyArg_ParseTuple(description, "OO!O!O!ppnnOiipp", &program, &PyTuple_Type, &inputs,
+        PyArg_ParseTuple(description, "OO!O!O!ppnnOiippp", &program, &PyTuple_Type, &inputs,
                          &PyTuple_Type, &outputs, &PyTuple_Type, &numbers, &heavy, &loops,
                          &exponents, &state_bytes, &body, &weight, &float_bits, &waits,
-                         &is_urgent) &&
+                         &is_urgent, &discards) &&
         !(loop = PyMem_Calloc(1, sizeof *loop + (size_t)PyTuple_Size(numbers) * sizeof(Number))))
         PyErr_NoMemory();
     if (loop) {
@@ -65,6 +65,7 @@ PyObject *loop_new(PyObject *description) {
         loop->weight = weight;
         loop->waits = waits;
         loop->is_urgent = is_urgent;
+        loop->discards = discards;
         loop->float_bits = float_bits;
         loop->cost = (kc_map_cost){heavy, loops};
         loop->exponents = exponents;
@@ -108,6 +109,17 @@ static PyObject *resolve(const LoopRequest *request, const Operands *operands) {
                    request->options);
 }
 
+static bool warn_of_discarding(void) {
+    PyObject *module = PyImport_ImportModule("numpy.exceptions");
+    PyObject *category = module ? PyObject_GetAttrString(module, "ComplexWarning") : NULL;
+    bool warned =
+        category &&
+        !PyErr_WarnEx(category, "Casting complex values to real discards the imaginary part", 1);
+    DROP(category);
+    DROP(module);
+    return warned;
+}
+
 PyObject *find_loop(const LoopRequest *request, const Operands *operands, const Loop **loop) {
     PyObject *key = loop_key(request, operands);
     PyObject *entry = key ? cache_find(operands->manager, key) : NULL;
@@ -115,6 +127,8 @@ PyObject *find_loop(const LoopRequest *request, const Operands *operands, const 
         entry = cache_store(operands->manager, key, loop_new(resolve(request, operands)));
     DROP(key);
     *loop = entry ? PyCapsule_GetPointer(entry, NULL) : NULL;
+    if (entry && (*loop)->discards && !warn_of_discarding())
+        Py_CLEAR(entry);
     return entry;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     int float_bits;
     bool waits;     // its result may be pending
     bool is_urgent; // it is fused from the first time on
+    bool discards;  // it casts complex numbers to real ones
     int input_count, output_count;
     Py_ssize_t inputs[KC_MAX_OPERANDS]; // the operands that it reads as arrays
     PyArray_Descr *outputs[KC_MAX_OPERANDS];
@@ -45,7 +46,7 @@ typedef struct {
 
 // Takes over a Loop of the planners, which may be NULL after a failure, and gives a capsule.
 PyObject *loop_new(PyObject *description);
-// Sets *loop, and returns the cache entry that keeps it alive.
+// Sets *loop, and returns the cache entry that keeps it alive. Warns if the loop `discards`.
 PyObject *find_loop(const LoopRequest *request, const Operands *operands, const Loop **loop);
 
 // A loop's numbers, as its kernels take them.

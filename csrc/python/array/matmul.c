@@ -6,12 +6,16 @@
 #include "python/array/launch.h"
 #include "python/array/library.h"
 #include "python/array/output.h"
+#include "python/array/ufunc.h"
 
 // What Python is asked once for each pair of dtypes.
 typedef struct {
     kc_product_choices choices;
     int result_type; // numpy's number
 } ProductTypes;
+
+// Or for a complex product, the items of a ComplexProduct (_planners/product/complex.py).
+enum { COMPLEX_DTYPE, PART_DTYPE, EXPANDER, COMPLEX_FIELDS };
 
 static bool read_tiles(PyObject *rows, kc_tiles *tiles) {
     if (!PyTuple_Check(rows) || PyTuple_Size(rows) > KC_MAX_TILES)
@@ -31,6 +35,8 @@ static PyObject *ask_for_types(const Array *a, const Array *b) {
     PyObject *rows[KC_FAMILY_COUNT];
     PyObject *answer =
         call_up(UP_PLANNERS, "product_choices", "(OOO)", a->child.manager, a->dtype, b->dtype);
+    if (answer && PyTuple_Check(answer) && PyTuple_Size(answer) == COMPLEX_FIELDS)
+        return answer;
     bool read = answer && PyArg_ParseTuple(answer, "O!O!n(OOOO)", &PyArrayDescr_Type, &result,
                                            &PyArrayDescr_Type, &part, &types.choices.fragments_side,
                                            &rows[0], &rows[1], &rows[2], &rows[3]);
@@ -45,7 +51,7 @@ static PyObject *ask_for_types(const Array *a, const Array *b) {
     return read ? PyBytes_FromStringAndSize((char *)&types, sizeof types) : NULL;
 }
 
-// Bytes that hold a ProductTypes.
+// Bytes that hold a ProductTypes, or a ComplexProduct.
 static PyObject *find_types(const Array *a, const Array *b) {
     const TypeCode codes[] = {type_code(a->dtype), type_code(b->dtype)};
     char *rest;
@@ -191,19 +197,85 @@ static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *res
     return done;
 }
 
+// The parts side by side: along the last axis, which is dense, or along a new one.
+static Array *as_parts(Array *array, PyArray_Descr *part, bool adds_axis) {
+    kc_view view = array_view(array);
+    kc_strided layout;
+    kc_strided_copy(&layout, &view);
+    if (adds_axis)
+        kc_strided_append(&layout, 1, 0);
+    layout.shape[layout.ndim - 1] *= 2;
+    layout.strides[layout.ndim - 1] = PyDataType_ELSIZE(part);
+    return array_restrided(array, &layout, part);
+}
+
+static Array *every_other(Array *array, int axis, int first) {
+    kc_view view = array_view(array);
+    kc_strided layout;
+    kc_strided_copy(&layout, &view);
+    layout.offset += first * layout.strides[axis];
+    layout.shape[axis] /= 2;
+    layout.strides[axis] *= 2;
+    return array_restrided(array, &layout, array->dtype);
+}
+
+// Each row of `b`, and then that row times i.
+static Array *expand(PyObject *expander, Array *b, PyArray_Descr *dtype) {
+    int axis = (int)kc_most(b->ndim - 2, 0);
+    Shape shape;
+    array_shape(b, &shape);
+    // Only a broadcast view can be so long, and the allocation then fails.
+    shape.dims[axis] = 2 * kc_least(shape.dims[axis], INT64_MAX / 2);
+    Array *expanded = array_allocate(b->child.manager, dtype, &shape, FOR_RESULT);
+    Array *even = expanded ? every_other(expanded, axis, 0) : NULL;
+    Array *odd = even ? every_other(expanded, axis, 1) : NULL;
+    PyObject *outs = odd ? PyTuple_Pack(2, even, odd) : NULL;
+    if (!outs || !discard(ufunc_apply(expander, (PyObject *[]){(PyObject *)b}, outs)))
+        Py_CLEAR(expanded);
+    DROP(outs);
+    DROP(odd);
+    DROP(even);
+    return expanded;
+}
+
+static Array *compute(Array **a, Array **b, Array *out);
+
+// (x + iy) b is x b + y (i b), so one real product of the parts of `a` with the expanded `b` gives
+// the parts of the result.
+static bool multiply_complex(PyObject *product, Array **a, Array **b, Array *result) {
+    PyArray_Descr *dtype = result->dtype;
+    PyArray_Descr *part = (PyArray_Descr *)PyTuple_GetItem(product, PART_DTYPE);
+    int last = (*a)->ndim - 1;
+    bool is_vector = (*b)->ndim == 1;
+    bool has_lines = PyArray_EquivTypes((*a)->dtype, dtype) &&
+                     ((*a)->shape[last] == 1 || (*a)->strides[last] == (*a)->itemsize);
+    if ((!has_lines && !replace(a, array_cast(*a, dtype))) ||
+        !replace(a, as_parts(*a, part, false)) ||
+        !replace(b, expand(PyTuple_GetItem(product, EXPANDER), *b, dtype)) ||
+        !replace(b, as_parts(*b, part, is_vector)))
+        return false;
+    Array *parts = as_parts(result, part, is_vector);
+    bool done = parts && discard(deliver(compute(a, b, parts), parts, NPY_NO_CASTING));
+    DROP(parts);
+    return done;
+}
+
 static Array *compute(Array **a, Array **b, Array *out) {
     Shape shape;
     PyObject *entry = find_types(*a, *b);
     if (!entry)
         return NULL;
-    const ProductTypes *types = (ProductTypes *)PyBytes_AsString(entry);
-    PyArray_Descr *dtype = PyArray_DescrFromType(types->result_type);
+    const ProductTypes *types =
+        PyBytes_CheckExact(entry) ? (ProductTypes *)PyBytes_AsString(entry) : NULL;
+    PyArray_Descr *dtype = types ? PyArray_DescrFromType(types->result_type)
+                                 : (PyArray_Descr *)NEW_REF(PyTuple_GetItem(entry, COMPLEX_DTYPE));
     OutputNeeds needs = {.contiguous = true, .inputs = (Array *[]){*a, *b}, .input_count = 2};
     Array *result = find_shape(*a, *b, &shape)
                         ? output_for((*a)->child.manager, out, dtype, &shape, &needs)
                         : NULL;
-    if (result && !((*a)->size && (*b)->size ? multiply(types, a, b, result)
-                                             : assign(result, Py_False, NPY_UNSAFE_CASTING)))
+    if (result && !(!(*a)->size || !(*b)->size ? assign(result, Py_False, NPY_UNSAFE_CASTING)
+                    : types                    ? multiply(types, a, b, result)
+                                               : multiply_complex(entry, a, b, result)))
         Py_CLEAR(result);
     DROP(dtype);
     DROP(entry);

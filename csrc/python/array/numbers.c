@@ -15,10 +15,7 @@ static double round_to_half(double value) {
     return ldexp(nearbyint(ldexp(value, -last_bit)), last_bit);
 }
 
-static bool convert_float(PyObject *number, int size, void *destination) {
-    double value = PyFloat_AsDouble(number);
-    if (value == -1 && PyErr_Occurred())
-        return false;
+static inline bool store_float(double value, int size, void *destination) {
     if (size == 8) {
         memcpy(destination, &value, sizeof value);
         return true;
@@ -27,6 +24,28 @@ static bool convert_float(PyObject *number, int size, void *destination) {
     memcpy(destination, &single, sizeof single);
     return !isinf(single) || isinf(value) ||
            PyErr_WarnEx(PyExc_RuntimeWarning, "overflow encountered in cast", 1) == 0;
+}
+
+static bool convert_float(PyObject *number, int size, void *destination) {
+    double value = PyFloat_AsDouble(number);
+    return (value != -1 || !PyErr_Occurred()) && store_float(value, size, destination);
+}
+
+static bool convert_complex(PyObject *number, int part_size, char *destination) {
+    double real, imag = 0;
+    if (PyComplex_Check(number)) {
+        real = PyComplex_RealAsDouble(number);
+        imag = PyComplex_ImagAsDouble(number);
+    } else if (PyArray_IsScalar(number, CFloat)) {
+        float parts[2];
+        PyArray_ScalarAsCtype(number, parts);
+        real = parts[0];
+        imag = parts[1];
+    } else if ((real = PyFloat_AsDouble(number)) == -1 && PyErr_Occurred()) {
+        return false;
+    }
+    return store_float(real, part_size, destination) &&
+           store_float(imag, part_size, destination + part_size);
 }
 
 // Sets *bits to `whole`, or to the end of the type's range that it passes. Returns which: -1, 0, 1.
@@ -64,6 +83,8 @@ static bool convert_integer(PyObject *whole, TypeCode type, Conversion conversio
 bool convert_number(PyObject *number, TypeCode type, Conversion conversion, void *destination) {
     if (type.kind == 'f')
         return convert_float(number, type.size, destination);
+    if (type.kind == 'c')
+        return convert_complex(number, type.size / 2, destination);
     bool truth = false, converted;
     uint64_t bits = 0;
     if (type.kind == 'b') {

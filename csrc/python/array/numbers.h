@@ -14,9 +14,9 @@ typedef enum {
     CONVERT_EXPONENT, // as checked, and a negative one is a ValueError
 } Conversion;
 
-// Parameters have 32 or 64 bits, so narrower types are widened once they are rounded.
+// Parameters have at least 32 bits, so narrower types are widened once they are rounded.
 static inline size_t number_bytes(TypeCode type, Conversion conversion) {
-    return type.size == 8 && conversion != CONVERT_EXCESS ? 8 : 4;
+    return type.size >= 8 && conversion != CONVERT_EXCESS ? type.size : 4;
 }
 
 bool convert_number(PyObject *number, TypeCode type, Conversion conversion, void *destination);

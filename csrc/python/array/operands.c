@@ -10,7 +10,8 @@ bool operands_start(Operands *operands, Py_ssize_t capacity) {
 }
 
 static bool is_python_number(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object);
+    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
+           PyComplex_CheckExact(object);
 }
 
 bool check_same_manager(const Manager *manager, const Array *array) {
@@ -19,10 +20,10 @@ bool check_same_manager(const Manager *manager, const Array *array) {
 }
 
 bool operands_survey(Operands *operands, PyObject *object) {
-    if (!object || is_python_number(object))
+    if (!object)
         return true;
     if (!is_array(object)) {
-        if (!operands->symbolic && IS(object, Symbolic))
+        if (!is_python_number(object) && !operands->symbolic && IS(object, Symbolic))
             operands->symbolic = object;
         return true;
     }
@@ -72,7 +73,10 @@ bool operands_add(Operands *operands, PyObject *object, bool as_array) {
         operand->array = (Array *)NEW_REF(object);
     } else if (!as_array && is_python_number(object)) {
         operand->number = NEW_REF(object);
-        operand->code.kind = PyFloat_CheckExact(object) ? 'f' : PyBool_Check(object) ? 'b' : 'i';
+        operand->code.kind = PyFloat_CheckExact(object)  ? 'f'
+                             : PyBool_Check(object)      ? 'b'
+                             : PyLong_CheckExact(object) ? 'i'
+                                                         : 'c';
     } else if (!take_host(operands->manager, object, as_array, operand)) {
         return false;
     }

@@ -204,7 +204,9 @@ static Outcome run_inlined(Job *job, const void *request) {
 }
 
 static int float_bits_of(const Array *array) {
-    return array->dtype->kind != 'f' ? 0 : array->itemsize == 8 ? 64 : 32;
+    if (array->dtype->kind == 'f')
+        return array->itemsize == 8 ? 64 : 32;
+    return array->dtype->kind == 'c' ? 4 * (int)array->itemsize : 0;
 }
 
 // The operands are a source and a result.

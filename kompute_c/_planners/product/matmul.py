@@ -10,6 +10,7 @@ from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
 from ..device import check_supported, is_cpu, traits
 from ..kernels import build
+from .complex import ComplexProduct, complex_product
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
 
 # In the order of kc_family.
@@ -84,10 +85,12 @@ def _tiles(manager: Manager, dtype: DType, family: str) -> Sequence[Tile]:
 
 def product_choices(
     manager: Manager, a: DType, b: DType
-) -> tuple[DType, DType, int, tuple[TileRows, ...]]:
-    check_supported(manager, (a, b))
+) -> tuple[DType, DType, int, tuple[TileRows, ...]] | ComplexProduct:
+    check_supported(manager, (a, b), takes_complex=True)
     dtype = np.promote_types(a, b)
-    check_supported(manager, (dtype,))
+    check_supported(manager, (dtype,), takes_complex=True)
+    if dtype.kind == "c":
+        return complex_product(dtype)
     tiles = tuple(rows_of(_tiles(manager, dtype, family)) for family in FAMILIES)
     return dtype, part_dtype(dtype), _FRAGMENTS_SIDE, tiles
 
