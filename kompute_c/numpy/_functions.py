@@ -10,7 +10,7 @@ import builtins
 import math
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
 from .._codegen.dtypes import check_dtype, real_dtype
 from .._codegen.monoids import sum_dtype
@@ -36,8 +36,10 @@ _PRODUCT = "T({0}.x * {1}.x - {0}.y * {1}.y, {0}.x * {1}.y + {0}.y * {1}.x)"
 _SQUARE = _PRODUCT.replace("{1}", "{0}")
 
 
-def _unary_float(name: str, **templates: str) -> Ufunc:
-    return ufunc(Operation(name, floating, f=f"kc_{name}({{0}})", **templates))
+def _unary_float(name: str, c: str | None = None) -> Ufunc:
+    """`c` is its template for complex numbers, if it takes them."""
+    f = f"kc_{name}({{0}})"
+    return ufunc(Operation(name, floating, f=f, c=c) if c else Operation(name, floating, f=f))
 
 
 def _analytic(name: str) -> Ufunc:
@@ -250,19 +252,23 @@ around = round
 
 def real(val: Operand) -> Array:
     """A view of the real parts; `val` itself if its dtype is real."""
-    array: Any = val if isinstance(val, Symbolic) else as_arrays(val)[0]
+    array = _array_or_stand_in(val)
     return _part(array, 0) if check_dtype(array.dtype).kind == "c" else array
 
 
 def imag(val: Operand) -> Array:
     """A view of the imaginary parts; new zeros if the dtype of `val` is real."""
-    array: Any = val if isinstance(val, Symbolic) else as_arrays(val)[0]
+    array = _array_or_stand_in(val)
     return _part(array, 1) if check_dtype(array.dtype).kind == "c" else _ZEROS(array)
 
 
-def _part(array: Any, index: int) -> Any:
+def _array_or_stand_in(value: Any) -> Array:
+    return cast(Array, value) if isinstance(value, Symbolic) else as_arrays(value)[0]
+
+
+def _part(array: Array, index: int) -> Array:
     if isinstance(array, Symbolic):
-        return array._part(index)
+        return cast(Array, cast(Any, array)._part(index))
     dtype = real_dtype(array.dtype)
     offset = index * dtype.itemsize if array.size else 0
     return array._view(array.shape, array.strides, offset, dtype)

@@ -18,29 +18,25 @@ precise F kc_complex_grow(F a, F b, F again) {
     return a == F(0) || b == F(0) ? zero : a * b * again;
 }
 
-// phase * size, or phase * size^2 if `twice`.
-F_PAIR kc_complex_polar(F_PAIR phase, F size, bool twice, bool is_infinite) {
+// phase * size, or phase * size^2 if `twice`. Only a size from an infinite exponent needs no angle.
+F_PAIR kc_complex_polar(F_PAIR phase, F size, bool twice, F exponent) {
+    if (isnan(phase.x) && isinf(exponent)) return F_PAIR(size, size == F(0) ? size : phase.x);
+    if (isnan(phase.x)) return phase;
     F again = twice ? size : F(1);
-    F real = kc_complex_grow(phase.x, size, again), imag = kc_complex_grow(phase.y, size, again);
-    return F_PAIR(is_infinite && isnan(phase.x) ? size : real, imag);
+    return F_PAIR(kc_complex_grow(phase.x, size, again), kc_complex_grow(phase.y, size, again));
 }
 
 precise F_PAIR kc_complex_exp_at(F x, F_PAIR phase) {
     bool twice = x > F_PICK(88.0, 709.0LF);
-    F size = kc_exp(twice ? F(0.5) * x : x);
-    // Only an infinite exponent decides the result whatever the angle is.
-    if (isnan(phase.x) && !isinf(x)) return F_PAIR(kc_complex_nan());
-    return kc_complex_polar(phase, size, twice, isinf(x));
+    return kc_complex_polar(phase, kc_exp(twice ? F(0.5) * x : x), twice, x);
 }
 
 F_PAIR kc_complex_exp(F_PAIR z) { return kc_complex_exp_at(z.x, kc_complex_phase(z.y)); }
 
 precise F_PAIR kc_complex_exp2(F_PAIR z) {
     bool twice = z.x > F_PICK(127.0, 1023.0LF);
-    F_PAIR phase = kc_complex_phase(z.y * F_LN2);
     F size = kc_exp2(twice ? F(0.5) * z.x : z.x);
-    if (isnan(phase.x) && !isinf(z.x)) return F_PAIR(kc_complex_nan());
-    return kc_complex_polar(phase, size, twice, isinf(z.x));
+    return kc_complex_polar(kc_complex_phase(z.y * F_LN2), size, twice, z.x);
 }
 
 precise F_PAIR kc_complex_expm1(F_PAIR z) {

@@ -9,7 +9,8 @@ u64vec2 kc_sort_keys(u64vec2 bits, uint64_t sign_bit, uint64_t infinity) {
     u64vec2 keys = mix(sign_bit + sizes, sign_bit - sizes, notEqual(bits, sizes));
     uint64_t group = (sizes.x > infinity ? 2ul : 0ul) + (sizes.y > infinity ? 1ul : 0ul);
     if (group == 0ul) return keys;
-    return u64vec2(sign_bit + infinity + group, group == 1ul ? keys.x : group == 2ul ? keys.y : 0ul);
+    uint64_t within = group == 1ul ? keys.x : group == 2ul ? keys.y : 0ul;
+    return u64vec2(sign_bit + infinity + group, within);
 }
 
 // Both keys in one.

@@ -145,7 +145,7 @@ def test_bad_arguments_are_named(mgr):
         knp.cumsum(array, out=array)
     with pytest.raises(TypeError, match="out must be an Array"):
         knp.cumsum(array, out=np.empty(6))
-    with pytest.raises(TypeError, match="complex64"):
-        knp.cumsum(array, dtype=np.complex64)
+    with pytest.raises(TypeError, match="complex dtype, got"):
+        knp.cumsum(array, dtype="f4,f4")
     with pytest.raises(ValueError, match="expected an axis"):
         knp.cumulative_sum(array)

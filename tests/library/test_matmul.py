@@ -329,8 +329,8 @@ def test_bad_out_is_left_alone(mgr):
 
 def test_refusals(mgr, fresh_mgr):
     x = mgr.array(sample((3, 3), "f4"))
-    with pytest.raises(TypeError, match="complex64"):
-        knp.matmul(x, mgr.zeros((3, 3), "c8"))
+    with pytest.raises(TypeError, match="complex dtype, got"):
+        knp.matmul(x, mgr.zeros((3, 3), "f4,f4"))
     with pytest.raises(ValueError, match="one Manager"):
         knp.matmul(x, fresh_mgr.zeros((3, 3), "f4"))
     with pytest.raises(ValueError, match="rows, columns or matrices, got 1 of 2147483648 by 3"):

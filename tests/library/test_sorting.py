@@ -140,7 +140,7 @@ def test_bad_arguments_are_named(mgr, function):
         function(array, kind="stable", stable=True)
     with pytest.raises(TypeError, match="order='x'"):
         function(array, order="x")
-    with pytest.raises(TypeError, match="complex64"):
-        function(mgr.array(np.complex64([1j, 2])))
+    with pytest.raises(TypeError, match="complex dtype, got"):
+        function(mgr.zeros(2, "f4,f4"))
     with pytest.raises(ValueError, match="at most 2147483648 elements"):
         function(knp.broadcast_to(array[0], 2**31 + 1))
