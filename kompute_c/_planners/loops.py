@@ -17,13 +17,13 @@ from .kernels import NEEDED_FEATURES
 _CALL_WEIGHT = 4
 _CALL_WEIGHTS = {
     **dict.fromkeys(["negative", "absolute", "divide", "signbit", "isfinite", "copysign"], 1),
-    **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
-    **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
-    **dict.fromkeys(["sin", "cos", "tan"], 16),
     **dict.fromkeys(["complex_exp", "complex_exp2", "complex_expm1", "complex_log"], 20),
     **dict.fromkeys(["complex_log1p", "complex_sinh", "complex_cosh", "complex_tanh"], 20),
     **dict.fromkeys(["complex_arcsin", "complex_arccos", "complex_arccosh", "complex_arctanh"], 24),
     "complex_power": 32,
+    **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
+    **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
+    **dict.fromkeys(["sin", "cos", "tan"], 16),
 }
 _FLOAT64_FACTOR = 2
 
