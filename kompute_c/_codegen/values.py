@@ -135,7 +135,9 @@ def cast(term: Term, dtype: DType) -> Value:
 
 def _cast_complex(value: Value, dtype: DType) -> Value:
     if value.dtype.kind != "c":
-        return Value(dtype, f"{value_type(dtype)}({{0}}, 0)", (cast(value, real_dtype(dtype)),))
+        return Value(
+            dtype, f"{value_type(dtype)}({{0}}, KC_ZERO)", (cast(value, real_dtype(dtype)),)
+        )
     if dtype.kind == "c":
         return _convert(value, dtype)
     real, imag = parts_of(value)
@@ -158,7 +160,13 @@ def parts_of(value: Value) -> tuple[Value, Value]:
 def _convert(value: Value, dtype: DType) -> Value:
     if value.dtype == dtype:
         return value
-    return Value(dtype, f"{value_type(dtype)}({{0}})", (value,))
+    source, operand = value.dtype, "{0}"
+    if (source.kind in "biu" and dtype.kind == "f") or (source == INT32 and dtype.itemsize == 8):
+        # Mesa 22.3 would fold 0 * x whatever x is, once a fused integer is known to be 0, and it
+        # compares a widened integer with a constant as if it had no sign.
+        word = value_type(accumulator(source))
+        operand = f"{word}({{0}}) ^ {word}(KC_ZERO)"
+    return Value(dtype, f"{value_type(dtype)}({operand})", (value,))
 
 
 def select(condition: Term, chosen: Value, otherwise: Value) -> Value:

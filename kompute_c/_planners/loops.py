@@ -24,6 +24,7 @@ _CALL_WEIGHTS = {
     **dict.fromkeys(["sqrt", "ceil", "trunc", "rint", "round_to_half"], 1),
     **dict.fromkeys(["power", "logaddexp", "floor_divide", "remainder", "fmod"], 8),
     **dict.fromkeys(["sin", "cos", "tan"], 16),
+    "i0": 16,
     "erfc": 8,
     "ndtr": 8,
     "erfinv": 12,
@@ -69,14 +70,15 @@ class Loop(NamedTuple):
     discards: bool = False  # each call gives numpy's ComplexWarning
 
 
+def own_weight(value: Value) -> int:
+    """What it costs to compile one node, not counting plain arithmetic."""
+    names = re.findall(r"kc_(\w+)\(", value.template)
+    factor = _FLOAT64_FACTOR if real_dtype(value.dtype) == FLOAT64 else 1
+    return factor * sum(_CALL_WEIGHTS.get(name, _CALL_WEIGHT) for name in names)
+
+
 def weight_of(results: Sequence[Value]) -> int:
-    """What it costs to compile them, not counting plain arithmetic."""
-    return sum(
-        _CALL_WEIGHTS.get(name, _CALL_WEIGHT)
-        * (_FLOAT64_FACTOR if real_dtype(value.dtype) == FLOAT64 else 1)
-        for value in in_order(results)
-        for name in re.findall(r"kc_(\w+)\(", value.template)
-    )
+    return sum(map(own_weight, in_order(results)))
 
 
 def may_fuse(manager: Manager, function: Function) -> bool:

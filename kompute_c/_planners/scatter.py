@@ -112,7 +112,7 @@ def plan_in_order(
 ) -> None:
     """`positions` are int64, sorted by `order`, and negative where they are out of range."""
     manager = plan.manager
-    check_supported(manager, [table.dtype, values.dtype])
+    check_supported(manager, [table.dtype, values.dtype], takes_complex=True)
     others = (*table.shape[:axis], 1, *table.shape[axis + 1 :])
     words, wide = _walk(manager, others, (table.strides, values.strides))
     walk, width = Walk(len(words) // 3, 2, 1, wide), math.prod(others)

@@ -36,6 +36,7 @@ from ._applying import *
 from ._bits import *
 from ._calculus import *
 from ._closeness import *
+from ._complex import *
 from ._conversion import *
 from ._copying import *
 from ._counting import *

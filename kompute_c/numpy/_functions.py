@@ -220,7 +220,7 @@ _CLIPS = {
     for upper in (False, True)
 }
 _ROUNDS = {direction: Ufunc(Round("round", direction), 2, 1) for direction in (-1, 0, 1)}
-_ZEROS = Ufunc(Operation("imag", common, biuf="T(0)"), 1, 1)
+_ZEROS = Ufunc(Operation("imag", common, biuf="T(KC_ZERO)"), 1, 1)
 
 
 def clip(

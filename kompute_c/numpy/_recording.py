@@ -19,9 +19,12 @@ from .._codegen.program import write_program
 from .._codegen.snippets import Snippet
 from .._codegen.values import Value, in_order, substituted
 from .._core import Reduction, Ufunc
+from .._planners.loops import own_weight
 from ._callables import new_reduction
 
 _REDUCTION_PARAMETERS = "a * axis dtype keepdims initial ddof correction"
+# lavapipe compiles this much in about a second, and ever more slowly beyond it.
+_MOST_WEIGHT_ON_CPU = 400
 
 # Traces that differ only in their numbers have equal Programs, and so share their kernels.
 _UFUNCS: weakref.WeakValueDictionary[object, Ufunc] = weakref.WeakValueDictionary()
@@ -71,6 +74,8 @@ class Recording:
         # lavapipe limits the turns of all an invocation's loops together.
         self._bounds_loops = bounds_loops
         self._snippets: list[Snippet] = []
+        self._weighed: set[Value] = set()
+        self._weight = 0
 
     def constant(self, value: object) -> int:
         self.operands.append(value)
@@ -109,6 +114,18 @@ class Recording:
         """An invocation of a reduction takes many elements."""
         loops = self._bounds_loops and any(node.loops for node in in_order([value]))
         return self.store([value])[0] if loops else value
+
+    def outgrows(self, values: Sequence[Value]) -> bool:
+        """Counts what is new in `values`, and says when the count must start again."""
+        if not self._bounds_loops:
+            return False
+        new = [value for value in in_order(values) if value not in self._weighed]
+        self._weighed.update(new)
+        self._weight += sum(bool(value.inputs) + own_weight(value) for value in new)
+        if self._weight <= _MOST_WEIGHT_ON_CPU:
+            return False
+        self._weighed, self._weight = set(), 0
+        return True
 
     def admits(self, snippet: Snippet) -> bool:
         """Whether `snippet` may share a kernel with those admitted before."""

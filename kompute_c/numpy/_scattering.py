@@ -19,8 +19,9 @@ from .._planners.scatter import (
 )
 from . import _reductions
 from ._arguments import Operand, as_arrays, check_writable, dense, normalize_axis
-from ._copying import copy
+from ._copying import astype, copy
 from ._creation import arange
+from ._functions import add, subtract
 from ._gathering import gather, shape_along_axis
 from ._selection import Choice, Selection, advance, integer_indices, select, select_along
 from ._sorting import argsort
@@ -94,6 +95,12 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
     """Applies `ufunc` to each chosen element, as often as it is chosen."""
     target, axis, rule = selection.table, selection.axis, ufunc._rule
     given = target.device.zeros((), target.dtype) if operand is None else operand
+    if target.dtype.kind == "c" and ufunc in (add, subtract):
+        # Atomics can add each part.
+        given = astype(given, target.dtype)
+        apply_at(ufunc, selection._replace(table=target.real), given.real)
+        apply_at(ufunc, selection._replace(table=target.imag), given.imag)
+        return
     values = _spread(selection, copy(given) if given._overlaps(target) else given)
     action = atomic_action(target.device, rule, target.dtype, values.dtype)
 

@@ -15,6 +15,7 @@ from ._gathering import take
 
 __all__ = ["digitize", "searchsorted"]
 
+_NANS = "2 * int(isnan({{{0}}}.x)) + int(isnan({{{0}}}.y))"
 # The order of sort, in which NaN comes last.
 _PRECEDES = Operation(
     "searchsorted",
@@ -23,6 +24,8 @@ _PRECEDES = Operation(
     b="!{0} && {1}",
     iu="{0} < {1}",
     f="{0} < {1} || (isnan({1}) && !isnan({0}))",
+    c=f"{_NANS.format(0)} != {_NANS.format(1)} ? {_NANS.format(0)} < {_NANS.format(1)}"
+    " : {0}.x < {1}.x || (!({0}.x > {1}.x) && {0}.y < {1}.y)",
 )
 
 
@@ -40,7 +43,7 @@ def searchsorted(
             raise ValueError(f"expected a sorter of shape {elements.shape}, got {np.shape(sorter)}")
         elements = take(elements, sorter)
     dtype = np.promote_types(elements.dtype, values.dtype)
-    check_supported(values.device, [dtype])
+    check_supported(values.device, [dtype], takes_complex=True)
     result = output(values.device, values.shape, np.int64)
     if values.size:
         operands = [dense(astype(array, dtype, copy=False)) for array in (elements, values)]

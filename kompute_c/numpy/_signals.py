@@ -68,7 +68,7 @@ def _edges(mode: object, overhang: int, leans_right: bool) -> tuple[int, int]:
 
 def _convolve(first: Array, second: Array, mode: object, leans_right: bool) -> Array:
     manager = first.device
-    check_supported(manager, [first.dtype, second.dtype])
+    check_supported(manager, [first.dtype, second.dtype], takes_complex=True)
     dtype = np.result_type(first.dtype, second.dtype)
     longer, shorter = (first, second) if first.size >= second.size else (second, first)
     signal, taps = [dense(astype(one, dtype, copy=False)) for one in (longer, flip(shorter))]

@@ -29,10 +29,11 @@ def sort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> Array:
-    """A sorted copy, NaN last. Every `kind` is stable."""
+    """A sorted copy, in which NaN is the greatest. Every `kind` is stable."""
     _check_options(kind, order, stable)
-    return _sort_along(as_arrays(a)[0], axis, indexed=False)
+    return _sort_along(as_arrays(a)[0], axis, False, descending)
 
 
 def argsort(
@@ -42,11 +43,12 @@ def argsort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
 ) -> Array:
     """The int64 indices that sort `a`. Equal elements, such as 0.0 and -0.0, keep their order."""
     _check_options(kind, order, stable)
     (array,) = as_arrays(a)
-    return _sort_along(array if array.ndim else ravel(array), axis, indexed=True)
+    return _sort_along(array if array.ndim else ravel(array), axis, True, descending)
 
 
 def sort_complex(a: Operand) -> Array:
@@ -67,7 +69,7 @@ def _check_options(kind: str | None, order: object, stable: bool | None) -> None
         raise TypeError(f"sorting by fields is not implemented, got order={order!r}")
 
 
-def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Array:
+def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool, descending: bool) -> Array:
     manager = array.device
     check_supported(manager, [array.dtype], takes_complex=True)
     if axis is None:
@@ -78,7 +80,13 @@ def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool) -> Arra
         raise ValueError(f"expected at most {LONGEST_ROW} elements along the axis, got {length}")
     is_last = along == array.ndim - 1
     rows = array if is_last else swapaxes(array, along, -1)
-    result = (_sort_by_keys if rows.dtype.kind == "c" and rows.size else _sort_rows)(rows, indexed)
+    sort_rows = _sort_by_keys if rows.dtype.kind == "c" and rows.size else _sort_rows
+    if descending:
+        # Reversed both before and after, equal elements keep their order.
+        backwards = sort_rows(rows[..., ::-1], indexed)[..., ::-1]
+        result = length - 1 - backwards if indexed else backwards.copy()
+    else:
+        result = sort_rows(rows, indexed)
     return result if is_last else ascontiguousarray(swapaxes(result, along, -1))
 
 

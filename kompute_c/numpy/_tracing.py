@@ -19,7 +19,7 @@ from .._codegen.promotion import Casting, check_cast
 from .._codegen.values import Term, Value, cast, in_order, parts_of, term_of
 from .._core import Array, Symbolic
 from .._host import host_operand
-from . import _functions, _reductions
+from . import _functions, _mathematics, _reductions
 from ._arguments import normalize_axis
 from ._dispatch import implementation
 from ._recording import Recording
@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 
 _TRACEABLE = {*vars(_functions)["__all__"], *vars(_reductions)["__all__"], "astype", "copy"}
 _TRACEABLE |= {"can_cast", "iscomplexobj", "isrealobj", "result_type"}
-_TRACEABLE |= {"angle", "iscomplex", "isreal"}
+_TRACEABLE |= {"angle", "iscomplex", "isreal", "isclose", "allclose", "count_nonzero"}
+_TRACEABLE |= {"nansum", "nanprod", "nanmean", "nanmin", "nanmax", *_mathematics.__all__}
 _METHODS = {*vars(_reductions)["__all__"], "clip", "conj", "conjugate", "round"}
 
+_MOST_OUTPUTS = 16
 _BASIC_INDICES = (int, np.integer, slice, type(None), type(...))
 
 
@@ -53,6 +55,21 @@ class Scope:
         recording.call(operator.setitem, (target._memory(), recording.constant(key), read))
         if target._argument is not None:
             recording.written.add(target._argument)
+
+    def spend(self, values: Sequence[Value]) -> None:
+        """Has everything computed once a kernel would take too long to compile."""
+        if not self.recording.outgrows(values):
+            return
+        by_shape: dict[tuple[int, ...], list[Tracer]] = {}
+        for tracer in list(self.tracers.values()):
+            if tracer._known.inputs:
+                by_shape.setdefault(tracer.shape, []).append(tracer)
+        for tracers in by_shape.values():
+            for start in range(0, len(tracers), _MOST_OUTPUTS):
+                some = tracers[start : start + _MOST_OUTPUTS]
+                stored = self.recording.store([tracer._known for tracer in some])
+                for tracer, leaf in zip(some, stored, strict=True):
+                    tracer._known = leaf
 
     def term(self, operand: Any) -> Term:
         if isinstance(operand, Tracer) and operand._scope is self:
@@ -262,6 +279,7 @@ class Tracer(_StandIn):
                 else:
                     scope.assign(out, ..., results[index])
                 results[index] = out
+        scope.spend(values)
         return results[0] if len(results) == 1 else tuple(results)
 
     def _reduce(self, reducer: Reducer, values: Any, options: dict[str, Any]) -> Reduced:

@@ -17,3 +17,5 @@
 
 // This group's number in a grid made by csrc/python/array/launch.c, which may hold a few too many.
 #define GROUP_INDEX (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+// A zero that no compiler can foresee: those grids are flat.
+#define KC_ZERO (gl_NumWorkGroups.z - 1u)

@@ -215,6 +215,43 @@ def test_kc_fuse_takes_slices_and_work_after_a_reduction(
         assert dispatches in (None, count)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda i, y: knp.sign(i.astype("i8")),
+        lambda i, y: knp.log(i.astype("i8")),
+        lambda i, y: i < knp.abs(i).astype("u8"),
+        lambda i, y: y * knp.isnan(i),
+        lambda i, y: 1 / (i ^ i),
+        lambda i, y: y * y.imag,
+    ],
+)
+def test_a_compiler_that_knows_more_finds_the_same(mgr, unfused_mgr, function):
+    hosts = np.int32([-1, -100, 5, 0] * 64), np.array([-0.0, np.inf, np.nan, -5] * 64)
+    expected = function(*map(unfused_mgr.array, hosts)).numpy()
+    for _ in range(3):
+        np.testing.assert_array_equal(function(*map(mgr.array, hosts)).numpy(), expected)
+
+
+def test_a_widened_integer_keeps_its_sign(mgr):
+    x = mgr.array(np.int32([-1, 5]))
+    same(knp.sign(x, dtype="i8"), [-1, 1])
+    same(x < mgr.array(np.uint64([3, 3])), [True, False])
+
+
+def test_kc_fuse_cuts_what_lavapipe_would_compile_slowly(mgr):
+    def sines(x, y):
+        for _ in range(40):
+            x, y = np.sin(y), x + y
+        return x, y
+
+    hosts = floats(8), floats(8, seed=1) / 100
+    results, dispatches = growth(mgr, lambda: kc.fuse(sines)(*map(mgr.array, hosts)))
+    assert dispatches == 1 + (mgr.get_device_properties()["device_type"] == "cpu")
+    for ours, plain in zip(results, sines(*map(mgr.array, hosts)), strict=True):
+        identical(ours.numpy(), plain.numpy())
+
+
 def test_kc_fuse_writes_a_slice_of_an_ndarray_back(mgr):
     x, y = floats(6, 7), floats(6, 7, seed=1)
     expected = stencil(x, y.copy())

@@ -17,6 +17,7 @@ HOSTS = {
     "x": np.array([2.5, np.nan, -np.inf, 0.0, -0.0, 2.5, np.nan, 7.0, 1.0, np.inf]),
     "edges": np.array([-1.0, 0.0, 2.5, 2.5, 7.0]),
     "points": RNG.standard_normal((200, 2)),
+    "z": np.array([1 + 2j, complex(1, np.nan), 1 - 1j, complex(np.nan, 0), 1 + 2j, -3j]),
     "none": np.zeros(0, np.int64),
 }
 
@@ -67,6 +68,12 @@ xp.searchsorted(xp.sort(x), x)
 xp.sort(x).searchsorted(m, 'right')
 xp.searchsorted(v, 3, sorter=xp.argsort(v))
 xp.searchsorted(none, i)
+xp.searchsorted(xp.sort(z), z), xp.searchsorted(xp.sort(z), z, 'right')
+xp.unique(z[[0, 2, 4, 5]], return_counts=True), xp.isin(z, z[:3])
+xp.add.at(z, i, z[2]), xp.multiply.at(z, i, 2j)
+xp.interp(v, [0, 3], z[4:]), xp.convolve(z[4:], z[4:]), xp.correlate(z[4:], z[4:], 'full')
+xp.isclose(z, 1 + 2j), xp.nan_to_num(z), xp.nansum(z), xp.nanmean(z), xp.nanvar(z)
+xp.cov(z[[0, 2, 5]]), xp.vdot(z[4:], z[4:]), xp.linspace(z[0], 1j, 3), z.conj()
 xp.digitize(x, edges)
 xp.digitize(m, edges[::-1], True)
 xp.unique(v)

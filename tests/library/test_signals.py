@@ -5,7 +5,6 @@ import pytest
 from expression_checks import (
     assert_agrees,
     assert_both_raise,
-    assert_close,
     check,
     needs_numpy_2_1,
 )
@@ -71,7 +70,7 @@ def test_windows(mgr, name):
     beta = [8.6] * (name == "kaiser")
     for count in (-1, 0, 1, 5, 12):
         window = getattr(knp, name)(count, *beta)
-        assert_close([window], [getattr(np, name)(count, *beta)])
+        check(mgr, f"xp.{name}({count}, *{beta})")
         assert window.tolist() == window.tolist()[::-1]
 
 

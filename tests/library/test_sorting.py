@@ -144,3 +144,11 @@ def test_bad_arguments_are_named(mgr, function):
         function(mgr.zeros(2, "f4,f4"))
     with pytest.raises(ValueError, match="at most 2147483648 elements"):
         function(knp.broadcast_to(array[0], 2**31 + 1))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_descending_is_stable_too(mgr, axis):
+    host = np.random.default_rng(0).integers(0, 4, (9, 70)).astype(np.int32)
+    a = mgr.array(host)
+    assert_same(knp.sort(a, axis, descending=True), -np.sort(-host, axis))
+    assert_same(knp.argsort(a, axis, descending=True), np.argsort(-host, axis, kind="stable"))

@@ -54,8 +54,8 @@ PyObject *loop_new(PyObject *description) {
     if (description &&
         PyArg_ParseTuple(description, "OO!O!O!ppnnOiippp", &program, &PyTuple_Type, &inputs,
                          &PyTuple_Type, &outputs, &PyTuple_Type, &numbers, &heavy, &loops,
-                         &exponents, &state_bytes, &body, &weight, &float_bits, &waits,
-                         &is_urgent, &discards) &&
+                         &exponents, &state_bytes, &body, &weight, &float_bits, &waits, &is_urgent,
+                         &discards) &&
         !(loop = PyMem_Calloc(1, sizeof *loop + (size_t)PyTuple_Size(numbers) * sizeof(Number))))
         PyErr_NoMemory();
     if (loop) {

@@ -66,20 +66,6 @@ PyObject *array_float(Array *self) {
     return converted(self, PyNumber_Float);
 }
 
-int array_set_part(PyObject *self, PyObject *value, void *name) {
-    PyArray_Descr *dtype = ((Array *)self)->dtype;
-    PyObject *part = NULL;
-    if (!value)
-        raise_kind(PyExc_AttributeError, "cannot delete an Array's %s", (char *)name);
-    else if (!PyDataType_ISCOMPLEX(dtype) && strcmp(name, "imag") == 0)
-        type_error("an Array of dtype %S has no imaginary part to set", dtype);
-    else
-        part = call_up(UP_NUMPY, name, "(O)", self);
-    int status = part ? PyObject_SetItem(part, Py_Ellipsis, value) : -1;
-    DROP(part);
-    return status;
-}
-
 PyObject *array_index(Array *self) {
     return self->ndim || !PyDataType_ISINTEGER(self->dtype)
                ? type_error("only a 0-d integer Array can be an index")

@@ -10,5 +10,3 @@ int array_bool(Array *self);
 PyObject *array_int(Array *self);
 PyObject *array_float(Array *self);
 PyObject *array_index(Array *self);
-// The setter of `real` and `imag`; `name` says which.
-int array_set_part(PyObject *self, PyObject *value, void *name);
