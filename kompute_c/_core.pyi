@@ -546,6 +546,8 @@ class Ufunc:
         where: _Operand = True,
         dtype: DTypeLike | None = None,
         casting: _Casting = "same_kind",
+        order: str | None = None,
+        subok: bool = True,
     ) -> Array: ...
     def reduce(
         self,

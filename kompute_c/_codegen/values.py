@@ -161,12 +161,15 @@ def _convert(value: Value, dtype: DType) -> Value:
     if value.dtype == dtype:
         return value
     source, operand = value.dtype, "{0}"
-    if (source.kind in "biu" and dtype.kind == "f") or (source == INT32 and dtype.itemsize == 8):
-        # Mesa 22.3 would fold 0 * x whatever x is, once a fused integer is known to be 0, and it
-        # compares a widened integer with a constant as if it had no sign.
+    if source.kind in "biu" and dtype.kind == "f":
+        # Mesa 22.3 would fold 0 * x whatever x is, once a fused integer is known to be 0.
         word = value_type(accumulator(source))
-        operand = f"{word}({{0}}) ^ {word}(KC_ZERO)"
-    return Value(dtype, f"{value_type(dtype)}({operand})", (value,))
+        operand = f"{word}({{0}}) | {word}(KC_ZERO)"
+    converted = f"{value_type(dtype)}({operand})"
+    if source == INT32 and dtype.kind in "iu" and dtype.itemsize == 8:
+        # It also compares a widened integer with a constant as if it had no sign.
+        converted = f"({converted} | {value_type(dtype)}(KC_ZERO))"
+    return Value(dtype, converted, (value,))
 
 
 def select(condition: Term, chosen: Value, otherwise: Value) -> Value:

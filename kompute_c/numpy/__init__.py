@@ -5,27 +5,34 @@
 import typing as _typing
 
 import numpy as _numpy
-from numpy import bool_ as bool
 from numpy import (
+    False_,
+    True_,
     broadcast_shapes,
     e,
+    errstate,
     euler_gamma,
+    exceptions,
     float16,
     float32,
     float64,
+    geterr,
     inf,
     int8,
     int16,
     int32,
     int64,
     nan,
+    ndindex,
     newaxis,
     pi,
+    seterr,
     uint8,
     uint16,
     uint32,
     uint64,
 )
+from numpy import bool_ as bool
 
 from .._core import Array as _Array
 from .._publish import publish as _publish
@@ -91,6 +98,9 @@ _publish(__name__, *[one for one in _members if callable(one) and not isinstance
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
+        # These two are slow to import, and do no arithmetic on Arrays.
+        if name in ("testing", "typing"):
+            return getattr(_numpy, name)
         message = f"module {__name__!r} has no attribute {name!r}"
         if name in _numpy.__all__ and name[0] != "_":
             message += ": it is not implemented; use numpy's on a.numpy(), and upload with asarray"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,13 @@ class Flags:
         return "".join(f"  {name.upper()} : {self[key]}\n" for key, name in _LETTERS.items())
 
 
+def _compared(comparison: Callable[[Any, Any], Any]) -> Any:
+    def method(self: Flat, other: Any) -> Any:
+        return comparison(ravel(self.base), ravel(other.base) if isinstance(other, Flat) else other)
+
+    return method
+
+
 class Flat:
     """An iterator over an Array's elements in C order, which can also be indexed in that order."""
 
@@ -95,6 +103,16 @@ class Flat:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return ravel(self.base).__array__(dtype, copy)
+
+    __eq__, __ne__ = _compared(operator.eq), _compared(operator.ne)
+    __lt__, __le__ = _compared(operator.lt), _compared(operator.le)
+    __gt__, __ge__ = _compared(operator.gt), _compared(operator.ge)
+
+    @property
+    def coords(self) -> tuple[int, ...]:
+        """The indices of the next element."""
+        past = (self.base.shape[0] + 1, *self.base.shape[1:]) if self.base.ndim else ()
+        return tuple(map(int, np.unravel_index(self.index if past else 0, past)))
 
     def copy(self) -> Array:
         return self.base.flatten()

@@ -12,7 +12,7 @@ from .._core import Reduction, Ufunc
 
 _Callable = TypeVar("_Callable")
 
-_DEFAULTS = {"keepdims": False, "where": True, "ddof": 0, "casting": "same_kind"}
+_DEFAULTS = {"keepdims": False, "subok": True, "where": True, "ddof": 0, "casting": "same_kind"}
 _REDUCE_PARAMETERS = "array axis dtype out keepdims initial where"
 
 
@@ -66,7 +66,7 @@ def ufunc(
         Ufunc(operation, count, 1, reducing, others or None),
         name,
         f"numpy.{name} on the device, with its broadcasting and type promotion.",
-        f"{'x' if count == 1 else 'x1 x2'} / out * where dtype casting".split(),
+        f"{'x' if count == 1 else 'x1 x2'} / out * where dtype casting order subok".split(),
     )
 
 

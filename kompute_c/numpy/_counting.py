@@ -24,7 +24,7 @@ from ._searching import searchsorted
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["bincount", "histogram", "histogram2d", "histogramdd"]
+__all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 # Shaders number the bins in 32 bits, and index the edges by byte in 31.
 _MOST_BINS = (1 << 32) - 2
@@ -94,6 +94,17 @@ def histogram(
     if density:
         totals = totals / manager.array(np.diff(edges), np.float64) / _reductions.sum(totals)
     return totals, manager.array(edges)
+
+
+def histogram_bin_edges(
+    a: Array | ArrayLike,
+    bins: int | Array | ArrayLike = 10,
+    range: tuple[float | Array, float | Array] | Array | None = None,
+    weights: Array | ArrayLike | None = None,
+) -> Array:
+    """The edges that `histogram` would use."""
+    a, _ = _with_weights(a, weights)
+    return a.device.array(_edges(a, bins, range)[0])
 
 
 def histogramdd(

@@ -26,8 +26,10 @@ from ._functions import round
 from ._indexing import getitem, setitem
 from ._inspection import VERSIONS
 from ._orders import astype_in_order, copy_in_order, ravel_in_order, reshape_in_order
+from ._statistics import spread_about_mean
 from ._ufunc_methods import accumulate as ufunc_accumulate
 from ._ufunc_methods import at as ufunc_at
+from ._ufunc_methods import call_in_order as ufunc_call_in_order
 from ._ufunc_methods import call_with_other_count as ufunc_call_with_other_count
 from ._ufunc_methods import outer as ufunc_outer
 from ._ufunc_methods import reduce as ufunc_reduce
@@ -57,7 +59,13 @@ def construct(
     elif not isinstance(buffer, Array) or not buffer._contiguous:
         raise TypeError("buffer must be a contiguous Array; frombuffer uploads host memory")
     steps = None if strides is None else as_ints(strides)
-    return buffer._view(lengths, steps, offset, np.dtype(dtype))
+    view = buffer._view(lengths, steps, offset, np.dtype(dtype))
+    reaches = [(n - 1) * step for n, step in zip(view.shape, view.strides, strict=True)]
+    first = offset + sum(reach for reach in reaches if reach < 0)
+    end = offset + sum(reach for reach in reaches if reach > 0) + view.itemsize
+    if view.size and (first < 0 or end > buffer.nbytes):
+        raise ValueError(f"the view takes bytes {first} to {end} of a buffer of {buffer.nbytes}")
+    return view
 
 
 def namespace(array: Array, /, *, api_version: str | None = None) -> ModuleType:
@@ -149,7 +157,11 @@ def setfield(array: Array, val: Operand, dtype: DTypeLike, offset: int = 0) -> N
     getfield(array, dtype, offset)[...] = val
 
 
-def setflags(array: Array, write: bool | None = None) -> None:
+def setflags(
+    array: Array, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+) -> None:
+    if uic or (align is not None and bool(align) != flags(array).aligned):
+        raise ValueError("of an Array's flags, only WRITEABLE can be changed")
     if write is not None:
         flags(array).writeable = write
 

@@ -15,11 +15,10 @@ from . import _functions, _reductions
 from ._arguments import Ints, Operand, as_arrays, is_found
 from ._callables import reduction
 from ._copying import astype
-from ._functions import absolute, equal, fmax, fmin, isnan, maximum, sqrt, square
+from ._functions import equal, fmax, fmin, isnan, sqrt
 from ._running_products import cumprod
 from ._scan import cumsum
-from ._statistics import count_nonzero
-from ._views import broadcast_to
+from ._statistics import degrees_of_freedom
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -191,15 +190,10 @@ def nanvar(
     axis, is_inexact = _axis_of(array, axis), array.dtype.kind in "fc"
     if mean is None and (lost <= 0 or not is_inexact):
         return _reductions.var(array, axis, dtype, out, lost, keepdims, where=mask)
-    chosen = broadcast_to(as_arrays(mask, beside=array)[0], array.shape)
-    freedom = maximum(count_nonzero(chosen, axis, keepdims=keepdims) - lost, 0)
-    if mean is None:
-        result = _reductions.var(array, axis, dtype, None, lost, keepdims, where=mask)
-    else:
-        values = array if is_inexact else astype(array, np.float64)
-        squares = square(absolute(astype(values - mean, values.dtype, copy=False)))
-        result = _reductions.sum(squares, axis, dtype, None, keepdims, where=mask)
-        result /= freedom
+    result = _reductions.var(array, axis, dtype, None, lost, keepdims, where=mask, mean=mean)
+    if is_inexact and dtype is None:
+        result = astype(result, array.real.dtype, copy=False)
+    freedom = degrees_of_freedom(array, axis, keepdims, mask, lost)
     return deliver(_functions.where(freedom > 0, result, math.nan) if is_inexact else result, out)
 
 

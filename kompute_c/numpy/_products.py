@@ -21,7 +21,18 @@ from ._views import at_least, diagonal, expand_dims, moveaxis, reshape, transpos
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-__all__ = ["cross", "inner", "kron", "outer", "tensordot", "trace", "vdot", "vecdot"]
+__all__ = [
+    "cross",
+    "inner",
+    "kron",
+    "matvec",
+    "outer",
+    "tensordot",
+    "trace",
+    "vdot",
+    "vecdot",
+    "vecmat",
+]
 
 
 def outer(a: Operand, b: Operand, out: Array | None = None) -> Array:
@@ -68,6 +79,27 @@ def vecdot(
     result = matmul(_conjugated(a)[..., None, :], b[..., None])
     result = reshape(result, result.shape[:-2])
     return deliver(expand_dims(result, axis) if keepdims else result, out, casting)
+
+
+def _check_core_dimensions(matrices: Array, vectors: Array) -> None:
+    if matrices.ndim < 2 or vectors.ndim < 1:
+        raise ValueError(
+            f"expected matrices and vectors, got shapes {matrices.shape} and {vectors.shape}"
+        )
+
+
+def matvec(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
+    """Each matrix of `x1` times its vector of `x2`. The leading axes broadcast."""
+    matrices, vectors = as_arrays(x1, x2)
+    _check_core_dimensions(matrices, vectors)
+    return deliver(matmul(matrices, vectors[..., None])[..., 0], out)
+
+
+def vecmat(x1: Operand, x2: Operand, /, out: Out = None) -> Array:
+    """Each vector of `x1`, conjugated, times its matrix of `x2`. The leading axes broadcast."""
+    vectors, matrices = as_arrays(x1, x2)
+    _check_core_dimensions(matrices, vectors)
+    return deliver(matmul(_conjugated(vectors)[..., None, :], matrices)[..., 0, :], out)
 
 
 def tensordot(a: Operand, b: Operand, axes: Any = 2) -> Array:

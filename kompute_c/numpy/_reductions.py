@@ -11,7 +11,7 @@ from ._functions import add, logical_and, logical_or, maximum, minimum, multiply
 
 _SUM = "a axis dtype out keepdims initial where"
 _EXTREME = "a axis out keepdims initial where"
-_SPREAD = "a axis dtype out ddof keepdims * where correction"
+_SPREAD = "a axis dtype out ddof keepdims * where mean correction"
 _POSITION = "a axis out * keepdims"
 _TRUTH = "a axis out keepdims * where"
 _NO_FREEDOM = "Degrees of freedom <= 0 for slice"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .._codegen.entries import Counter
-from .._core import Array, Reduction
+from .._core import Array, Reduction, Symbolic, deliver
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, is_found, normalize_axes
 from ._callables import reduction
 from ._copying import astype, copy
-from ._functions import add, clip, conjugate, maximum, rint, sqrt, subtract
+from ._functions import absolute, add, clip, conjugate, maximum, rint, sqrt, square, subtract
 from ._joining import concatenate
 from ._views import broadcast_to, diagonal, expand_dims, reshape, squeeze, transpose
 
@@ -28,6 +28,35 @@ count_nonzero: Reduction = reduction(
     "a axis * keepdims",
     "The number of elements over `axis` that are not zero.",
 )
+
+
+def degrees_of_freedom(
+    array: Array, axis: Ints | None, keepdims: bool, where: Operand, ddof: float
+) -> Array:
+    """The number of elements that `where` chooses over `axis`, less `ddof` and at least 0."""
+    chosen = broadcast_to(as_arrays(where, beside=array)[0], array.shape)
+    return maximum(count_nonzero(chosen, axis, keepdims=keepdims) - ddof, 0)
+
+
+def spread_about_mean(function: Reduction, a: Operand, options: dict[str, Any]) -> Array:
+    """`var` or `std`, for a call that brings its own mean."""
+    axis, dtype, out = map(options.get, ("axis", "dtype", "out"))
+    keepdims, where = options.get("keepdims", False), options.get("where", True)
+    ddof, correction = options.get("ddof", 0), options.get("correction")
+    if correction is not None and ddof:
+        raise ValueError(f"expected ddof or correction, got both ({ddof} and {correction})")
+    array: Any = a if isinstance(a, Symbolic) else as_arrays(a, beside=out)[0]
+    values = array if array.dtype.kind in "fc" else astype(array, np.float64)
+    squares = square(absolute(values - options["mean"]))
+    result = _reductions.sum(squares, axis, dtype, None, keepdims, where=where)
+    lost = correction or ddof
+    if where is True:
+        count = math.prod(array.shape[one] for one in normalize_axes(axis, array.ndim))
+        result = result / max(count - lost, 0)
+    else:
+        result /= degrees_of_freedom(array, axis, keepdims, where, lost)
+    result = sqrt(result) if function is _reductions.std else result
+    return result if out is None else deliver(result, out, "unsafe")
 
 
 def ptp(

@@ -8,13 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core import Array, Ufunc, deliver
-from ._arguments import Ints, Operand, Out, as_arrays, check_writable, normalize_axes, one_out
+from ._arguments import (
+    Ints,
+    Operand,
+    Out,
+    as_arrays,
+    check_writable,
+    dense,
+    normalize_axes,
+    one_out,
+)
 from ._copying import astype, copyto
 from ._functions import hypot
 from ._functions import where as choose
 from ._keys import read_key, selection_of
 from ._mathematics import gcd
 from ._nonzero import nonzero
+from ._orders import memory_axes, order_letter, restored
 from ._scan import scan
 from ._scattering import apply_at
 from ._views import broadcast_to, expand_dims, section, unstack
@@ -28,6 +38,23 @@ def call_with_other_count(ufunc: Ufunc, *inputs: Operand, **options: Any) -> tup
     if ufunc is choose and len(inputs) == 1 and not options:
         return nonzero(inputs[0])
     raise TypeError(f"{ufunc._rule.name} takes {ufunc.nin} inputs, got {len(inputs)}")
+
+
+def call_in_order(ufunc: Ufunc, *operands: Any, order: str | None, **options: Any) -> Any:
+    """New results are laid out in `order`. A and K follow the first input of the result's shape."""
+    order_letter(order)
+    results = ufunc(*operands, **options)
+    given = options.get("out", operands[ufunc.nin :])
+    outs = given if isinstance(given, tuple) else (given,)
+
+    def arranged(result: Any) -> Any:
+        if not isinstance(result, Array) or any(result is out for out in outs):
+            return result
+        arrays = [one for one in operands[: ufunc.nin] if isinstance(one, (Array, np.ndarray))]
+        axes = memory_axes(order, next((a for a in arrays if a.shape == result.shape), result))
+        return restored(dense(result.transpose(axes)), axes)
+
+    return tuple(map(arranged, results)) if ufunc.nout > 1 else arranged(results)
 
 
 def _check_binary(ufunc: Ufunc, method: str) -> None:

@@ -153,7 +153,7 @@ def test_parts_of_a_read_only_array_are_read_only(mgr):
     repeated = knp.broadcast_to(mgr.zeros(2, "c8"), (3, 2))
     with pytest.raises(ValueError, match="read-only"):
         repeated.imag[0] = 1
-    with pytest.raises(AttributeError, match="cannot delete"):
+    with pytest.raises(AttributeError, match="cannot be deleted"):
         del repeated.real
 
 

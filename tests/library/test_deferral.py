@@ -233,8 +233,9 @@ def test_a_compiler_that_knows_more_finds_the_same(mgr, unfused_mgr, function):
         np.testing.assert_array_equal(function(*map(mgr.array, hosts)).numpy(), expected)
 
 
-def test_a_widened_integer_keeps_its_sign(mgr):
-    x = mgr.array(np.int32([-1, 5]))
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4"])
+def test_a_widened_integer_keeps_its_sign(mgr, dtype):
+    x = mgr.array(np.array([-1, 5], dtype))
     same(knp.sign(x, dtype="i8"), [-1, 1])
     same(x < mgr.array(np.uint64([3, 3])), [True, False])
 

@@ -15,6 +15,7 @@ import kompute_c.numpy as knp
     xp.inner(t, m), xp.inner(v, v), xp.inner(s, m), xp.inner(e.T, e.T)
     xp.vdot(m, m.T), xp.vdot(s, s), xp.vdot(e, e)
     xp.vecdot(t, m), xp.vecdot(m, d, axis=0, keepdims=True), xp.vecdot(u, u, dtype="i4")
+    xp.matvec(t, m[0]), xp.matvec(t, t[:, 0]), xp.vecmat(d, t), xp.vecmat(d * 1j, m)
     np.vecdot(m, m, out=xp.zeros_like(d)), np.einsum("ij,kj", m, m), np.tensordot(t, m)
     xp.tensordot(v, m, 0), xp.tensordot(t, m.T, 1), xp.tensordot(t, t, ([2, 0], [-1, 0]))
     xp.tensordot(m, t, (0, 1)), xp.tensordot(e, e, (0, 0)), xp.tensordot(s, s, 0)
@@ -41,6 +42,7 @@ def test_products(mgr, expression):
     xp.inner(m, v) # to match
     xp.vdot(m, v) # one size
     xp.vecdot(m, v) # one length
+    xp.matvec(v, v) # matrices and vectors
     xp.tensordot(m, m, 1) # to match
     xp.tensordot(m, m, ([0, 0], [0, 0])) # distinct
     xp.cross(v, v) # 2 or 3 elements

@@ -3,10 +3,13 @@
 import re
 
 import numpy as np
+import pytest
 from expression_checks import check, check_error, lines
 from library_support import assert_same
 
+import kompute_c as kc
 import kompute_c.numpy as knp
+from kompute_c._planners import requests
 
 RNG = np.random.default_rng(0)
 HOSTS = {
@@ -102,6 +105,8 @@ xp.histogram2d(*points.T, bins=edges[[0, 1, 2]])
 xp.histogram2d(v, v[::-1], 4, [(0, 8), (-2, 3)], weights=v)
 m.flat[7], m.T.flat[-3], m.T.flat[3:9:2], m.flat[i], m.T.flat.copy(), list(m.T[:1].flat)
 m.T.flat.__setitem__(slice(None, None, 3), [1, 2])
+m.flat == 3, m.T.flat != m.flat, m.flat > 2, 2 >= m.flat, m.flat.coords, m.setflags(align=True)
+xp.ndarray((2, 2), m.dtype, m[1], m.itemsize), xp.ndarray(2, m.dtype, m[1], 8, (-4,))
 m.flat.__setitem__(6, 0) or setattr(v, 'flat', i)
 setattr(m, 'shape', (2, 1, 1, -1, 1, 2)) or setattr(v, 'shape', (5, 6)) or m.sum(0)
 setattr(x, 'real', 2)
@@ -144,6 +149,9 @@ setattr(m, 'shape', 21) # 21
 setattr(m, 'imag', 1) # no imaginary part
 m.getfield('i4', 6) # do not fit
 m.setflags(write=False) or m.fill(0) # read-only
+xp.ndarray(2, m.dtype, m[1], 0, (-4,)) # of a buffer
+xp.ndarray(6, m.dtype, m[0]) # of a buffer
+m.setflags(uic=True) # only WRITEABLE
 m.flags['NOTHING'] # no flag
 """)
 def test_refused_as_numpy_does(mgr, expression):
@@ -183,3 +191,17 @@ def test_a_new_shape_leaves_waiting_results_as_they_were(mgr):
         a.shape = (5, 4)
         assert_same(a - 1, host.reshape(5, 4))
         assert_same(b, host * 2 + 2)
+
+
+def test_a_shape_set_while_a_plan_is_made_spoils_no_later_call(fresh_mgr, monkeypatch):
+    host = np.arange(8, dtype=np.int32)
+    a, make_plan = fresh_mgr.array(host), requests.make_plan
+
+    def interfere(*arguments):
+        a.shape = (4, 2)
+        return make_plan(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(kc.Error, match="shape was set"):
+        patch.setattr(requests, "make_plan", interfere)
+        a.cumsum(axis=-1)
+    assert_same(fresh_mgr.array(host).cumsum(axis=-1), host.cumsum())

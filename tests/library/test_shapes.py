@@ -146,3 +146,12 @@ def test_strided_views_are_writable_only_if_asked_and_allowed(mgr):
     for view in (fixed, as_strided(fixed), as_strided(a, writeable=False)):
         with pytest.raises(ValueError, match="read-only"):
             view[...] = 0
+
+
+@lines("""
+    xp.add(m, 1, order="F"), xp.add(m.T, 1, order="C"), xp.negative(m.T, order="A", subok=False)
+    np.add(t.transpose(1, 0, 2), m[0], order="K"), xp.divmod(m, 3, order="F")
+    xp.add(m, 1, out=m, order="F"), xp.add(m, 1, m, order="F")
+""")
+def test_a_ufunc_lays_out_new_results_in_the_order_asked(mgr, expression):
+    check(mgr, expression, strides=True)

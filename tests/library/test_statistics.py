@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from library_support import assert_same, sample, seeds, shapes
 
+import kompute_c as kc
 import kompute_c.numpy as knp
 
 pytestmark = needs_numpy_2_1
@@ -51,6 +52,9 @@ HOSTS = {
         "np.nanmean(g, 1), np.nanmean(g, 1, where=w > 0), np.nanmean(g[3, 0], 0)",
         "np.nanvar(g, 1), np.nanvar(g, 1, ddof=2), np.nanstd(g, 1, correction=1)",
         "np.nanvar(g, 1, mean=0.5, ddof=1), np.nanvar(k, 1, mean=0.5, ddof=4)",
+        "np.var(a, 1, mean=a.mean(1, keepdims=True), ddof=1), k.std(mean=2), s.var(mean=1.5)",
+        "np.std(a, 1, keepdims=True, where=w > 0, mean=0.5, correction=2), s.var(mean=None)",
+        "np.histogram_bin_edges(a, 4), np.histogram_bin_edges(s, 3, (0, 6))",
         "np.nancumsum(g, 1), np.nancumprod(g, 1), np.cumprod(a), np.cumprod(a[0, 0])",
         "np.cumulative_prod(a, axis=1, include_initial=True)",
         "np.count_nonzero(k, 1), np.sum(k, 1), np.count_nonzero(g, 1, keepdims=True)",
@@ -139,3 +143,8 @@ def test_a_capture_replays_them(mgr):
 )
 def test_bad_arguments(mgr, expression, error, words):
     assert_both_raise(mgr, expression, HOSTS, error, words)
+
+
+def test_a_given_mean_inside_a_fused_function(mgr):
+    spread = kc.fuse(lambda a: knp.std(a, 1, ddof=1, mean=a.mean(1, keepdims=True)))
+    np.testing.assert_allclose(spread(mgr.array(HOSTS["a"])).numpy(), HOSTS["a"].std(1, ddof=1))

@@ -13,9 +13,10 @@ MASK = np.array([[1, 0, 1, 1, 0], [0, 0, 0, 0, 0], [1, 1, 0, 1, 1]], bool)
 
 MONOIDS = {
     **dict.fromkeys(["add", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"], INTEGERS),
+    "gcd": 6 * INTEGERS,
     **dict.fromkeys(["logical_and", "logical_or", "logical_xor"], INTEGERS),
     **dict.fromkeys(["maximum", "minimum", "fmax", "fmin"], FLOATS),
-    **dict.fromkeys(["hypot", "logaddexp"], INTEGERS.astype(np.float32)),
+    **dict.fromkeys(["hypot", "logaddexp", "logaddexp2"], INTEGERS.astype(np.float32)),
 }
 ORDERED = {
     "subtract": INTEGERS,

@@ -151,6 +151,7 @@ bool array_take_layout(Array *self, const Array *other) {
     kc_view view = array_view(other);
     kc_strided layout;
     kc_strided_copy(&layout, &view);
+    self->reshapes++;
     return lay_out(self, &layout);
 }
 

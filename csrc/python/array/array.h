@@ -16,8 +16,9 @@ typedef struct Array {
     bool is_selection; // a copy that the user may take for a view; see indexing.c
     bool is_blank;     // new, and about to be written whole, so its values may wait
     Py_ssize_t size, itemsize;
-    uint64_t offset; // of the first element
-    kc_span span;    // of all elements
+    uint64_t offset;   // of the first element
+    kc_span span;      // of all elements
+    unsigned reshapes; // how often `shape` has been set
     // A result made in a capture hands its memory back to it when it goes. Its views hold it.
     uint64_t capture_number;
     struct Array *base;

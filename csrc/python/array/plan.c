@@ -168,10 +168,18 @@ static bool run(const Request *request, const Plan *plan, const Inlined *inlined
     return running;
 }
 
+static unsigned count_reshapes(const Request *request) {
+    unsigned total = 0;
+    for (Py_ssize_t i = 0; i < request->count; i++)
+        total += request->buffers[i] ? request->buffers[i]->reshapes : 0;
+    return total;
+}
+
 static bool plan_and_run(const Request *request, const Inlined *inlined, int64_t packed) {
     Py_ssize_t count = request->count;
     const Loop *loop = inlined ? inlined->job->loop : NULL;
     int rank = inlined ? inlined->walk->rank : 0;
+    unsigned reshapes = count_reshapes(request);
     PyObject *key = Py_BuildValue(
         "OONKiL", request->planner, request->options, layouts_key(request->buffers, count),
         (unsigned long long)(loop ? loop->serial : 0), rank, (long long)packed);
@@ -180,6 +188,11 @@ static bool plan_and_run(const Request *request, const Inlined *inlined, int64_t
         PyObject *source =
             call_up(UP_PLANNERS, "make_plan", "(OOOOiL)", request->planner, request->operands,
                     request->options, loop ? loop->program : Py_None, rank, (long long)packed);
+        // The plan would be kept under the old shape.
+        if (source && count_reshapes(request) != reshapes) {
+            Py_CLEAR(source);
+            raise_error("an array's shape was set while another thread's call was using it");
+        }
         entry = cache_store(request->manager, key, plan_new(source, count));
     }
     bool done = entry && run(request, PyCapsule_GetPointer(entry, NULL), inlined);

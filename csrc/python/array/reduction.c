@@ -6,9 +6,11 @@
 
 // Each reduction takes some of these, in an order of its own. A ufunc's `reduce` calls its first
 // one `array`, and reduces axis 0 by default.
-enum { VALUES, ARRAY, AXIS, DTYPE, OUT, KEEPDIMS, INITIAL, WHERE, DDOF, CORRECTION, PARAMETERS };
-static const char *const NAMES[PARAMETERS] = {
-    "a", "array", "axis", "dtype", "out", "keepdims", "initial", "where", "ddof", "correction"};
+enum { VALUES, ARRAY, AXIS, DTYPE, OUT, KEEPDIMS, INITIAL, WHERE, DDOF, CORRECTION, MEAN };
+#define PARAMETERS (MEAN + 1)
+static const char *const NAMES[PARAMETERS] = {"a",    "array",      "axis",    "dtype",
+                                              "out",  "keepdims",   "initial", "where",
+                                              "ddof", "correction", "mean"};
 
 // A LoopRequest's options; as in kompute_c/_planners/reduce.py.
 enum { MASKED = 1, HAS_INITIAL = 2, LONG_AXES = 4 };
@@ -37,13 +39,17 @@ typedef struct {
     double ddof;
 } Call;
 
-static PyObject *record(const Call *call, PyObject *symbolic) {
+static PyObject *given_options(const Call *call) {
     PyObject *options = PyDict_New();
     for (int i = AXIS; options && i < PARAMETERS; i++)
         if (call->given[i] && PyDict_SetItemString(options, NAMES[i], call->given[i]) < 0)
             Py_CLEAR(options);
+    return options;
+}
+
+static PyObject *record(const Call *call, PyObject *symbolic) {
     return PyObject_CallMethod(symbolic, "_reduce", "OON", call->self->rule, call->given[VALUES],
-                               options);
+                               given_options(call));
 }
 
 static PyObject *input(const Call *call, Py_ssize_t index) {
@@ -210,6 +216,7 @@ static bool read_arguments(Call *call, PyObject *first, ARGUMENTS) {
     }
     given[WHERE] = given[WHERE] == Py_True ? NULL : given[WHERE];
     given[INITIAL] = is_given(given[INITIAL]) ? given[INITIAL] : NULL;
+    given[MEAN] = is_given(given[MEAN]) ? given[MEAN] : NULL;
     return true;
 }
 
@@ -217,6 +224,9 @@ PyObject *reduction_call(PyObject *self, PyObject *first, ARGUMENTS) {
     Call call = {.self = (Reduction *)self};
     if (!self || !read_arguments(&call, first, args, nargs, kwnames))
         return NULL;
+    if (call.given[MEAN])
+        return call_up(UP_METHODS, "spread_about_mean", "(OON)", self, call.given[VALUES],
+                       given_options(&call));
     if (call.given[WHERE] && !(call.given[WHERE] = to_mask(call.given[WHERE])))
         return NULL;
     call.inputs = call.self->inputs ? call.self->inputs : 1;
@@ -245,7 +255,8 @@ static bool read_signature(Reduction *self, PyObject *names) {
         while (which < PARAMETERS &&
                (!PyUnicode_Check(name) || PyUnicode_CompareWithASCIIString(name, NAMES[which])))
             which++;
-        if (which == PARAMETERS || (which <= ARRAY) != (i == 0) || count >= PARAMETERS)
+        if (which == PARAMETERS || (which <= ARRAY) != (i == 0) ||
+            count >= (Py_ssize_t)KC_COUNT(self->signature.names))
             return FAIL(value_error("a reduction cannot have the parameters %R", names));
         self->signature.names[i] = NAMES[which];
         self->parameters[i] = which;

@@ -150,7 +150,8 @@ PyObject *ufunc_apply_where(PyObject *ufunc, PyObject *const *inputs, PyObject *
 
 static PyObject *vector_call(PyObject *object, ARGUMENTS) {
     const Ufunc *self = (Ufunc *)object;
-    const Signature keywords = {self->label, 0, 1, {"out", "where", "dtype", "casting"}};
+    const Signature keywords = {
+        self->label, 0, 1, {"out", "where", "dtype", "casting", "order", "subok"}};
     Py_ssize_t extra = nargs - self->nin;
     if (extra < 0 || extra > self->nout)
         return forward_up(UP_METHODS, "ufunc_call_with_other_count", object, args, nargs, kwnames);
@@ -162,6 +163,8 @@ static PyObject *vector_call(PyObject *object, ARGUMENTS) {
                          kwnames, given) ||
         !start_call(self, &call, args, given[0]))
         return NULL;
+    if (given[4])
+        return forward_up(UP_METHODS, "ufunc_call_in_order", object, args, nargs, kwnames);
     if (spread && given[0])
         return type_error("expected outputs either by position or as out, got both");
     for (Py_ssize_t i = 0; spread && i < extra; i++)
