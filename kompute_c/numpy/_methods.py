@@ -64,7 +64,8 @@ def construct(
     first = offset + sum(reach for reach in reaches if reach < 0)
     end = offset + sum(reach for reach in reaches if reach > 0) + view.itemsize
     if view.size and (first < 0 or end > buffer.nbytes):
-        raise ValueError(f"the view takes bytes {first} to {end} of a buffer of {buffer.nbytes}")
+        error = TypeError if strides is None else ValueError
+        raise error(f"the view takes bytes {first} to {end} of a buffer of {buffer.nbytes}")
     return view
 
 
