@@ -2,12 +2,13 @@
 
 PYTHON ?= python3
 WORKERS ?= 2
+SUITE ?= sklearn
 BIN := .venv/bin
 SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
 	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
 BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -type f)
 
-.PHONY: demo test bench wheel clean system
+.PHONY: demo test conformance bench wheel clean system
 .PRECIOUS: .venv/%.installed
 
 demo: .venv/examples.installed
@@ -15,6 +16,9 @@ demo: .venv/examples.installed
 
 test: .venv/test.installed
 	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
+
+conformance: .venv/conformance.installed
+	PYTHON=$(abspath $(BIN))/python tests/conformance/run $(SUITE) -n $(WORKERS) $(ARGS)
 
 bench: .venv/bench.installed
 	$(BIN)/python tests/bench/runtime.py

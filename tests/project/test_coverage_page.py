@@ -14,9 +14,10 @@ PAGE = Path(__file__).parents[2] / "docs/library/coverage.md"
 INTRODUCTION = """\
 # What exists beside numpy
 
-This page is generated from numpy {version} by `tests/project/test_coverage_page.py`. It lists numpy's public
-functions, classes and attributes, and whether `kompute_c.numpy` has each. For one that is left out, call numpy's on
-`a.numpy()`. [Differences from numpy](differences.md) covers those that exist but behave otherwise.
+This page is generated from numpy {version} by `tests/project/test_coverage_page.py`. It lists
+numpy's public functions, classes and attributes, and whether `kompute_c.numpy` has each. For one
+that is left out, call numpy's on `a.numpy()`. [Differences from numpy](differences.md) covers
+those that exist but behave otherwise.
 """
 SECTIONS = {
     "numpy": (np, knp),

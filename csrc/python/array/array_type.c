@@ -26,10 +26,10 @@ REDUCTIONS(DEFINE_REDUCTION)
 // These are functions of kompute_c/numpy/_methods.py.
 #define NUMPY_METHODS(X)                                                                           \
     X(, partition) X(, compress) X(, conj) X(, conjugate) X(, tobytes) X(, tofile) X(, dump)       \
-    X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags) X(, to_device)
+    X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags)
 #define OTHER_METHODS(X)                                                                           \
     X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
-    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace)
+    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace) X(, to_device)
 // clang-format on
 #define DEFINE_FORWARD(module, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
@@ -163,6 +163,8 @@ static PyMethodDef methods[] = {
     METHOD("flatten", array_flatten, "($self, /, order='C')\n--\n\nA flat copy."),
     METHOD("view", array_view_as, "($self, /, dtype=None)\n--\n\n"
            "The same bytes as another dtype; the last axis changes length with the item size."),
+    METHOD("to_device", method_to_device, "($self, device, /, *, stream=None)\n--\n\n"
+           "The array itself if `device` is its Manager, else a copy on that one."),
     METHOD("fill", fill, "($self, /, value)\n--\n\nSets every element."),
     METHOD("sort", method_sort, "($self, /, axis=-1, **options)\n--\n\nSorts in place."),
     METHOD("numpy", array_numpy, "($self, /, out=None)\n--\n\n"
