@@ -34,7 +34,7 @@ _STRETCH, _LOOPING_STRETCH_ON_CPU = 1 << 14, 1 << 7
 
 _SUMS = ("add", "subtract")
 # Applying one of these twice changes nothing more.
-_IDEMPOTENT = ("maximum", "minimum", "fmax", "fmin", "bitwise_and", "bitwise_or")
+IDEMPOTENT = ("maximum", "minimum", "fmax", "fmin", "bitwise_and", "bitwise_or")
 _FLOAT_BITS = {
     4: {"TO_BITS": "floatBitsToUint", "FROM_BITS": "uintBitsToFloat"},
     8: {"TO_BITS": "doubleBitsToUint64", "FROM_BITS": "uint64BitsToDouble"},
@@ -51,7 +51,7 @@ def atomic_action(manager: Manager, rule: Rule, element: DType, value: DType) ->
     if element.kind not in "iuf" or element.itemsize < 4 or value.kind not in "biuf":
         return None
     has_integers = element.itemsize == 4 or "shaderBufferInt64Atomics" in features
-    if rule.name in _IDEMPOTENT:
+    if rule.name in IDEMPOTENT:
         return "EXCHANGE" if has_integers and value == element else None
     if element.kind == "f":
         adds = f"shaderBufferFloat{8 * element.itemsize}AtomicAdd" in features

@@ -37,6 +37,7 @@ from numpy import bool_ as bool
 from .._core import Array as _Array
 from .._publish import publish as _publish
 from . import _special as special
+from . import cuda as cuda
 from . import lib as lib
 from . import random as random
 from ._applying import *
@@ -48,6 +49,7 @@ from ._conversion import *
 from ._copying import *
 from ._counting import *
 from ._creation import *
+from ._cupy import *
 from ._dtypes import *
 from ._editing import *
 from ._einsum import *

@@ -10,7 +10,7 @@ from .._core import Array
 from ._arguments import Ints, Operand, as_arrays, normalize_axes, normalize_axis
 from ._copying import astype
 from ._creation import arange, ones
-from ._nonzero import flatnonzero
+from ._nonzero import flatnonzero, positions_of
 from ._scattering import as_values
 from ._selection import as_indices
 from ._sorting import argsort
@@ -33,20 +33,20 @@ def delete(arr: Operand, obj: Any, axis: SupportsIndex | None = None) -> Array:
 
 
 def insert(arr: Operand, obj: Any, values: Operand, axis: SupportsIndex | None = None) -> Array:
-    """A copy with `values` before the positions `obj` along `axis`. It waits to check those."""
+    """A copy with `values` before positions `obj` along `axis`. An Array `obj` makes it wait."""
     array, along = _along(arr, obj, axis)
     manager, length, before = array.device, array.shape[along], [slice(None)] * along
     given = np.arange(*obj.indices(length)) if isinstance(obj, slice) else as_indices(obj)
     if given.ndim > 1 or (given.dtype == bool and not given.ndim):
         raise ValueError(f"expected an integer, a slice or a 1-D obj, got shape {given.shape}")
-    (indices,) = as_arrays(given, beside=array)
-    indices = flatnonzero(indices) if indices.dtype == bool else indices
+    indices: Any = np.flatnonzero(given) if given.dtype == bool else given
     if indices.dtype.kind not in "iu":
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
     for index in (int(indices.max()), int(indices.min())) if indices.size else ():
         if not -length <= index <= length:
             raise IndexError(f"index {index} is out of bounds for axis {along} with size {length}")
-    new, places = as_values(array, values), ravel(astype(indices, np.int64))
+    new = as_values(array, values)
+    places = ravel(astype(as_arrays(indices, beside=array)[0], np.int64))
     places += length * (places < 0)
     if places.size == 1:
         # All the values go in at the one place. A lone integer takes them by their first axis.
@@ -59,7 +59,7 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: SupportsIndex | None =
     result, is_old = manager.empty(shape, array.dtype), ones(shape[along], bool, device=manager)
     is_old[places] = False
     result[(*before, places)] = new
-    result[(*before, flatnonzero(is_old))] = array
+    result[(*before, positions_of(is_old, count=length))] = array
     return result
 
 

@@ -27,7 +27,8 @@ from .._codegen.operations import (
     Where,
     complex_comparison,
 )
-from .._codegen.promotion import common, floating, logical, numeric, quotient
+from .._codegen.promotion import common, logical, numeric, quotient
+from .._codegen.promotion import floating as floating_rule
 from .._core import Array, Symbolic, Ufunc
 from ._arguments import Operand, Out, as_arrays
 from ._callables import other_ufunc, ufunc
@@ -39,7 +40,9 @@ _SQUARE = _PRODUCT.replace("{1}", "{0}")
 def _unary_float(name: str, c: str | None = None) -> Ufunc:
     """`c` is its template for complex numbers, if it takes them."""
     f = f"kc_{name}({{0}})"
-    return ufunc(Operation(name, floating, f=f, c=c) if c else Operation(name, floating, f=f))
+    return ufunc(
+        Operation(name, floating_rule, f=f, c=c) if c else Operation(name, floating_rule, f=f)
+    )
 
 
 def _analytic(name: str) -> Ufunc:
@@ -52,7 +55,7 @@ def _mirrored(name: str, twin: str) -> Ufunc:
 
 
 def _binary_float(name: str, identity: float | None = None) -> Ufunc:
-    return ufunc(Operation(name, floating, identity=identity, f=f"kc_{name}({{0}}, {{1}})"))
+    return ufunc(Operation(name, floating_rule, identity=identity, f=f"kc_{name}({{0}}, {{1}})"))
 
 
 def _extreme(name: str, symbol: str, identity: float) -> Operation:
@@ -109,7 +112,7 @@ absolute = abs = ufunc(
         "absolute", common, bu="{0}", i="abs({0})", f="kc_absolute({0})", c="kc_hypot({0}.x, {0}.y)"
     )
 )
-fabs = ufunc(Operation("fabs", floating, f="kc_absolute({0})"))
+fabs = ufunc(Operation("fabs", floating_rule, f="kc_absolute({0})"))
 sign = ufunc(
     Operation(
         "sign",
@@ -160,13 +163,13 @@ tanh = _analytic("tanh")
 arcsinh = asinh = _mirrored("arcsinh", "arcsin")
 arccosh = acosh = _analytic("arccosh")
 arctanh = atanh = _analytic("arctanh")
-deg2rad = radians = ufunc(Operation("deg2rad", floating, f=f"{{0}} * T({math.pi / 180}LF)"))
-rad2deg = degrees = ufunc(Operation("rad2deg", floating, f=f"{{0}} * T({180 / math.pi}LF)"))
+deg2rad = radians = ufunc(Operation("deg2rad", floating_rule, f=f"{{0}} * T({math.pi / 180}LF)"))
+rad2deg = degrees = ufunc(Operation("rad2deg", floating_rule, f=f"{{0}} * T({180 / math.pi}LF)"))
 arctan2 = atan2 = _binary_float("arctan2")
 hypot = _binary_float("hypot", identity=0)
 logaddexp = _binary_float("logaddexp", identity=-math.inf)
 copysign = _binary_float("copysign")
-nextafter = ufunc(NextAfter("nextafter", floating, f="kc_nextafter({0}, {1})"))
+nextafter = ufunc(NextAfter("nextafter", floating_rule, f="kc_nextafter({0}, {1})"))
 
 equal = ufunc(Comparison("equal", "=="))
 not_equal = ufunc(Comparison("not_equal", "!="))

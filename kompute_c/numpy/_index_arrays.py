@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from .._manager import Manager
 from ._arguments import Ints, Operand, as_arrays, as_ints, is_found
 from ._copying import astype
 from ._creation import arange, ones
-from ._nonzero import coordinates_of, nonzero
+from ._nonzero import coordinates_of, nonzero, positions_of
 from ._selection import check_mode
 
 __all__ = [
     "diag_indices",
     "diag_indices_from",
     "mask_indices",
+    "ndenumerate",
     "ravel_multi_index",
     "tril_indices",
     "tril_indices_from",
@@ -95,22 +96,35 @@ def mask_indices(
     return nonzero(mask_func(ones((n, n), np.int64, device=device), k))
 
 
-def _diagonal_numbers(n: int, m: int | None, device: Manager | None) -> Array:
-    return arange(n if m is None else m, device=device) - arange(n, device=device)[:, None]
+def ndenumerate(arr: Operand) -> Iterator[tuple[tuple[int, ...], Array]]:
+    """Each element with its indices, in C order."""
+    (array,) = as_arrays(arr)
+    return ((index, array[index]) for index in np.ndindex(array.shape))
+
+
+def _triangle(
+    n: int, k: int, m: int | None, device: Manager | None, lower: bool
+) -> tuple[Array, ...]:
+    diagonals = arange(n if m is None else m, device=device) - arange(n, device=device)[:, None]
+    rows, columns = diagonals.shape
+    to_the_left = int(np.clip(np.arange(rows) + k + lower, 0, columns).sum())
+    mask = diagonals <= k if lower else diagonals >= k
+    count = to_the_left if lower else mask.size - to_the_left
+    return coordinates_of(positions_of(mask, np.dtype(np.int64), count), mask.shape)
 
 
 def tril_indices(
     n: int, k: int = 0, m: int | None = None, *, device: Manager | None = None
 ) -> tuple[Array, ...]:
     """The positions on and below diagonal `k` of an `n` by `m` matrix."""
-    return nonzero(_diagonal_numbers(n, m, device) <= k)
+    return _triangle(n, k, m, device, lower=True)
 
 
 def triu_indices(
     n: int, k: int = 0, m: int | None = None, *, device: Manager | None = None
 ) -> tuple[Array, ...]:
     """The positions on and above diagonal `k` of an `n` by `m` matrix."""
-    return nonzero(_diagonal_numbers(n, m, device) >= k)
+    return _triangle(n, k, m, device, lower=False)
 
 
 def _matrix(arr: Operand) -> Array:

@@ -11,7 +11,7 @@ from .._core import Array
 from ._arguments import Operand, as_arrays
 from ._copying import copyto
 from ._gathering import gather
-from ._keys import Key, is_array, items_of, read_key, selection_of
+from ._keys import Key, Part, is_array, items_of, read_key, selection_of
 from ._scattering import as_values, scatter
 from ._views import moveaxis, shape
 
@@ -37,8 +37,11 @@ def setitem(a: Array, key: Any, value: Operand) -> None:
         a[items] = value
         return
     read = read_key(a, items)
+    several = [part for part in read.parts if part.indices.ndim]
     if _is_one_value_for_a_mask(read, value):
         _assign_masked(read, value)
+    elif len(several) == 1 and several[0].is_mask and not shape(value) and not a.dtype.names:
+        _assign_masked_beside_single_indices(read, several[0], value)
     else:
         scatter(selection_of(read), value)
 
@@ -55,6 +58,15 @@ def _is_one_value_for_a_mask(key: Key, value: Operand) -> bool:
     lengths, rank = shape(value), key.base.ndim - part.indices.ndim + 1
     along = key.place - rank
     return len(lengths) <= rank and (len(lengths) < -along or lengths[along] == 1)
+
+
+def _assign_masked_beside_single_indices(key: Key, mask: Part, value: Any) -> None:
+    """This needs no count of the mask, so it can be captured."""
+    singles = tuple(part for part in key.parts if part is not mask)
+    selection = selection_of(Key(key.base, singles, 0))
+    chosen, axis = gather(selection), mask.axis - sum(one.axis < mask.axis for one in singles)
+    _assign_masked(Key(chosen, (mask._replace(axis=axis),), axis), value)
+    scatter(selection, chosen)
 
 
 def _assign_masked(key: Key, value: Any) -> None:

@@ -22,6 +22,7 @@ from .._manager import Manager
 from ._arguments import Ints, Operand, as_ints, check_writable, manager_of
 from ._attributes import Flags as flags
 from ._attributes import Flat as flat
+from ._cupy import asnumpy as download
 from ._functions import round
 from ._indexing import getitem, setitem
 from ._inspection import VERSIONS
@@ -33,6 +34,7 @@ from ._ufunc_methods import call_in_order as ufunc_call_in_order
 from ._ufunc_methods import call_with_other_count as ufunc_call_with_other_count
 from ._ufunc_methods import outer as ufunc_outer
 from ._ufunc_methods import reduce as ufunc_reduce
+from ._ufunc_methods import reduceat as ufunc_reduceat
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -165,6 +167,15 @@ def setflags(
         raise ValueError("of an Array's flags, only WRITEABLE can be changed")
     if write is not None:
         flags(array).writeable = write
+
+
+def upload(array: Array, host: object, /) -> None:
+    if not isinstance(host, np.ndarray) or host.dtype != array.dtype:
+        got = getattr(host, "dtype", type(host).__name__)
+        raise TypeError(f"set expected an ndarray of dtype {array.dtype}, got {got}")
+    if host.shape != array.shape:
+        raise ValueError(f"set expected the shape {array.shape}, got {host.shape}")
+    array[...] = host
 
 
 def to_device(array: Array, device: Manager, /, *, stream: None = None) -> Array:

@@ -18,14 +18,17 @@ from ._scan import cumsum
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 
 
-def positions_of(array: Array, dtype: DType | None = None) -> Array:
-    """The flat positions, by default in the narrowest dtype that indices are computed in."""
+def positions_of(array: Array, dtype: DType | None = None, count: int | None = None) -> Array:
+    """The flat positions, by default in the narrowest dtype that indices are computed in.
+
+    A caller that knows their `count` need not wait, and can be captured.
+    """
     manager = array.device
     if dtype is None:
         dtype = INT32 if array.size < traits(manager).narrow_limit else INT64
     if not array.size:
         return manager.empty(0, dtype)
-    if manager._is_capturing():
+    if count is None and manager._is_capturing():
         raise Error(
             "cannot select by a mask or find nonzero elements inside capture(): the result's "
             "length must be read from the device; use where(mask, x, y), or assign one value"
@@ -36,7 +39,7 @@ def positions_of(array: Array, dtype: DType | None = None) -> Array:
     counts = output(manager, tiles_of(mask), dtype)
     run_plan(plan_compact, (mask, counts, None))
     ends = cumsum(counts, dtype=dtype)
-    positions = output(manager, ends[-1:].item(), dtype)
+    positions = output(manager, ends[-1:].item() if count is None else count, dtype)
     if positions.size:
         run_plan(plan_compact, (mask, positions, ends))
     return positions

@@ -11,6 +11,7 @@ import numpy as np
 from .._core import Array, Ufunc, run_plan
 from .._host import warn_of_lost_write
 from .._planners.scatter import (
+    IDEMPOTENT,
     MOST_CLAIMS,
     atomic_action,
     plan_atomic,
@@ -101,6 +102,10 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
         apply_at(ufunc, selection._replace(table=target.real), given.real)
         apply_at(ufunc, selection._replace(table=target.imag), given.imag)
         return
+    rounds = given.dtype.kind == target.dtype.kind == "f"
+    if rule.name in IDEMPOTENT and (rounds or np.can_cast(given.dtype, target.dtype)):
+        # These casts keep the order of values, and atomics need one dtype.
+        given = astype(given, target.dtype, copy=False)
     values = _spread(selection, copy(given) if given._overlaps(target) else given)
     action = atomic_action(target.device, rule, target.dtype, values.dtype)
 

@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._core import Array, deliver
+from .._host import host_operand
 from ._arguments import Operand, as_arrays, check_writable, manager_of, normalize_axis
 from ._copying import astype, copyto
 from ._creation import zeros_like
@@ -27,14 +28,16 @@ __all__ = ["choose", "compress", "extract", "piecewise", "place", "putmask", "se
 def compress(
     condition: Operand, a: Operand, axis: SupportsIndex | None = None, out: Array | None = None
 ) -> Array:
-    """The positions along `axis` where the 1-D `condition` holds. It waits for their count."""
-    mask, array = as_arrays(condition, a, beside=out)
+    """The positions along `axis` where the 1-D `condition` holds. It waits if that is an Array."""
+    mask = condition if isinstance(condition, Array) else host_operand(condition)
+    (array,) = as_arrays(a, beside=mask if out is None else out)
     if mask.ndim != 1:
         raise ValueError(f"expected a 1-D condition, got shape {mask.shape}")
     if axis is None or not array.ndim:
         array, axis = ravel(array), axis or 0
     is_short = mask.size <= array.shape[normalize_axis(axis, array.ndim)]
-    return take(array, positions_of(mask), axis, out, "clip" if is_short else "raise")
+    positions = positions_of(mask) if isinstance(mask, Array) else np.flatnonzero(mask)
+    return take(array, positions, axis, out, "clip" if is_short else "raise")
 
 
 def extract(condition: Operand, arr: Operand) -> Array:

@@ -1,13 +1,14 @@
-"""A ufunc's `accumulate`, `outer` and `at`, and its `reduce` where it has no monoid."""
+"""A ufunc's `accumulate`, `outer`, `at` and `reduceat`, and its `reduce` where it has no monoid."""
 
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
 from .._core import Array, Ufunc, deliver
+from .._planners.scatter import IDEMPOTENT
 from ._arguments import (
     Ints,
     Operand,
@@ -15,18 +16,24 @@ from ._arguments import (
     as_arrays,
     check_writable,
     dense,
+    is_found,
     normalize_axes,
+    normalize_axis,
     one_out,
 )
 from ._copying import astype, copyto
-from ._functions import hypot
+from ._creation import arange
+from ._functions import hypot, power
 from ._functions import where as choose
+from ._gathering import take
+from ._joining import repeat
 from ._keys import read_key, selection_of
 from ._mathematics import gcd
 from ._nonzero import nonzero
 from ._orders import memory_axes, order_letter, restored
 from ._scan import scan
 from ._scattering import apply_at
+from ._selection import Selection, integer_indices
 from ._views import broadcast_to, expand_dims, section, unstack
 
 if TYPE_CHECKING:
@@ -153,8 +160,45 @@ def at(ufunc: Ufunc, a: Array, indices: Any, b: Operand | None = None, /) -> Non
         ufunc(key.base, *operands, out=key.base, casting="unsafe")
         return
     # This raises what the call on whole arrays would.
-    ufunc(*[a.device.empty(0, operand.dtype) for operand in (a, *operands)])
+    result = ufunc(*[a.device.empty(0, operand.dtype) for operand in (a, *operands)])
+    if ufunc is power and result.dtype.kind == "i" and is_found(operands[0] < 0):
+        raise ValueError("expected integer exponents of at least 0, got a negative one")
+    if type(b) is int and ufunc._rule.name in IDEMPOTENT:
+        # The choice is the same in a narrower dtype, which atomics can then make.
+        operands = [a.device.full((), b, np.min_scalar_type(b))]
     apply_at(ufunc, selection_of(key), *operands)
+
+
+def reduceat(
+    ufunc: Ufunc,
+    array: Operand,
+    indices: Operand,
+    axis: SupportsIndex = 0,
+    dtype: DTypeLike | None = None,
+    out: Out = None,
+) -> Array:
+    """Each result starts as its stretch's first element, and `at` applies the others to it."""
+    _check_binary(ufunc, "reduceat")
+    (values,) = as_arrays(array, beside=indices if (out := one_out(out)) is None else out)
+    starts: Any = integer_indices(indices).astype(np.int64)
+    if values.ndim == 0:
+        raise TypeError("cannot reduce a 0-d array at indices")
+    if starts.ndim != 1:
+        raise ValueError(f"expected 1-D indices, got shape {starts.shape}")
+    along = normalize_axis(axis, values.ndim)
+    length = values.shape[along]
+    if is_found((starts < 0) | (starts >= length)):
+        raise IndexError(f"expected indices from 0 to {length - 1} for reduceat, got {starts}")
+    if ufunc._reduction is not None and dtype is None and out is None:
+        dtype = ufunc.reduce(values.device.empty((0, 1), values.dtype), 1).dtype
+    values = astype(values, _fold_dtype(ufunc, values, dtype, out), copy=False)
+    result = take(values, starts, along, mode="clip")
+    others = np.maximum(np.diff(starts, append=length) - 1, 0)
+    stretch = repeat(arange(starts.size, device=values.device), others)
+    (shifts,) = as_arrays(starts + 1 - (others.cumsum() - others), beside=values)
+    places = take(shifts, stretch, mode="clip") + arange(stretch.size, device=values.device)
+    apply_at(ufunc, Selection(result, along, stretch), take(values, places, along, mode="clip"))
+    return deliver(result, out, "unsafe")
 
 
 def outer(ufunc: Ufunc, A: Operand, B: Operand, /, **options: Any) -> Any:

@@ -35,6 +35,10 @@ scipy.conftest.xp_known_backends.add(NAME)
 def pytest_generate_tests(metafunc):
     if metafunc.module.__name__.startswith("scipy.") and "xp" in metafunc.fixturenames:
         metafunc.definition.add_marker(pytest.mark.parametrize("xp", [knp], indirect=True))
+        if "devices" in metafunc.fixturenames:
+            # scipy's fixture expects the list of the 2024 standard, where that of 2025 has a tuple.
+            devices = [*knp.__array_namespace_info__().devices(), None]
+            metafunc.definition.add_marker(pytest.mark.parametrize("devices", [devices], ids=[""]))
 
 
 def pytest_collection_modifyitems(items):

@@ -126,3 +126,28 @@ def test_matplotlib_plots_arrays(mgr):
     np.testing.assert_array_equal(points.get_offsets(), HOST[2:4].T)
     np.testing.assert_array_equal(image.get_array(), HOST)
     np.testing.assert_array_equal(counts, np.histogram(HOST[5], 3)[0])
+
+
+def test_cupys_ways_to_and_from_the_host(mgr):
+    a, out = knp.zeros(HOST.shape), np.empty_like(HOST)
+    a.set(HOST)
+    assert knp.get_array_module(1, a) is knp and knp.get_array_module(HOST) is np
+    assert a.get(out=out) is out and knp.asnumpy(HOST) is HOST
+    for host in (out, a.get(), knp.asnumpy(a), a.T.get(order="A").T):
+        assert type(host) is np.ndarray and host.flags.c_contiguous and (host == HOST).all()
+    with pytest.raises(TypeError, match="dtype float64, got float32"):
+        a.set(HOST.astype("f4"))
+    with pytest.raises(ValueError, match=r"shape \(6, 8\), got \(8,\)"):
+        a.set(HOST[0])
+    with pytest.raises(ValueError, match="Manager"):
+        knp.cuda.Device(1)
+
+
+@pytest.mark.parametrize("waiter", [knp.cuda.get_current_stream, knp.cuda.Device])
+def test_cupys_synchronize_runs_what_waits(mgr, waiter):
+    a = mgr.array(HOST)
+    mgr.synchronize()
+    before, doubled = mgr.stats()["dispatches"], a * 2
+    waiter().synchronize()
+    assert mgr.stats()["dispatches"] == before + 1
+    np.testing.assert_array_equal(doubled.numpy(), HOST * 2)

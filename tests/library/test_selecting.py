@@ -36,6 +36,11 @@ xp.putmask(m.T, m > 3, 0)
 xp.place(m, m > 3, v[:3])
 xp.place(m, m > 99, [])
 xp.compress([0, 1, 1], m, axis=1)
+np.add.reduceat(v, [0, 4, 4, 9, 2, 29]), xp.maximum.reduceat(m, abs(i), 1), xp.add.reduceat(v, [])
+xp.subtract.reduceat(m, [0, 2]), xp.add.reduceat(v > 0, [0, 9]), xp.add.reduceat(v, [3], dtype='f8')
+xp.add.reduceat(m, [0, 3], -1, out=rows[:4, 0]), xp.logical_or.reduceat(m > 6, [1, 2])
+xp.maximum.at(x, i, 3) or xp.bitwise_or.at(v, i, 64)
+list(xp.ndenumerate(m[:2, :2]))
 m.compress(v[:20] > 0)
 xp.extract(m % 2, m)
 xp.choose(m % 3, [v[:5], 1.5, m])
@@ -152,10 +157,35 @@ m.setflags(write=False) or m.fill(0) # read-only
 xp.ndarray(2, m.dtype, m[1], 0, (-4,)) # of a buffer
 xp.ndarray(6, m.dtype, m[0]) # of a buffer
 m.setflags(uic=True) # only WRITEABLE
+xp.add.reduceat(v, [30]) # from 0 to 29
+xp.add.reduceat(v, i) # from 0 to 29
+xp.power.at(v, [0], -1) # exponents
 m.flags['NOTHING'] # no flag
 """)
 def test_refused_as_numpy_does(mgr, expression):
     check_error(mgr, expression, HOSTS)
+
+
+@lines("""
+xp.insert(v, 1, 9), xp.insert(m, [3, 0, 3], v[:3], 1), xp.compress([1, 0, 1], m, 0)
+xp.triu_indices_from(m), xp.tril_indices_from(m, -2), xp.triu_indices_from(m.T, 7)
+xp.tril_indices_from(m, 1), xp.triu_indices_from(m, -1), xp.add.reduceat(v, [0, 7, 3])
+m.__setitem__((v[:4] > 0, i[0]), -1) or rows.__setitem__((i[2], m[:2, :2] > 3), 7)
+rows.__setitem__((v[:20] > 0, slice(None), i[1]), 5)
+""")
+def test_a_result_of_a_fixed_shape_can_be_captured(mgr, expression):
+    check(mgr, expression, **HOSTS)
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("i4", 1), ("f4", 0.5), ("f4", 1)])
+def test_a_python_number_takes_atomics_as_a_typed_one_does(mgr, dtype, number):
+    def dispatches(value):
+        a, before = mgr.zeros(4, dtype), mgr.stats()["dispatches"]
+        knp.maximum.at(a, np.arange(5000) % 3, value)
+        assert a.tolist() == [number] * 3 + [0]
+        return mgr.stats()["dispatches"] - before
+
+    assert dispatches(number) <= dispatches(np.dtype(dtype).type(number)) + 2
 
 
 def test_searches_of_every_short_length(mgr):

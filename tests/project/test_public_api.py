@@ -22,6 +22,7 @@ PRIVATE_BASES = ("KernelBase", "ManagerBase")
 MODULES = [
     "kompute_c",
     "kompute_c.numpy",
+    "kompute_c.numpy.cuda",
     "kompute_c.numpy.random",
     "kompute_c.numpy.lib.stride_tricks",
     "kompute_c.special",

@@ -29,7 +29,8 @@ REDUCTIONS(DEFINE_REDUCTION)
     X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags)
 #define OTHER_METHODS(X)                                                                           \
     X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
-    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace) X(, to_device)
+    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace) X(, to_device) \
+    X(, download) X(, upload)
 // clang-format on
 #define DEFINE_FORWARD(module, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
@@ -165,6 +166,9 @@ static PyMethodDef methods[] = {
            "The same bytes as another dtype; the last axis changes length with the item size."),
     METHOD("to_device", method_to_device, "($self, device, /, *, stream=None)\n--\n\n"
            "The array itself if `device` is its Manager, else a copy on that one."),
+    METHOD("get", method_download, "($self, /, *, order='C', out=None)\n--\n\nCuPy's name for `numpy`."),
+    METHOD("set", method_upload, "($self, arr, /)\n--\n\n"
+           "CuPy's way to overwrite the array with an ndarray of its shape and dtype."),
     METHOD("fill", fill, "($self, /, value)\n--\n\nSets every element."),
     METHOD("sort", method_sort, "($self, /, axis=-1, **options)\n--\n\nSorts in place."),
     METHOD("numpy", array_numpy, "($self, /, out=None)\n--\n\n"

@@ -193,6 +193,10 @@ static PyObject *accumulate(PyObject *self, ARGUMENTS) {
     return forward_up(UP_METHODS, "ufunc_accumulate", self, args, nargs, kwnames);
 }
 
+static PyObject *reduceat(PyObject *self, ARGUMENTS) {
+    return forward_up(UP_METHODS, "ufunc_reduceat", self, args, nargs, kwnames);
+}
+
 static PyObject *outer(PyObject *self, ARGUMENTS) {
     return forward_up(UP_METHODS, "ufunc_outer", self, args, nargs, kwnames);
 }
@@ -285,6 +289,9 @@ static PyMethodDef methods[] = {
     METHOD("accumulate", accumulate,
            "($self, /, array, axis=0, dtype=None, out=None)\n--\n\n"
            "As `reduce`, but keeps the result after each element."),
+    METHOD("reduceat", reduceat,
+           "($self, /, array, indices, axis=0, dtype=None, out=None)\n--\n\n"
+           "Reduces each stretch along `axis` from one of `indices` to the next."),
     METHOD("outer", outer,
            "($self, A, B, /, **options)\n--\n\n"
            "Applies the function to each pair of an element of `A` and one of `B`."),
