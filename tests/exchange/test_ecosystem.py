@@ -151,3 +151,30 @@ def test_cupys_synchronize_runs_what_waits(mgr, waiter):
     waiter().synchronize()
     assert mgr.stats()["dispatches"] == before + 1
     np.testing.assert_array_equal(doubled.numpy(), HOST * 2)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "scipy.stats.zscore(x)",
+        "scipy.stats.ttest_ind(x[0], x[1]).pvalue",
+        "scipy.stats.describe(x).kurtosis",
+        "scipy.stats.rankdata(x[0])",
+        "scipy.stats.norm.cdf(x)",
+        "scipy.special.logsumexp(x, 0)",
+        "scipy.special.softmax(x)",
+        "scipy.integrate.trapezoid(x)",
+        "scipy.integrate.simpson(x)",
+        "scipy.cluster.vq.whiten(x)",
+        "scipy.signal.convolve(x, x[:2])",
+        "scipy.signal.welch(x, nperseg=4)[1]",
+        "scipy.fft.rfft(x)",
+        "scipy.linalg.svdvals(x)",
+        "scipy.ndimage.gaussian_filter(x, 1)",
+        "scipy.spatial.distance.cdist(x, x)",
+    ],
+)
+def test_scipy_takes_arrays_without_its_array_api_mode(mgr, expression):
+    scipy = pytest.importorskip("scipy")
+    result, expected = (eval(expression, {"scipy": scipy, "x": x}) for x in (mgr.array(HOST), HOST))
+    np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-10, atol=1e-12)
