@@ -87,6 +87,10 @@ from ._statistics import *
 from ._views import *
 from ._windows import *
 
+# isort: split
+from . import fft as fft
+from . import linalg as linalg
+
 bool_ = bool
 ndarray = _Array
 

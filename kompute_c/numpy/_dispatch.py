@@ -20,9 +20,10 @@ from . import _special
 
 IMPLEMENTATIONS: dict[object, Any] = {
     theirs: ours
-    for name in library.__all__
-    if callable(ours := getattr(library, name)) and not isinstance(ours, type)
-    if (theirs := getattr(np, name, None)) is not None
+    for module, model in ((library, np), (library.fft, np.fft), (library.linalg, np.linalg))
+    for name in module.__all__
+    if callable(ours := getattr(module, name)) and not isinstance(ours, type)
+    if (theirs := getattr(model, name, None)) is not None
 }
 
 # The method that Python tries on the right operand, for each operator's ufunc.

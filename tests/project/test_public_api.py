@@ -22,6 +22,8 @@ PRIVATE_BASES = ("KernelBase", "ManagerBase")
 MODULES = [
     "kompute_c",
     "kompute_c.numpy",
+    "kompute_c.numpy.fft",
+    "kompute_c.numpy.linalg",
     "kompute_c.numpy.random",
     "kompute_c.numpy.lib.stride_tricks",
     "kompute_c.special",
