@@ -1,0 +1,1 @@
+"""Factorizations of stacks of matrices, and what is computed from them."""
