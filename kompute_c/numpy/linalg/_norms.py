@@ -1,0 +1,116 @@
+"""Norms of vectors and matrices, and condition numbers."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias
+
+from numpy.linalg import LinAlgError
+
+from ..._codegen.dtypes import FLOAT64, real_dtype
+from ..._core import Array
+from .. import _reductions as reduce
+from .._arguments import Ints, Operand, as_arrays, normalize_axes
+from .._copying import astype
+from .._functions import absolute, isnan, sqrt, where
+from .._views import expand_dims, moveaxis
+from ._elimination import solve_unchecked
+from ._operands import as_matrices, check_stacked
+from ._scaling import scaled
+from ._svd import svdvals
+
+__all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
+
+Order: TypeAlias = float | str | None
+
+_MATRIX_AXES = (-2, -1)
+
+
+def _inexact(x: Operand) -> Array:
+    (array,) = as_arrays(x)
+    return array if array.dtype.kind in "fc" else astype(array, FLOAT64)
+
+
+def _vector_norm(x: Array, order: Order, axes: tuple[int, ...]) -> Array:
+    if isinstance(order, str):
+        raise ValueError(f"expected a number as the order of a vector norm, got {order!r}")
+    if order is None or order == 2:
+        squares = x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
+        return sqrt(reduce.sum(squares, axes))
+    if order == 0:
+        return reduce.sum(x != 0, axes, real_dtype(x.dtype))
+    if order == 1:
+        return reduce.sum(absolute(x), axes)
+    if math.isinf(order):
+        return _extreme(absolute(x), order, axes)
+    # A numpy scalar would promote the result.
+    power = float(order)
+    return reduce.sum(absolute(x) ** power, axes) ** (1 / power)
+
+
+def _extreme(sizes: Array, order: float, axes: Ints) -> Array:
+    """The largest for a positive `order`, and else the smallest."""
+    return reduce.max(sizes, axes, initial=0) if order > 0 else reduce.min(sizes, axes)
+
+
+def _matrix_norm(x: Array, order: Order) -> Array:
+    if order in (None, "fro", "f"):
+        return _vector_norm(x, 2, _MATRIX_AXES)
+    if order == "nuc":
+        return reduce.sum(svdvals(x), -1)
+    if isinstance(order, str) or order is None or abs(order) not in (1, 2, math.inf):
+        raise ValueError(
+            f"expected 'fro', 'nuc', or 1, 2 or inf of either sign as the order of a matrix norm, "
+            f"got {order!r}"
+        )
+    if abs(order) == 2:
+        return _extreme(svdvals(x), order, -1)
+    return _extreme(reduce.sum(absolute(x), -2 if abs(order) == 1 else -1), order, -1)
+
+
+def norm(x: Operand, ord: Order = None, axis: Ints | None = None, keepdims: bool = False) -> Array:
+    """A vector norm along one axis, or a matrix norm over two. By default, the 2-norm of all."""
+    array = _inexact(x)
+    axes = normalize_axes(axis, array.ndim)
+    if len(axes) == 1 or (axis is None and ord is None):
+        result = _vector_norm(array, ord, axes)
+    elif len(axes) == 2:
+        result = _matrix_norm(moveaxis(array, axes, _MATRIX_AXES), ord)
+    else:
+        raise ValueError(f"norm expected one or two axes, got {len(axes)} of shape {array.shape}")
+    return expand_dims(result, axes) if keepdims else result
+
+
+def vector_norm(
+    x: Operand, /, *, axis: Ints | None = None, keepdims: bool = False, ord: float = 2
+) -> Array:
+    """The norm of the elements along `axis`, which may be several, taken as one vector."""
+    array = _inexact(x)
+    axes = normalize_axes(axis, array.ndim)
+    result = _vector_norm(array, ord, axes)
+    return expand_dims(result, axes) if keepdims else result
+
+
+def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:
+    """The norm of each matrix in the last two axes."""
+    return norm(x, ord, _MATRIX_AXES, keepdims)
+
+
+def cond(x: Operand, p: Order = None) -> Array:
+    """The condition number of each matrix in the norm `p`. A singular one gives infinity."""
+    matrices = as_matrices(x)
+    if 0 in matrices.shape[-2:]:
+        raise LinAlgError(f"cond is not defined on empty matrices, got shape {matrices.shape}")
+    if p is None or p in (2, -2):
+        values = svdvals(matrices)
+        largest, smallest = values[..., 0], values[..., -1]
+        ratios = smallest / largest if p == -2 else largest / smallest
+    else:
+        check_stacked(matrices, square=True)
+        # Scaling changes no condition number, and keeps both norms in range.
+        near_one = scaled(matrices, _MATRIX_AXES)[0]
+        inverses, failed = solve_unchecked(near_one)
+        # Singular values cannot be found for what is left of a singular matrix.
+        inverses = where(expand_dims(failed, _MATRIX_AXES), 0, inverses)
+        ratios = where(failed, math.nan, _matrix_norm(near_one, p) * _matrix_norm(inverses, p))
+    return where(isnan(ratios) & ~reduce.any(isnan(matrices), _MATRIX_AXES), math.inf, ratios)
