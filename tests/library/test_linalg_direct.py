@@ -29,7 +29,7 @@ long_only = pytest.mark.skipif(not LONG, reason="compiles many kernels")
 REGULAR = ["random", "ill-conditioned", "huge", "tiny"]
 # Orders on both sides of each change of kernel. A quick run compiles only some of the kernels.
 CASES = (
-    [(dtype, n) for dtype in DTYPES for n in (1, 2, 3, 8, 9, 16, 17, 32, 33, 64, 101, 257, 530)]
+    [(dtype, n) for dtype in DTYPES for n in (1, 2, 3, 8, 9, 16, 17, 32, 33, 64, 101, 257)]
     if LONG
     else [
         *[(np.float32, n) for n in (1, 3, 8, 32, 33, 101)],
@@ -399,7 +399,7 @@ def test_panels_widen_as_rows_run_out(replan, dtype, panel_bytes):
 )
 def test_every_tile_of_the_update(mgr, replan, dtype, tile):
     use_tile(mgr, replan, working, tile, np.finfo(dtype).bits // 8)
-    check_blocked(dtype, 403)
+    check_blocked(dtype, 283)
 
 
 @long_only

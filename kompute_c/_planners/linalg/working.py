@@ -58,7 +58,7 @@ class Working:
         self.count, self.order, self.pitch = stack.shape
         self.strip = strip_of(self.dtype)
         self.device = traits(plan.manager)
-        tiles = register_tiles(plan.manager, real_dtype(self.dtype), shallow=True)
+        tiles = register_tiles(plan.manager, real_dtype(self.dtype), True)
         self.tiles = [tile for tile in tiles if tile.rows == tile.columns]
 
     @property
