@@ -80,9 +80,3 @@ CASES = (
         prepare=lambda noise, *_: ([well_conditioned(noise)], noise.shape),
     ),
 )
-
-FUNCTIONS = {
-    "cholesky": lambda module, a: module.linalg.cholesky(a),
-    "solve": lambda module, a, b: module.linalg.solve(a, b),
-    "inv": lambda module, a: module.linalg.inv(a),
-}

@@ -36,6 +36,22 @@ class Kernels:
         self.unique, self.searchsorted = module.unique, module.searchsorted
         self.median = module.median
         self.einsum = lambda a, b: module.einsum("bij,bkj->bik", a, b)
+        self.fft, self.rfft2, self.fftn = module.fft.fft, module.fft.rfft2, module.fft.fftn
+        linalg = module.linalg
+        self.cholesky, self.solve, self.inv = linalg.cholesky, linalg.solve, linalg.inv
+        self.qr = self.keeping(linalg.qr, 1)
+        self.eigh = self.keeping(linalg.eigh, 0)
+        self.svd = self.keeping(lambda a: linalg.svd(a, full_matrices=False), 1)
+
+    def keeping(self, function, checked):
+        """One of the function's results, once all have been computed."""
+
+        def run(a):
+            results = function(a)
+            self.wait(results)
+            return results[checked]
+
+        return run
 
     def add_at(self, indices, values, zeros):
         totals = self.module.zeros_like(zeros)

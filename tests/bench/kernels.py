@@ -7,16 +7,24 @@ from functools import cache, partial
 from pathlib import Path
 
 import chart
+import decomposition_cases
+import elimination_cases
 import numpy as np
+import transform_cases
 from harness import DOCS, make_parser, reporting, verdict
 from kernel_cases import CASES, COMPOSED, LAGGING
 from kernel_libraries import CuPy, Ours, Torch
 from timing import Trial, race
 
-BY_NAME = {case.name: case for case in CASES + LAGGING + COMPOSED}
-SECTIONS = {name: [case] for name, case in BY_NAME.items()}
-SECTIONS["lagging"] = [BY_NAME["half"], *LAGGING]
-SECTIONS["composed"] = COMPOSED
+GROUPS = {
+    "charted": CASES,
+    "lagging": (*[case for case in CASES if case.name == "half"], *LAGGING),
+    "composed": COMPOSED,
+    "fourier": transform_cases.CASES,
+    "linalg": elimination_cases.CASES + decomposition_cases.CASES,
+}
+BY_NAME = {case.name: case for group in GROUPS.values() for case in group}
+SECTIONS = {name: [case] for name, case in BY_NAME.items()} | GROUPS
 
 
 @cache
@@ -89,8 +97,7 @@ def judge_and_report(report, workload, case, size, results):
 
 
 def parse_options():
-    groups = ["lagging", "composed"]
-    parser = make_parser(__doc__, SECTIONS, (Ours, Torch, CuPy), 0.1, only_when_named=groups)
+    parser = make_parser(__doc__, SECTIONS, (Ours, Torch, CuPy), 0.1, only_when_named=GROUPS)
     parser.add_argument("--small", action="store_true", help="sizes for a CPU device")
     parser.add_argument("--round-only", action="store_true", help="leave the awkward sizes out")
     parser.add_argument("--chart", type=Path, default=DOCS / "kernel-ratios.svg")

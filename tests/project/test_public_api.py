@@ -23,6 +23,8 @@ MODULES = [
     "kompute_c",
     "kompute_c.numpy",
     "kompute_c.numpy.cuda",
+    "kompute_c.numpy.fft",
+    "kompute_c.numpy.linalg",
     "kompute_c.numpy.random",
     "kompute_c.numpy.lib.stride_tricks",
     "kompute_c.special",

@@ -1,4 +1,4 @@
-"""The dispatches of Householder's QR: all of it for a small matrix, and one panel of a large one."""
+"""The dispatches of Householder's QR: all of it for a small matrix, or a panel of a large one."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def panel_width(manager: Manager, dtype: DType) -> int:
 
 
 def plan_panel(plan: Plan, panel: Array, v: Array, t: Array) -> None:
-    """`panel` is a stack of views with dense rows, no wider than high. The others are contiguous."""
+    """`panel` is a stack of views with dense rows, no wider than high. The rest are contiguous."""
     (matrices, rows, width), dtype = panel.shape, panel.dtype
     device, widest = traits(plan.manager), panel_width(plan.manager, dtype)
     unroll, group = _unroll(plan.manager, dtype), 1 << device.group_size.bit_length() - 1

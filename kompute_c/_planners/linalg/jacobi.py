@@ -26,7 +26,7 @@ from .teams import TEAM_VALUES, dispatch_teams, pool_size, team_defines
 _WIDTH = 32
 # About twice what the hardest small matrices take, and within lavapipe's limit on loops.
 _SMALL_SWEEPS = 30
-# The invocations along a side of a tile. With more, each has less code, which a CPU compiles faster.
+# The invocations along a side of a tile. More mean less code, which a CPU compiles faster.
 _SIDE = 8
 _SIDE_ON_CPU = 16
 # The most groups that share a Gram matrix. One group has to add up their sums.

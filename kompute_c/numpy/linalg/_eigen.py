@@ -1,4 +1,4 @@
-"""Eigenvalues and eigenvectors: on the device for Hermitian matrices, and on the host for others."""
+"""Eigenvalues and eigenvectors: on the device for Hermitian matrices, and else on the host."""
 
 from __future__ import annotations
 

@@ -82,7 +82,7 @@ def diagonalize(stack: Array, with_vectors: bool, upper: bool) -> Rotated:
 
 
 def orthogonalize_rows(work: Array, with_vectors: bool) -> Rotated:
-    """The falling singular values of matrices whose norm is near one or more. It overwrites them."""
+    """The falling singular values of matrices whose norm is near one or more. They are lost."""
     if work.shape[1] <= pair_width(work.device, work.dtype):
         return _small(work, with_vectors, True, False)
     rotations, is_busy = _iterate(work, with_vectors, one_sided=True)
