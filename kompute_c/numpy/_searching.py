@@ -8,7 +8,7 @@ from .._codegen.operations import Operation
 from .._codegen.promotion import common
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
-from .._planners.search import plan_search
+from .._planners.search import fences_of, plan_search
 from ._arguments import Operand, as_arrays, dense
 from ._copying import astype
 from ._gathering import take
@@ -47,7 +47,9 @@ def searchsorted(
     result = output(values.device, values.shape, np.int64)
     if values.size:
         operands = [dense(astype(array, dtype, copy=False)) for array in (elements, values)]
-        run_plan(plan_search, (*operands, result), (_PRECEDES, side == "right"))
+        fences = fences_of(operands[0], values.size)
+        packed = None if fences is None else dense(fences)
+        run_plan(plan_search, (*operands, result, packed), (_PRECEDES, side == "right"))
     return result
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 
 from .._core import Array
-from ._arguments import Operand, as_arrays, normalize_axis
+from ._arguments import Operand, as_arrays, is_found, normalize_axis
 from ._copying import astype
 from ._creation import arange
 from ._functions import isnan, not_equal
@@ -34,6 +34,9 @@ __all__ = [
     "unique_inverse",
     "unique_values",
 ]
+
+# With fewer integers, the wait to learn their range costs more than a shorter sort saves.
+_FEWEST_NARROWED = 1 << 16
 
 
 class UniqueAllResult(NamedTuple):
@@ -66,12 +69,12 @@ def unique(
     """The distinct values, or with `axis` the distinct slices along it, always sorted."""
     (array,) = as_arrays(ar)
     along = 0 if axis is None else normalize_axis(axis, array.ndim)
-    items = ravel(array) if axis is None else moveaxis(array, along, 0)
+    items = _narrowed(ravel(array) if axis is None else moveaxis(array, along, 0))
     order = _order(items) if return_index or return_inverse or items.ndim > 1 else None
     ordered = sort(items) if order is None else _at(items, order)
     is_first = _is_first(ordered, equal_nan and items.ndim == 1)
     starts = positions_of(is_first)
-    results = [moveaxis(_at(ordered, starts), 0, along)]
+    results = [moveaxis(astype(_at(ordered, starts), array.dtype, copy=False), 0, along)]
     if order is not None and return_index:
         results.append(_at(order, starts))
     if order is not None and return_inverse:
@@ -82,6 +85,14 @@ def unique(
         bounds = concatenate([starts, array.device.full(1, len(items), np.int64)])
         results.append(bounds[1:] - bounds[:-1])
     return tuple(results) if len(results) > 1 else results[0]
+
+
+def _narrowed(items: Array) -> Array:
+    """Labels and identifiers are mostly small, and half the bits sort in a third of the time."""
+    if items.dtype.kind not in "iu" or items.itemsize < 8 or items.size < _FEWEST_NARROWED:
+        return items
+    half = np.dtype(f"{items.dtype.kind}4")
+    return items if is_found(astype(items, half) != items) else astype(items, half)
 
 
 def _at(array: Array, positions: Array) -> Array:

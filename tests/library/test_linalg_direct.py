@@ -34,7 +34,7 @@ CASES = (
     else [
         *[(np.float32, n) for n in (1, 3, 8, 32, 33, 101)],
         *[(np.complex128, n) for n in (7, 45)],
-        (np.float64, 5),
+        *[(np.float64, n) for n in (5, 40)],
     ]
 )
 each_case = pytest.mark.parametrize(("dtype", "n"), CASES)
@@ -120,11 +120,13 @@ def test_rows_are_exchanged(n):
 
 
 @small_and_blocked
-@pytest.mark.parametrize("size", [2.0**127, 2.0**-126])
+@pytest.mark.parametrize(
+    "size", [*np.float32([2.0**127, 2.0**-126]), *np.float64([2.0**1023, 2.0**-1022])]
+)
 def test_pivots_at_the_ends_of_the_range(n, size):
-    a = np.eye(n, dtype=np.float32) * np.float32(size)
+    a = np.eye(n, dtype=size.dtype) * size
     a[-1, 0] = size
-    assert_same(linalg.solve(a, a), np.eye(n, dtype=np.float32))
+    assert_same(linalg.solve(a, a), np.eye(n, dtype=size.dtype))
 
 
 def test_a_determinant_overflows_only_at_the_end():

@@ -198,6 +198,29 @@ def test_searches_of_every_short_length(mgr):
             )
 
 
+@pytest.mark.parametrize("length", [2**16, 2**16 + 1, 2**16 + 31])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_many_searches_of_a_long_array(mgr, length, side):
+    rng = np.random.default_rng(length)
+    elements = np.sort(rng.integers(0, length // 3, length)).astype(np.float32)
+    values = np.float32([*np.arange(-2, length) / 2, np.inf, np.nan])
+    for last in (elements[-1], np.nan):
+        elements[-40:] = last
+        expected = np.searchsorted(elements, values, side)
+        assert_same(knp.searchsorted(mgr.array(elements), values, side), expected)
+
+
+@pytest.mark.parametrize(
+    "extreme", [*np.int64([2**31 - 1, 2**31, -(2**31) - 1]), *np.uint64([2**32 - 1, 2**32])]
+)
+def test_unique_of_many_wide_integers(mgr, extreme):
+    host = np.random.default_rng(0).integers(0, 1000, 2**16, extreme.dtype)
+    host[-1] = extreme
+    expected = np.unique(host, True, True, True)
+    for result, wanted in zip(knp.unique(mgr.array(host), True, True, True), expected, strict=True):
+        assert_same(result, wanted)
+
+
 def test_flags_and_bytes(mgr, tmp_path):
     host = HOSTS["m"]
     a = mgr.array(host)

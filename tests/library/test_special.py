@@ -84,9 +84,11 @@ def test_exact_values(mgr):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_dtypes(mgr, name):
-    ours, theirs = getattr(special, name), getattr(scipy_special, name)
-    for dtype in DTYPES:
-        assert ours(mgr.zeros(0, dtype)).dtype == theirs(np.zeros(0, dtype)).dtype, dtype
+    """As in scipy 1.17. Its versions differ on the dtypes that are narrower than float32."""
+    ours = getattr(special, name)
+    for dtype in map(np.dtype, DTYPES):
+        is_single = dtype == np.float32 or (name == "erfinv" and dtype.itemsize <= 2)
+        assert ours(mgr.zeros(0, dtype)).dtype == ("f4" if is_single else "f8"), dtype
     with pytest.raises(TypeError, match=f"{name} is not defined for dtype int32"):
         ours(mgr.zeros(1, np.int32), dtype=np.int32)
     assert pickle.loads(pickle.dumps(ours)) is ours
