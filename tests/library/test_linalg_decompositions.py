@@ -211,6 +211,32 @@ def test_least_squares_pseudoinverses_and_ranks(dtype, shape, kind):
     assert linalg.matrix_rank(a) == (6 if kind == "random" else 3)
 
 
+@pytest.mark.parametrize(("dtype", "span"), [(np.float32, 1e5), (np.complex128, 1e12)])
+@pytest.mark.parametrize("columns", [3, 35])
+def test_least_squares_keeps_the_digits_of_small_columns(dtype, span, columns):
+    scales = np.geomspace(1, span, columns)
+    a = (gaussian((100, columns), dtype) * scales).astype(dtype)
+    x = linalg.lstsq(a, (a @ (1 / scales)).astype(dtype))[0]
+    np.testing.assert_allclose(x.numpy() * scales, 1, 1000 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_hard_matrices_converge(gpu_mgr, dtype):
+    n = 500
+    scales = np.geomspace(1e-14, 1, n).astype(dtype)
+    noise = gaussian((n, n), dtype)
+    graded = [noise * scales, noise * scales[:, None], np.triu(noise), np.ones_like(noise)]
+    check_svd(np.concatenate([each_kind(general, (n, n), dtype), graded]))
+    symmetric = [matrix @ matrix.T for matrix in graded]
+    check_eigh(np.concatenate([each_kind(hermitian, (n, n), dtype), symmetric]))
+
+
+def test_single_precision_has_its_own_default_limit():
+    a = np.diag(np.float32([1, 2**-20, 2**-22]))
+    assert np.diag(linalg.pinv(a).numpy()).tolist() == [1, 2**20, 0]
+    assert np.diag(linalg.pinv(a, 1e-15).numpy()).tolist() == [1, 2**20, 2**22]
+
+
 def test_each_matrix_may_have_its_own_limit():
     a = np.float32([np.diag([4, 2, 1])] * 2)
     assert linalg.matrix_rank(a, [0.5, 3]).tolist() == [3, 1]

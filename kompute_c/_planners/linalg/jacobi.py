@@ -55,7 +55,8 @@ def _criterion(a: Array, one_sided: bool, is_small: bool) -> dict[str, Any]:
     # The product of two orthogonal rows is computed afresh each time, with its rounding errors.
     tolerance = eps * max(2, math.sqrt(a.shape[1]) / 2) if one_sided else eps / 2
     # A large matrix would spend many sweeps on what lies below the rounding of its largest element.
-    negligible = eps * eps if is_small else eps / 4
+    # Least squares needs that part of the rows all the same.
+    negligible = eps * eps if is_small or one_sided else eps / 4
     return {"tolerance": tolerance, "negligible": negligible, "one_sided": one_sided}
 
 

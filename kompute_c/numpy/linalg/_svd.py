@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..._codegen.dtypes import real_dtype
 from ..._core import Array, matmul, output
+from .. import _reductions
 from .._arguments import Operand, dense
 from .._functions import absolute, isinf, where
 from .._gathering import take_along_axis
@@ -39,7 +40,10 @@ def _with_signs_of(values: Array, columns: Array) -> Array:
 def _of_tall(stack: Array, u_columns: int) -> tuple[Array, ...]:
     """The singular values and then, unless `u_columns` is zero, U and V."""
     columns = stack.shape[2]
-    work, scales = scaled(stack, (1, 2))
+    # Large columns go first, so R's rows fall. Otherwise the rotations would mix large rows into
+    # small ones, which loses their digits and takes many more sweeps.
+    order = argsort(-_reductions.max(absolute(stack), 1))
+    work, scales = scaled(take_along_axis(stack, order[:, None], 2), (1, 2))
     q, r = factor(work, u_columns)
     values, failed, vectors, rows = orthogonalize_rows(dense(r[:, :columns]), u_columns > 0)
     # For an infinite element, numpy gives NaN and no error.
@@ -52,6 +56,7 @@ def _of_tall(stack: Array, u_columns: int) -> tuple[Array, ...]:
         u = concatenate([u, q[:, :, columns:]], axis=2)
     v, lengths = factor(dense(adjoint(rows)), columns)
     v = _with_signs_of(diagonal(lengths.real, 0, 1, 2), v)
+    v = take_along_axis(v, argsort(order)[:, :, None], 1)
     return values, *[where(failed[:, None, None], math.nan, one) for one in (u, v)]
 
 
