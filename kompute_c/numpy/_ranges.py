@@ -44,8 +44,10 @@ def arange(
     start = 0 if start is None else start
     bounds = [_real_scalar(value) for value in (start, stop, 1 if step is None else step)]
     wanted = np.result_type(np.int64, *map(dtype_of, bounds)) if dtype is None else np.dtype(dtype)
+    if wanted.kind == "c":
+        return astype(arange(start, stop, step, np.finfo(wanted).dtype, device=manager), wanted)
     if wanted.kind not in "iuf":
-        raise TypeError(f"expected an integer or float dtype for arange, got {wanted}")
+        raise TypeError(f"expected a numeric dtype for arange, got {wanted}")
     start, stop, step = [v.item() if isinstance(v, np.integer) else v for v in bounds]
     if step == 0:
         raise ZeroDivisionError("expected a step other than 0")

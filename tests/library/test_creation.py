@@ -90,6 +90,11 @@ def test_arange(mgr, arguments, dtype):
     assert_same(knp.arange(*arguments, dtype=dtype, device=mgr), np.arange(*plain, dtype=dtype))
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_arange_in_a_complex_dtype(mgr, dtype):
+    assert_same(knp.arange(-1, 3, 0.5, dtype, device=mgr), np.arange(-1, 3, 0.5, dtype))
+
+
 bounds = st.integers(-(10**6), 10**6).map(lambda n: n / 997)
 
 
@@ -119,7 +124,7 @@ def test_linspace_takes_its_dtype_from_numpy_scalars(mgr):
         ("arange", (0, 5, 0), ZeroDivisionError, "step"),
         ("arange", (np.nan,), ValueError, "finite"),
         ("arange", ("5",), TypeError, "real scalar, got str"),
-        ("arange", (0, 2, 1, complex), TypeError, "complex128"),
+        ("arange", (0, 3, 1, bool), TypeError, "bool"),
         ("linspace", (0, 1, -1), ValueError, "got -1"),
         ("linspace", ([0, 1], [2, 3, 4]), ValueError, "broadcast"),
         ("geomspace", (0, 2), ValueError, "other than zero"),
