@@ -68,7 +68,8 @@ def compare(mgr, function):
 @pytest.mark.parametrize("name", UFUNCS)
 def test_ufuncs(mgr, name):
     ufunc = getattr(np, name)
-    compare(mgr, lambda a, b, _: ufunc(a, b.T) if name == "matmul" else ufunc(*(a, b)[: ufunc.nin]))
+    turns = name in ("matmul", "vecmat")
+    compare(mgr, lambda a, b, _: ufunc(a, b.T) if turns else ufunc(*(a, b)[: ufunc.nin]))
 
 
 @pytest.mark.parametrize("call", CALLS)

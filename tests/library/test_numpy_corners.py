@@ -88,7 +88,7 @@ def test_only_a_scalar_is_rounded_by_python(mgr):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda a: knp.add(a, a, order="C"), r"add\(\) got an unexpected keyword argument 'order'"),
+        (lambda a: knp.add(a, a, axes=[]), r"add\(\) got an unexpected keyword argument 'axes'"),
         (lambda a: knp.sqrt(a, a, out=a), r"sqrt\(\) got multiple values"),
         (lambda a: knp.where(a, a), "where takes 3 inputs, got 2"),
         (lambda a: a == Fraction(1), "cannot compare an Array with Fraction"),
