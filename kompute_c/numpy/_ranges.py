@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from .._codegen.dtypes import real_dtype
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.generate import plan_ramp
@@ -45,7 +46,7 @@ def arange(
     bounds = [_real_scalar(value) for value in (start, stop, 1 if step is None else step)]
     wanted = np.result_type(np.int64, *map(dtype_of, bounds)) if dtype is None else np.dtype(dtype)
     if wanted.kind == "c":
-        return astype(arange(start, stop, step, np.finfo(wanted).dtype, device=manager), wanted)
+        return astype(arange(start, stop, step, real_dtype(wanted), device=manager), wanted)
     if wanted.kind not in "iuf":
         raise TypeError(f"expected a numeric dtype for arange, got {wanted}")
     start, stop, step = [v.item() if isinstance(v, np.integer) else v for v in bounds]

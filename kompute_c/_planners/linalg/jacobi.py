@@ -155,8 +155,8 @@ def plan_sweep(
     targets, buffer = (1, None) if rotations is None else (2, 1)
     steps.append((kernel, targets * pairs * tables, {"rotations": buffer, **passed}))
 
-    common = {"a": 0, "was_busy": 2, "matrices": matrices, "order": order, "tables": tables}
-    common |= {"parts": parts, **_criterion(a, one_sided, is_small=False)}
+    common: dict[str, Any] = {"a": 0, "was_busy": 2, "matrices": matrices, "order": order}
+    common |= {"tables": tables, "parts": parts, **_criterion(a, one_sided, is_small=False)}
     for round_number in range(2 * tables - 1):
         for kernel, groups, own in steps:
             plan.dispatch(kernel, groups, False, round_number=round_number, **common, **own)

@@ -52,7 +52,7 @@ def _factor_panels(work: Array) -> list[_Panel]:
 
 
 def _unscaled(work: Array, scales: Array, below: Array | int) -> Array:
-    is_below = tri(*work.shape[1:], k=-1, dtype=bool, device=work.device)
+    is_below = tri(work.shape[1], work.shape[2], k=-1, dtype=bool, device=work.device)
     return where(is_below, below, work * scales)
 
 
