@@ -22,7 +22,7 @@ class Flow:
         self.to_stream = 1 / np.maximum(self.k2, 1)
         # Products of the waves below two thirds of the highest cannot alias onto those waves.
         self.resolved = self.k2 < (side / 3) ** 2
-        self.dt, self.viscosity = 1.5 / side, 6 / side**2
+        self.dt, self.viscosity = 1.5 / side, 20 / side**2
         self.half_decay = np.exp(-self.viscosity * self.dt / 2 * self.k2)
 
     def advection(self, w):

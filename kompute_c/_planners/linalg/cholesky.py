@@ -11,7 +11,7 @@ from ..plan import Plan, ceil_div
 from .scalars import scalar_kernel
 from .working import Working, pieces, strip_of
 
-_THREADS = 128
+_THREADS = 64
 # Matrices up to this order get a kernel with fewer registers and shorter steps.
 _TINY = 8
 
