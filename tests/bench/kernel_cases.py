@@ -156,7 +156,9 @@ CASES = (
 
 def product_case(name, target, size, dtype):
     title, sizes = f"matmul {np.dtype(dtype)}", (size, tuple(side // 16 + 8 for side in size))
-    return Case(name, title, target, sizes, product_shapes, check_matmul, dtype, 512, "matmul")
+    return Case(
+        name, title, target, sizes, product_shapes, check_matmul, dtype, 512, method="matmul"
+    )
 
 
 def sort_case(name, sizes, dtype, **more):

@@ -63,6 +63,7 @@ def measure(name, size, options, library):
     case = BY_NAME[name]
     function = getattr(library, case.method or name, None)
     if not function:
+        assert library.optional, f"expected {library.name} to have a function for {name}"
         return {}
     hosts, result_shape, at = inputs(case, size, options.small)
     arguments = [library.upload(host) for host in hosts] or size
