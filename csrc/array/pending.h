@@ -45,7 +45,7 @@ struct kc_node {
     const void *loop; // NULL gives its input as it is
     uint64_t serial;  // of the loop
     int weight;
-    int float_bits; // a kernel keeps NaN and signed zero for one width only, so widths do not mix
+    int float_bits; // the widest float that it computes in, or 0; widths are fused apart
     bool is_urgent; // its expression is fused even when new
     char kind;
     int64_t itemsize;

@@ -109,9 +109,6 @@ def write_program(
 
 
 def float_bits(functions: Iterable[Function]) -> int:
-    """The width whose NaN, infinities and signed zeros a kernel of `functions` asks to keep.
-
-    glslang can state that execution mode for only one.
-    """
+    """The widest float that `functions` compute in, or 0. Steps fuse only if theirs agree."""
     dtypes = {dtype for function in functions for dtype in function.dtypes}
     return 64 if FLOAT64 in dtypes else 32 if FLOAT32 in dtypes else 0

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from .. import _core
 from .._codegen.dtypes import FLOAT64, check_features
 from .._codegen.parameters import Block
-from .._codegen.program import Function, float_bits
+from .._codegen.program import Function
 from .._codegen.snippets import snippets_text
 from .._errors import Error
 from .._manager import Manager
@@ -20,7 +20,8 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 NEEDED_FEATURES = ("bufferDeviceAddress", "shaderInt64", "scalarBlockLayout")
-# SPIR-V's numbers for the capability and the execution mode SignedZeroInfNanPreserve.
+# SPIR-V's numbers for the capability and the execution mode SignedZeroInfNanPreserve. Asked for one
+# width, csrc/core/shader/special_values.c asks for the others.
 _KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
 spirv_execution_mode(capabilities = [4466], 4461, {bits});"""
 # The shaders that can hold a snippet are made of these.
@@ -55,14 +56,11 @@ def build(
     defines: Mapping[str, Any],
     parts: Sequence[Function | str] = (),
     subgroup_size: int = 0,
-    bits: int | None = None,
 ) -> object:
     """The pipeline for shaders/`file`, whose `#include "generated"` gives it all the rest.
 
     Profiles show `label`. Without a `block`, the shader declares its own parameters. A
-    `subgroup_size` above 1 asks for full subgroups of that size. `bits` is as `float_bits` gives,
-    by default for the first two functions: what follows those only finishes a result, as a mean's
-    division in float64 does.
+    `subgroup_size` above 1 asks for full subgroups of that size.
     """
     properties = manager._properties
     for feature in NEEDED_FEATURES:
@@ -73,7 +71,7 @@ def build(
     spills = block is not None and block.size > properties["max_push_constants"]
     lines = [
         '#include "access/pointers.glsl"',
-        *_math(manager, functions, float_bits(functions[:2]) if bits is None else bits),
+        *preamble(manager, functions),
         *[f"#define {name} {value}" for name, value in defines.items()],
         block.text(spills) if block else "",
         *[part.source if isinstance(part, Function) else part for part in parts],
@@ -99,17 +97,18 @@ def kernel(
     return Kernel(build(manager, file, label, block, defines, subgroup_size=lanes), block)
 
 
-def _math(manager: Manager, functions: Sequence[Function], bits: int) -> list[str]:
-    """What must precede `functions` on this device."""
+def preamble(manager: Manager, functions: Sequence[Function]) -> list[str]:
+    """What a kernel needs on this device to compute as numpy does, ahead of any `functions`."""
+    features = manager._properties["features"]
+    kept = [n for n in (32, 64, 16) if f"shaderSignedZeroInfNanPreserveFloat{n}" in features]
+    lines = [_KEEP_SPECIAL_VALUES.format(bits=kept[0])] if kept else []
     if not functions:
-        return []
+        return lines
     has_doubles = any(FLOAT64 in one.dtypes and one.includes for one in functions)
-    lines = [
+    lines += [
         f"#define KC_FLOAT64 {int(has_doubles)}",
         f"#define KC_EXACT_DIVISION {int(is_cpu(manager))}",
     ]
-    if f"shaderSignedZeroInfNanPreserveFloat{bits}" in manager._properties["features"]:
-        lines.append(_KEEP_SPECIAL_VALUES.format(bits=bits))
     files = dict.fromkeys(file for one in functions for file in one.includes)
     return lines + [f'#include "{file}"' for file in files]
 

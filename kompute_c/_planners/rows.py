@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._codegen.access import loads, operands_of, stores
 from .._codegen.dtypes import DType, value_type
 from .._codegen.parameters import Block, Walk, record_of
-from .._codegen.program import Function, Leaves, Program, float_bits, write_program
+from .._codegen.program import Function, Leaves, Program, write_program
 from .._codegen.values import Value
 from .._manager import Manager
 from .device import traits
@@ -83,7 +83,7 @@ def rows_kernel(manager: Manager, program: _Program, variant: Sequence[int]) -> 
     dtypes = [leaf.dtype for leaf in program.leaves.arrays] + [one for one, _ in program.outputs]
     operands = operands_of(dtypes, count, width, packed)
     parts: list[Function | str] = [loads(operands[:count], width)]
-    calls, computing = [], []
+    calls = []
     for index, one in enumerate(program.reductions):
         parts.append(f"{value_type(one.result)} kc_row{index};")
         parts += _scoped(
@@ -97,14 +97,12 @@ def rows_kernel(manager: Manager, program: _Program, variant: Sequence[int]) -> 
             '#include "reduce/row.glsl"',
         )
         calls.append(f"kc_reduce_row_{index}(place, has_row);")
-        computing += [one.fold.combine, one.elements.evaluate]
     parts.append(f"void kc_reduce_rows(kc_Place place, bool has_row) {{ {' '.join(calls)} }}")
     for per_row, evaluation in program.evaluations.items():
         tracks = [count + i for i, (_, kind) in enumerate(program.outputs) if kind == per_row]
         written = stores({track: operands[track] for track in tracks}, width)
         suffix = "row" if per_row else "element"
         parts += _scoped(_OUTPUT_NAMES, suffix, {}, evaluation.evaluate, written)
-        computing.append(evaluation.evaluate)
     defines = {
         "GROUP": _GROUP,
         "BATCH": _BATCH,
@@ -115,5 +113,4 @@ def rows_kernel(manager: Manager, program: _Program, variant: Sequence[int]) -> 
     walk = Walk(rank, len(operands), _FIELDS, bool(wide), inner_rank=1)
     block = Block(operands, record_of(program.leaves.parameters), walk)
     parts.insert(0, '#include "reduce/rows.glsl"')
-    bits = float_bits(computing)
-    return build(manager, "reduce/rows.comp", program.name, block, defines, parts, bits=bits)
+    return build(manager, "reduce/rows.comp", program.name, block, defines, parts)

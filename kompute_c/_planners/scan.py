@@ -10,7 +10,7 @@ from .._codegen.access import VECTOR_BYTES, Operand
 from .._codegen.dtypes import DType, value_type
 from .._codegen.monoids import Monoid
 from .._codegen.parameters import Address, Block, Walk, record
-from .._codegen.program import Function, float_bits, write_function
+from .._codegen.program import Function, write_function
 from .._codegen.values import Value, cast
 from .._core import Array
 from .._manager import Manager
@@ -242,8 +242,5 @@ def _kernel(manager: Manager, /, scan: Scan, name: str, **geometry: int) -> Kern
         return Kernel(build(manager, file, scan.label, block, defines, functions, lanes), block)
     expanded, parts = scan.inlined.expand(block, width)
     defines |= {"INLINED": 1, "DENSE": int(scan.inlined.packed != 0)}
-    computing = [part for part in (*functions[:2], *parts) if isinstance(part, Function)]
-    label, bits = f"{scan.inlined.program.name}+{scan.label}", float_bits(computing)
-    return Kernel(
-        build(manager, file, label, expanded, defines, functions + parts, lanes, bits), block
-    )
+    label = f"{scan.inlined.program.name}+{scan.label}"
+    return Kernel(build(manager, file, label, expanded, defines, functions + parts, lanes), block)

@@ -8,6 +8,7 @@
 #include "core/shader/bindings.h"
 #include "core/shader/capabilities.h"
 #include "core/shader/shader_limits.h"
+#include "core/shader/special_values.h"
 #include "core/vulkan/formats.h"
 
 // The driver's cache only grows, so past this size it is started afresh.
@@ -81,8 +82,9 @@ static shader_module *get_module(kc_pipelines *pipelines, const kc_shader *shade
     module = kc_cached_create(pipelines->logical, sizeof *module, destroy_module, &key, sizeof key);
     VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
     size_t count = 0;
-    uint32_t *words =
-        kc_module_for_device(&pipelines->logical->adapter->features, &shader->spirv, &count);
+    const kc_features *features = &pipelines->logical->adapter->features;
+    uint32_t *words = kc_module_for_device(features, &shader->spirv, &count);
+    words = kc_keep_special_values(features, words, &count);
     info.codeSize = count * sizeof *words;
     info.pCode = words;
     bool whole = module && words &&
