@@ -8,6 +8,8 @@ from typing import NamedTuple
 from .._codegen.dtypes import DType, check_dtype, check_features
 from .._manager import Manager
 
+AMD, NVIDIA = 0x1002, 0x10DE
+
 _GROUP_SIZE = 256
 # Packs for each invocation. Memory reaches its speed only with several loads in flight.
 _UNROLL = 4
@@ -40,6 +42,10 @@ class Traits(NamedTuple):
 
 def is_cpu(manager: Manager) -> bool:
     return bool(manager._properties["device_type"] == "cpu")
+
+
+def vendor_of(manager: Manager) -> int:
+    return int(manager._properties["vendor_id"])
 
 
 def traits(manager: Manager) -> Traits:

@@ -14,7 +14,7 @@ from .._codegen.snippets import snippets_text
 from .._errors import Error
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
-from .device import is_cpu
+from .device import NVIDIA, is_cpu, vendor_of
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -108,6 +108,8 @@ def preamble(manager: Manager, functions: Sequence[Function]) -> list[str]:
     lines += [
         f"#define KC_FLOAT64 {int(has_doubles)}",
         f"#define KC_EXACT_DIVISION {int(is_cpu(manager))}",
+        # Vulkan does not promise it, and a driver may decide anew for each instruction.
+        f"#define KC_FUSED_FMA {int(vendor_of(manager) == NVIDIA)}",
     ]
     files = dict.fromkeys(file for one in functions for file in one.includes)
     return lines + [f'#include "{file}"' for file in files]

@@ -54,7 +54,7 @@ F kc_divide(F x, F y) {
 }
 
 F kc_sqrt(F x) { return sqrt(x); }
-#else
+#elif KC_FUSED_FMA
 // GPUs multiply by an approximate reciprocal, which makes 21 / 7 differ from 3, and x / y zero
 // for a huge y. Newton's method on the exact residual repairs that.
 F kc_divide(F x, F y) {
@@ -78,6 +78,60 @@ F kc_sqrt(F x) {
         if (kc_isfinite(better)) root = better;
     }
     return x < F(0) ? F_NAN : x == F(0) || x == F_INFINITY ? x : root;
+}
+#else
+// Where fma() may round twice, that residual would be nothing but rounding error. Integers give it
+// exactly: their products wrap, but the difference fits.
+
+// A guess is made this many units too low, which exceeds its error, so that residuals are positive.
+#define F_MARGIN F_WORD(16)
+
+// As kc_significand, with the leading bit in place even for a subnormal x.
+F_WORD kc_normalized(F x, out int exponent) {
+    int earlier;
+    F_WORD significand = kc_significand(F(kc_significand(x, earlier)), exponent);
+    exponent += earlier;
+    return significand;
+}
+
+F kc_divide(F x, F y) {
+    int x_exponent, y_exponent;
+    F_WORD top = kc_normalized(x, x_exponent), bottom = kc_normalized(y, y_exponent);
+    int shift = F_FRACTION_BITS + int(top < bottom);
+    F inverse = F(1) / F(bottom);
+#if F_BITS == 64
+    // Vulkan asks no more accuracy of a double than of a float.
+    [[unroll]] for (int i = 0; i < 2; i++) inverse += inverse * (F(1) - F(bottom) * inverse);
+#endif
+    F_WORD quotient = F_WORD(F(top) * inverse * F_TWO_TO(shift)) - F_MARGIN;
+    F_WORD residual = (top << shift) - quotient * bottom;
+    uint steps = uint(F(residual) * inverse);
+    quotient += steps + uint(2u * residual > (2u * steps + 1u) * bottom);
+
+    int exponent = clamp(x_exponent - y_exponent - shift, 2 - 2 * F_BIAS, 2 * F_BIAS);
+    bool vanishes = x == F(0) || isinf(y), diverges = y == F(0) || isinf(x);
+    F size = vanishes ? F(0) : diverges ? F_INFINITY : kc_scale(F(quotient), exponent);
+    F signs = F_FROM_WORD((F_TO_WORD(x) ^ F_TO_WORD(y)) & F_SIGN);
+    return isnan(x) || isnan(y) || (vanishes && diverges) ? F_NAN : kc_copysign(size, signs);
+}
+
+F kc_sqrt(F x) {
+    int exponent;
+    F_WORD significand = kc_normalized(x, exponent);
+    int shift = F_FRACTION_BITS + ((exponent - F_FRACTION_BITS) & 1);
+    F square = F(significand) * F_TWO_TO(shift), inverse = inversesqrt(square);
+#if F_BITS == 64
+    [[unroll]] for (int i = 0; i < 2; i++)
+        inverse += F(0.5) * inverse * (F(1) - square * inverse * inverse);
+#endif
+    F_WORD guess = F_WORD(square * inverse) - F_MARGIN;
+    F_WORD residual = (significand << shift) - guess * guess;
+    uint steps = uint(F(residual) * F(0.5) * inverse);
+    F_WORD root = guess + steps;
+    root += uint(residual > (guess + root) * steps + root);
+
+    precise F scaled = F(root) * F_TWO_TO((exponent - shift) >> 1);
+    return x < F(0) ? F_NAN : x == F(0) || !kc_isfinite(x) ? x : scaled;
 }
 #endif
 

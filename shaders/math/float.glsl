@@ -1,6 +1,7 @@
 // numpy's floating-point functions, overloaded for float and, if KC_FLOAT64, for double.
 // GLSL's own are absent for double, and for float are accurate only near the origin and undefined
-// at special values. KC_EXACT_DIVISION says that / and sqrt are correctly rounded as they are.
+// at special values. KC_EXACT_DIVISION says that / and sqrt are correctly rounded as they are,
+// and KC_FUSED_FMA that fma() rounds once.
 #pragma once
 #include "two_over_pi.glsl"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
-from ..device import check_supported, is_cpu, traits
+from ..device import NVIDIA, check_supported, is_cpu, traits, vendor_of
 from ..kernels import build
 from .complex import ComplexProduct, complex_product
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
@@ -27,7 +27,6 @@ _BAND = 16
 # From this many rows and columns, packing fragments costs less than it saves.
 _FRAGMENTS_SIDE = 1536
 _FRAGMENT_LANES = 32
-_NVIDIA = 0x10DE
 
 SUBGROUP_TILES = (
     Tile(128, 128, 32, 6.0, 2, {"TM": 64, "TN": 64}),
@@ -47,9 +46,8 @@ def has_fragments(manager: Manager) -> bool:
 
     Vulkan has no query for that. It holds on the NVIDIA devices that have the shape 16 x 8 x 16.
     """
-    properties = manager._properties
-    shapes = set(properties["cooperative_matrix_shapes"])
-    return properties["vendor_id"] == _NVIDIA and {(16, 16, 16), (16, 8, 16)} <= shapes
+    shapes = set(manager._properties["cooperative_matrix_shapes"])
+    return vendor_of(manager) == NVIDIA and {(16, 16, 16), (16, 8, 16)} <= shapes
 
 
 def _cooperative_defines(manager: Manager) -> dict[str, int]:
