@@ -73,6 +73,7 @@ static PyObject *describe(const kc_adapter *adapter) {
         {"subgroup_size", NUMBER(adapter->v11.subgroupSize)},
         {"min_subgroup_size", NUMBER(adapter->v13.minSubgroupSize)},
         {"max_subgroup_size", NUMBER(adapter->v13.maxSubgroupSize)},
+        {"max_work_group_subgroups", NUMBER(adapter->v13.maxComputeWorkgroupSubgroups)},
         {"timestamps_supported", PyBool_FromLong(limits->timestampComputeAndGraphics)},
         {"timestamp_period", PyFloat_FromDouble(limits->timestampPeriod)},
         {"queue_families", describe_families(adapter)},
