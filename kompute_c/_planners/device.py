@@ -75,6 +75,15 @@ def lanes_of(manager: Manager) -> int:
     return max(smallest, min(largest, _PREFERRED_LANES))
 
 
+def most_subgroups(manager: Manager, lanes: int) -> int:
+    """How many subgroups of `lanes` a group may have."""
+    fitting = traits(manager).max_invocations // lanes
+    # The device's limit binds only a pipeline that is held to a size.
+    is_held = lanes > 1 and "subgroupSizeControl" in manager._properties["features"]
+    limit = manager._properties["max_work_group_subgroups"]
+    return min(fitting, limit) if is_held else fitting
+
+
 def check_supported(manager: Manager, dtypes: Iterable[DType], takes_complex: bool = False) -> None:
     """TypeError unless the library computes with each of `dtypes` on this device.
 

@@ -14,7 +14,7 @@ from .._codegen.program import Function, write_function
 from .._codegen.values import Value, cast
 from .._core import Array
 from .._manager import Manager
-from .device import is_cpu, lanes_of, traits
+from .device import is_cpu, lanes_of, most_subgroups
 from .kernels import Kernel, build, per_manager
 from .plan import Buffer, Inlined, Plan, ceil_div
 
@@ -158,7 +158,7 @@ def _tile_shape(manager: Manager, scan: Scan, lanes: int, row_packs: int) -> tup
     # Packs of complex128 are twice as long as others, and a large tile would not fit the registers.
     is_heavy |= monoid.total.itemsize == VECTOR_BYTES
     for subgroups, rounds in _SMALL_TILE_SHAPES if is_heavy or is_cpu(manager) else _TILE_SHAPES:
-        threads = min(subgroups * lanes, traits(manager).max_invocations)
+        threads = min(subgroups, most_subgroups(manager, lanes)) * lanes
         if threads * rounds >= row_packs:
             break
     return threads, rounds

@@ -14,7 +14,7 @@ from .._codegen.parameters import Address, Block, record
 from .._codegen.values import Term, Value
 from .._core import Array, Ufunc
 from .._manager import Manager
-from .device import is_cpu, lanes_of, traits
+from .device import is_cpu, lanes_of, most_subgroups, traits
 from .kernels import kernel
 from .plan import Buffer, Plan, ceil_div
 from .scan import BRIEF_BYTES, Elements, Scan, scan_columns
@@ -144,9 +144,8 @@ def _radix_sort(plan: Plan, rows: Array, indexed: bool) -> None:
 
 def _tile_shape(manager: Manager, lanes: int, itemsize: int) -> tuple[int, int]:
     """(invocations, elements for each)."""
-    limits = traits(manager)
-    threads = min(_SUBGROUPS * lanes, limits.max_invocations)
-    room = (limits.shared_bytes - _SPARE_BYTES) // (threads * max(itemsize, 4))
+    threads = min(_SUBGROUPS, most_subgroups(manager, lanes)) * lanes
+    room = (traits(manager).shared_bytes - _SPARE_BYTES) // (threads * max(itemsize, 4))
     items = _CPU_ITEMS if is_cpu(manager) else _WIDE_ITEMS if itemsize == 8 else _ITEMS
     return threads, min(items, room)
 

@@ -52,6 +52,8 @@ static void query_properties(kc_adapter *adapter) {
     adapter->compute_units = nvidia.shaderSMCount + amd.activeComputeUnitCount;
     if (adapter->api_version < VK_API_VERSION_1_3) {
         adapter->v13.minSubgroupSize = adapter->v13.maxSubgroupSize = adapter->v11.subgroupSize;
+        adapter->v13.maxComputeWorkgroupSubgroups =
+            adapter->properties.limits.maxComputeWorkGroupInvocations;
         adapter->v13.maxBufferSize = adapter->v11.maxMemoryAllocationSize;
     }
 }

@@ -37,6 +37,5 @@ bool kc_adapter_choose(const kc_instance *instance, int64_t index, const char *n
                        uint32_t *chosen);
 
 static inline bool kc_adapter_chooses_subgroups(const kc_adapter *adapter) {
-    return adapter->features.v13.subgroupSizeControl &&
-           (adapter->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    return adapter->features.v13.subgroupSizeControl;
 }

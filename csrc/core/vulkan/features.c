@@ -213,6 +213,9 @@ static void flag_properties(const kc_adapter *adapter, kc_features *found) {
     found->other.subgroupShuffleRelative = !!(subgroup & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT);
     found->other.subgroupClustered = !!(subgroup & VK_SUBGROUP_FEATURE_CLUSTERED_BIT);
     found->other.subgroupQuad = !!(subgroup & VK_SUBGROUP_FEATURE_QUAD_BIT);
+    // MoltenVK has the feature, but for no stage.
+    if (!(adapter->v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+        found->v13.subgroupSizeControl = VK_FALSE;
 #define COPY_WIDTHS(name)                                                                          \
     (found->other.name##Float16 = adapter->v12.name##Float16,                                      \
      found->other.name##Float32 = adapter->v12.name##Float32,                                      \

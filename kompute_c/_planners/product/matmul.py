@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
-from ..device import NVIDIA, check_supported, is_cpu, traits, vendor_of
+from ..device import NVIDIA, check_supported, is_cpu, most_subgroups, traits, vendor_of
 from ..kernels import build
 from .complex import ComplexProduct, complex_product
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
@@ -76,8 +76,10 @@ def _tiles(manager: Manager, dtype: DType, family: str) -> Sequence[Tile]:
     needed = {"cooperativeMatrix", "vulkanMemoryModel", "subgroupSizeControl"}
     if dtype != FLOAT16 or not needed <= manager._properties["features"]:
         return ()
-    if family == "subgroup" and _cooperative_defines(manager):
-        return (_CPU_SUBGROUP_TILE,) if is_cpu(manager) else SUBGROUP_TILES
+    if family == "subgroup" and (defines := _cooperative_defines(manager)):
+        most = most_subgroups(manager, defines["SUBGROUP_SIZE"])
+        offered = (_CPU_SUBGROUP_TILE,) if is_cpu(manager) else SUBGROUP_TILES
+        return [tile for tile in offered if tile.owners <= most]
     return FRAGMENT_TILES if family == "fragments" and has_fragments(manager) else ()
 
 

@@ -30,6 +30,11 @@ class Tile(NamedTuple):
     residents: int
     options: dict[str, int]
 
+    @property
+    def owners(self) -> int:
+        """The invocations, or the subgroups, that each hold TM x TN of its sums."""
+        return self.rows * self.columns // (self.options["TM"] * self.options["TN"])
+
     def defines(self) -> dict[str, int]:
         return {"BM": self.rows, "BN": self.columns, "BK": self.depth, **self.options}
 
@@ -94,10 +99,9 @@ def register_tiles(manager: Manager, dtype: DType, shallow: bool) -> list[Tile]:
         return [CPU_TILE]
 
     def fits(tile: Tile) -> bool:
-        own = tile.options["TM"] * tile.options["TN"]
         return (
             2 * tile.depth * (tile.rows + tile.columns + 8) * size <= limits.shared_bytes
-            and tile.rows * tile.columns // own <= limits.max_invocations
+            and tile.owners <= limits.max_invocations
         )
 
     share = _WIDE_RESIDENTS if size == 8 else 1
