@@ -18,40 +18,66 @@
 #define MAPPABLE (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
 #define CACHED (MAPPABLE | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
 
+#define WISH_COUNT 4
+
+static const VkMemoryType *type_of(const kc_blocks *blocks, uint32_t type) {
+    return &blocks->logical->adapter->memory.memoryTypes[type];
+}
+
+static bool has_flags(const kc_blocks *blocks, uint32_t type, VkMemoryPropertyFlags flags) {
+    return (type_of(blocks, type)->propertyFlags & flags) == flags;
+}
+
 // Vulkan lists plainer and faster types first, so the first match is the best.
 static int find_type(const kc_blocks *blocks, uint32_t allowed, VkMemoryPropertyFlags flags) {
-    const VkPhysicalDeviceMemoryProperties *memory = &blocks->logical->adapter->memory;
-    for (uint32_t type = 0; type < memory->memoryTypeCount; type++)
-        if ((allowed >> type & 1) && (memory->memoryTypes[type].propertyFlags & flags) == flags)
+    for (uint32_t type = 0; type < blocks->logical->adapter->memory.memoryTypeCount; type++)
+        if ((allowed >> type & 1) && has_flags(blocks, type, flags))
             return (int)type;
     return -1;
 }
 
 static int choose_type(const kc_blocks *blocks, kc_pool_kind pool, uint32_t allowed) {
-    static const VkMemoryPropertyFlags WISHES[KC_POOL_COUNT][3] = {
+    // A wish of 0 takes any type.
+    static const VkMemoryPropertyFlags WISHES[KC_POOL_COUNT][WISH_COUNT] = {
         [KC_POOL_DEVICE] = {DEVICE_LOCAL},
-        [KC_POOL_HOST] = {CACHED, MAPPABLE, MAPPABLE},
-        [KC_POOL_SHARED] = {DEVICE_LOCAL | CACHED, DEVICE_LOCAL | MAPPABLE, MAPPABLE},
-        [KC_POOL_WRITABLE] = {DEVICE_LOCAL | MAPPABLE, MAPPABLE, MAPPABLE},
+        [KC_POOL_HOST] = {CACHED, MAPPABLE, MAPPABLE, MAPPABLE},
+        [KC_POOL_SHARED] = {DEVICE_LOCAL | CACHED, DEVICE_LOCAL | MAPPABLE, CACHED, MAPPABLE},
+        [KC_POOL_WRITABLE] = {DEVICE_LOCAL | MAPPABLE, MAPPABLE, MAPPABLE, MAPPABLE},
         [KC_POOL_IMAGE] = {DEVICE_LOCAL},
         [KC_POOL_EXPORTED] = {DEVICE_LOCAL},
     };
-    if (pool == KC_POOL_DEVICE && blocks->unified)
-        pool = KC_POOL_SHARED;
+    static const VkMemoryPropertyFlags WHEN_UNIFIED[WISH_COUNT] = {
+        DEVICE_LOCAL | CACHED, DEVICE_LOCAL | MAPPABLE, DEVICE_LOCAL};
+    const VkMemoryPropertyFlags *wishes =
+        pool == KC_POOL_DEVICE && blocks->unified ? WHEN_UNIFIED : WISHES[pool];
     int type = -1;
-    for (int wish = 0; wish < 3 && type < 0; wish++)
-        type = find_type(blocks, allowed, WISHES[pool][wish]);
+    for (int wish = 0; wish < WISH_COUNT && type < 0; wish++)
+        type = find_type(blocks, allowed, wishes[wish]);
     return type;
 }
 
 static uint64_t heap_size(const kc_blocks *blocks, uint32_t type) {
-    const VkPhysicalDeviceMemoryProperties *memory = &blocks->logical->adapter->memory;
-    return memory->memoryHeaps[memory->memoryTypes[type].heapIndex].size;
+    return blocks->logical->adapter->memory.memoryHeaps[type_of(blocks, type)->heapIndex].size;
+}
+
+// A bit for each type that draws on the same heap as `type`.
+static uint32_t types_of_heap(const kc_blocks *blocks, uint32_t type) {
+    uint32_t types = 0;
+    for (uint32_t other = 0; other < blocks->logical->adapter->memory.memoryTypeCount; other++)
+        if (type_of(blocks, other)->heapIndex == type_of(blocks, type)->heapIndex)
+            types |= (uint32_t)1 << other;
+    return types;
 }
 
 static bool is_in_host_ram(const kc_blocks *blocks, kc_pool_kind pool) {
-    return pool == KC_POOL_HOST ||
-           blocks->logical->adapter->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    return pool == KC_POOL_HOST || !kc_adapter_is_discrete(blocks->logical->adapter);
+}
+
+// Whether a block that its heap has no room for may go to another. A card's arrays may not: across
+// the bus they would be many times slower, with nothing to show why.
+static bool may_overflow(const kc_blocks *blocks, const kc_block *block) {
+    return is_in_host_ram(blocks, KC_POOL_DEVICE) ||
+           (block->pool == KC_POOL_SHARED && heap_size(blocks, block->type) <= SMALL_BAR_BYTES);
 }
 
 bool kc_buffer_create(kc_logical *logical, kc_pool_kind pool, uint64_t size, VkBuffer *buffer) {
@@ -92,12 +118,8 @@ static bool too_large(uint64_t size, uint64_t limit, const char *what) {
                    size, what, limit);
 }
 
-static bool allocate(kc_blocks *blocks, kc_block *block, VkMemoryRequirements needs) {
+static bool allocate_as_type(kc_blocks *blocks, kc_block *block, VkMemoryRequirements needs) {
     kc_logical *logical = blocks->logical;
-    int type = choose_type(blocks, block->pool, needs.memoryTypeBits);
-    if (type < 0)
-        return kc_fail(KC_ERROR_OTHER, "the device has no memory type that suits this use");
-    block->type = (uint32_t)type;
     if (needs.size > heap_size(blocks, block->type))
         return too_large(needs.size, heap_size(blocks, block->type), "the device's heap");
     VkExportMemoryAllocateInfo exported = {.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
@@ -125,6 +147,22 @@ static bool allocate(kc_blocks *blocks, kc_block *block, VkMemoryRequirements ne
     return true;
 }
 
+static bool allocate(kc_blocks *blocks, kc_block *block, VkMemoryRequirements needs) {
+    uint32_t allowed = needs.memoryTypeBits;
+    int type = choose_type(blocks, block->pool, allowed);
+    if (type < 0)
+        return kc_fail(KC_ERROR_OTHER, "the device has no memory type that suits this use");
+    for (; type >= 0; type = choose_type(blocks, block->pool, allowed)) {
+        block->type = (uint32_t)type;
+        if (allocate_as_type(blocks, block, needs))
+            return true;
+        if (kc_last_error()->kind != KC_ERROR_OUT_OF_MEMORY || !may_overflow(blocks, block))
+            break;
+        allowed &= ~types_of_heap(blocks, block->type);
+    }
+    return false;
+}
+
 static bool back_block(kc_blocks *blocks, kc_block *block, uint32_t allowed_types) {
     kc_logical *logical = blocks->logical;
     VkMemoryRequirements needs = {.size = block->size, .memoryTypeBits = allowed_types};
@@ -146,7 +184,9 @@ static bool back_block(kc_blocks *blocks, kc_block *block, uint32_t allowed_type
                                          .buffer = block->buffer});
     bool mapped = block->pool == KC_POOL_HOST || block->pool == KC_POOL_SHARED ||
                   block->pool == KC_POOL_WRITABLE ||
-                  (block->pool == KC_POOL_DEVICE && blocks->unified);
+                  (block->pool == KC_POOL_DEVICE && blocks->unified &&
+                   has_flags(blocks, block->type, MAPPABLE));
+    block->cached = has_flags(blocks, block->type, CACHED);
     return !mapped || KC_CALL(logical, MapMemory, logical->handle, block->memory, 0, VK_WHOLE_SIZE,
                               0, (void **)&block->mapped);
 }
@@ -269,9 +309,7 @@ void kc_blocks_purge(kc_blocks *blocks) {
 }
 
 void kc_blocks_init(kc_blocks *blocks, uint64_t limit, bool allow_unified) {
-    bool in_ram = is_in_host_ram(blocks, KC_POOL_DEVICE);
-    blocks->unified =
-        allow_unified && in_ram && find_type(blocks, UINT32_MAX, DEVICE_LOCAL | CACHED) >= 0;
+    blocks->unified = allow_unified && is_in_host_ram(blocks, KC_POOL_DEVICE);
     int mappable = find_type(blocks, UINT32_MAX, DEVICE_LOCAL | MAPPABLE);
     blocks->writable = allow_unified && !blocks->unified && mappable >= 0 &&
                        heap_size(blocks, (uint32_t)mappable) > SMALL_BAR_BYTES;

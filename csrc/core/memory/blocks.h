@@ -23,6 +23,7 @@ typedef struct kc_block {
     kc_pool_kind pool;
     uint32_t type;
     bool dedicated;           // to one large range at a time
+    bool cached;              // by the host, which is otherwise very slow to read it
     uint64_t size, allocated; // as asked for, and as the driver rounded it
     uint64_t place;           // in the hazard tracker's address space
     VkDeviceMemory memory;
@@ -44,7 +45,7 @@ typedef struct {
     uint64_t idle_bytes[KC_POOL_COUNT];
     uint64_t limit; // on `reserved`
     uint64_t next_place;
-    bool unified;  // device memory is as quick for the host to use as host memory
+    bool unified;  // device memory is the host's own, and is mapped where its type allows
     bool writable; // the host can write to any of the device's memory
     _Atomic uint64_t count, reserved;
 } kc_blocks;

@@ -24,10 +24,12 @@ kc_memory_request kc_upload_target(const kc_device *device, uint64_t size) {
 
 static bool host_reaches(const kc_transfer *transfer) {
     const kc_memory *memory = transfer->memory;
-    // Mapped device memory is slow for the host, above all to read, unless it is the host's own.
-    return memory->host &&
-           (kc_device_of(memory)->blocks.unified || memory->range.block->pool == KC_POOL_HOST ||
-            (transfer->upload && transfer->size <= DIRECT_UPLOAD_BYTES));
+    const kc_block *block = memory->range.block;
+    bool is_own = kc_device_of(memory)->blocks.unified;
+    // The host is slow to write much across a bus, and to read what it does not cache.
+    bool is_quick = transfer->upload ? is_own || transfer->size <= DIRECT_UPLOAD_BYTES
+                                     : is_own && block->cached;
+    return memory->host && (is_quick || block->pool == KC_POOL_HOST);
 }
 
 static uint64_t chunk_size(const kc_transfer *transfer) {

@@ -6,6 +6,7 @@
 
 #define KC_MAX_FAMILIES 16
 #define KC_MAX_MATRIX_SHAPES 16
+#define KC_VENDOR_NVIDIA 0x10DE
 
 struct kc_adapter {
     const kc_instance *instance;
@@ -35,6 +36,11 @@ bool kc_adapter_offers(const kc_adapter *adapter, const char *extension);
 // The device at `index` if that is not negative, else the best whose name holds `name`.
 bool kc_adapter_choose(const kc_instance *instance, int64_t index, const char *name,
                        uint32_t *chosen);
+
+// Every other kind of device works in the host's memory.
+static inline bool kc_adapter_is_discrete(const kc_adapter *adapter) {
+    return adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+}
 
 static inline bool kc_adapter_chooses_subgroups(const kc_adapter *adapter) {
     return adapter->features.v13.subgroupSizeControl;
