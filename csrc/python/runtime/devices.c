@@ -43,7 +43,8 @@ static PyObject *describe(const kc_adapter *adapter) {
     const VkPhysicalDeviceLimits *limits = &properties->limits;
     uint64_t memory = 0;
     for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++)
-        if (adapter->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+        if (adapter->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT ||
+            !kc_adapter_is_discrete(adapter))
             memory = kc_max(memory, adapter->memory.memoryHeaps[i].size);
     uint32_t version = properties->apiVersion;
 #define NUMBER(value) PyLong_FromUnsignedLongLong(value)
