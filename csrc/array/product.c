@@ -20,6 +20,8 @@
 #define COOPERATIVE_WORK 0x1p21
 // The side of a square of fragments; see shaders/product/fragments.glsl.
 #define PANEL 64
+// How much longer a term takes if both of its operands are loaded for it alone.
+#define DIRECT_COST 32
 
 enum { A, B };
 
@@ -267,6 +269,16 @@ static void fill_constants(kc_product *product, const kc_tiling *tiling) {
                                         .lane_gap = constants->lane_gap};
 }
 
+static double cost_of(const kc_product_choices *choices, const kc_product *product) {
+    const kc_product_constants *sizes = &product->constants;
+    double term = (double)choices->term_cost, k = (double)product->k;
+    if (product->variant.family == KC_DIRECT)
+        return (term + DIRECT_COST) * sizes->batches * sizes->m * sizes->n * k;
+    const kc_tile *tile = &choices->tiles[product->variant.family].tiles[product->variant.tile];
+    double sums = (double)product->groups * (double)(tile->rows * tile->columns);
+    return term * sums * k / sizes->splits / tile->speed;
+}
+
 bool kc_product_fits(int64_t batches, int64_t m, int64_t n) {
     return kc_most(kc_most(m, n), batches) <= KC_INDEX_LIMIT ||
            kc_fail(KC_ERROR_VALUE,
@@ -297,6 +309,7 @@ bool kc_product_plan(const kc_traits *traits, const kc_product_choices *choices,
                               choices->part_size != choices->itemsize;
     product->groups = tiling.groups;
     fill_constants(product, &tiling);
+    product->cost = cost_of(choices, product);
     if (tiling.splits > 1)
         plan_adder(traits, choices, product);
     for (int i = A; product->variant.family == KC_FRAGMENTS && i <= B; i++)

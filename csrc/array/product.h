@@ -12,6 +12,7 @@ typedef enum { KC_DIRECT, KC_TILED, KC_SUBGROUP, KC_FRAGMENTS, KC_FAMILY_COUNT }
 typedef struct {
     int64_t itemsize, part_size; // of an element, and of a part of a sum that is cut
     int64_t fragments_side;      // from this many rows and columns, packing fragments pays
+    int64_t term_cost;           // of a multiply-add, in the unit of core/submit/cost.h
     kc_tiles tiles[KC_FAMILY_COUNT];
 } kc_product_choices;
 
@@ -54,6 +55,7 @@ typedef struct {
     kc_product_variant variant;
     kc_product_constants constants;
     int64_t groups;
+    double cost;
     kc_packer packers[2]; // for KC_FRAGMENTS
     struct {
         kc_product_constants constants;

@@ -243,6 +243,7 @@ void kc_reduction_next(kc_reduction *reduction, kc_reduce_pass *pass) {
                                         .group = chosen.group};
     pass->groups = chosen.tiles * parts;
     pass->lanes = chosen.lanes;
+    pass->elements = p.length * p.outputs;
     pass->states = 0;
     if (pass->variant.to_states)
         leave_states(reduction, pass, parts);

@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
     kc_reduce_variant variant;
     int64_t groups, lanes;
-    int64_t states; // how many partial results it leaves; 0 if it writes the answer
+    int64_t elements; // that it reads
+    int64_t states;   // how many partial results it leaves; 0 if it writes the answer
     kc_walk walk;
 } kc_reduce_pass;
 

@@ -8,6 +8,7 @@ from .._codegen.access import Operand
 from .._codegen.dtypes import UINT32, value_type
 from .._codegen.parameters import Address, Block, record
 from .._core import Array
+from .cost import RANDOM_ACCESS
 from .device import traits
 from .kernels import kernel
 from .plan import Buffer, Plan, ceil_div
@@ -78,6 +79,7 @@ def plan_bins(
             ),
             ceil_div(elements.size, share),
             target != _TOTALS,
+            cost=elements.size * RANDOM_ACCESS,
             numbers_at="bins_per_unit",
             elements=_ELEMENTS,
             weights=None if weights is None else _WEIGHTS,

@@ -9,6 +9,7 @@ from .._codegen.access import VECTOR_BYTES, Operand
 from .._codegen.dtypes import BOOL, UINT32, unit, value_type
 from .._codegen.parameters import Block, Walk, record
 from .._core import Array
+from .cost import RANDOM_ACCESS
 from .device import check_supported, traits
 from .kernels import kernel
 from .plan import Plan, ceil_div
@@ -61,6 +62,7 @@ def plan_gather(
             MODE=MODES.index(mode),
         ),
         ceil_div(count, unroll * group),
+        cost=indices.size * RANDOM_ACCESS,
         walk=(*words, count),
         source=0,
         indices=1,

@@ -26,6 +26,8 @@ class Step(NamedTuple):
     slots: tuple[tuple[int, bool], ...]  # each buffer, and whether it is written
     values: bytes
     numbers_at: int
+    cost: float = 0
+    whole: bool = False
 
 
 class Inlined(NamedTuple):
@@ -77,12 +79,15 @@ class Plan:
         *,
         walk: Sequence[int] = (),
         numbers_at: str | None = None,
+        cost: float = 0,
+        whole: bool = False,
         **arguments: Any,
     ) -> None:
         """`arguments` are Buffers and values, by their names in the kernel's block.
 
         A step that `defers_submit` waits to share a submit with the next. Each call's own numbers
-        overwrite the values from the one named `numbers_at` on.
+        overwrite the values from the one named `numbers_at` on. `cost` is that of any long loops;
+        see cost.py. A dispatch that would run too long is split, unless it must stay `whole`.
         """
         block = kernel.block
         slots = tuple(
@@ -91,7 +96,9 @@ class Plan:
         )
         place = -1 if numbers_at is None else block.offset_of(numbers_at)
         values = block.pack(walk, arguments)
-        self.steps.append(Step(kernel.pipeline, groups, defers_submit, slots, values, place))
+        self.steps.append(
+            Step(kernel.pipeline, groups, defers_submit, slots, values, place, cost, whole)
+        )
 
 
 def make_plan(

@@ -148,7 +148,9 @@ def _scan_rows(plan: Plan, scan: Scan, elements: Elements, length: int) -> None:
         plan.dispatch(kernel("tree_level"), groups, True, rows=rows, level=level, **tree, **unused)
     if levels:
         groups = max(min(tiles, _RESUMING_GROUPS), tiles // _TILES_PER_RESUMING_GROUP)
-        plan.dispatch(kernel("rows", CHAINED=1, RESUMING=1), groups, spin_limit=1, **work)
+        # Its groups stride through the list by their own number.
+        resuming = kernel("rows", CHAINED=1, RESUMING=1)
+        plan.dispatch(resuming, groups, whole=True, spin_limit=1, **work)
 
 
 def _tile_shape(manager: Manager, scan: Scan, lanes: int, row_packs: int) -> tuple[int, int]:

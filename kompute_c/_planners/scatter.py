@@ -19,6 +19,7 @@ from .._codegen.program import Function, write_function
 from .._codegen.values import Value
 from .._core import Array
 from .._manager import Manager
+from .cost import RANDOM_ACCESS
 from .device import check_supported, is_cpu, traits
 from .gather import MODES
 from .kernels import Kernel, build, kernel, per_manager
@@ -123,6 +124,7 @@ def plan_in_order(
         plan.dispatch(
             applying,
             ceil_div((stop - start) * width, traits(manager).group_size),
+            cost=(stop - start) * width * RANDOM_ACCESS,
             walk=(*words, width),
             table=_TABLE,
             sorted=_INDICES,
@@ -154,6 +156,7 @@ def _claim(plan: Plan, choices: int, indices: Array, mode: str) -> int:
             claiming,
             ceil_div(indices.size, group),
             True,
+            cost=indices.size * RANDOM_ACCESS,
             indices=_INDICES,
             owners=owners,
             choices=choices,
@@ -220,6 +223,7 @@ def _scatter(
     plan.dispatch(
         scattering,
         ceil_div(count, device.unroll * device.group_size),
+        cost=count * RANDOM_ACCESS,
         walk=(*[word for one in axes for word in one], count),
         table=_TABLE,
         indices=_INDICES,

@@ -10,6 +10,7 @@ from .._codegen.program import write_function
 from .._codegen.values import Value
 from .._core import Array
 from .._manager import Manager
+from .cost import RANDOM_ACCESS
 from .device import traits
 from .kernels import Kernel, build, per_manager
 from .plan import Plan, ceil_div
@@ -41,6 +42,7 @@ def plan_search(
     plan.dispatch(
         _kernel(plan.manager, values.dtype, order, right, elements.size >= device.narrow_limit),
         ceil_div(values.size, device.unroll * device.group_size),
+        cost=values.size * elements.size.bit_length() * RANDOM_ACCESS,
         sorted=0,
         values=1,
         result=2,

@@ -113,6 +113,7 @@ static void test_product(void) {
         itemsize,
         kc_most(itemsize, 4),
         128,
+        1,
         {[KC_DIRECT] = {1, {{DIRECT_THREADS, 1, 16, 1.0}}}, [KC_TILED] = TILES}};
     for (int family = KC_SUBGROUP; itemsize == 2 && family < KC_FAMILY_COUNT; family++)
         choices.tiles[family] = random_below(3) ? TILES : (kc_tiles){0};

@@ -243,6 +243,8 @@ static bool create_pipeline(kc_pipelines *pipelines, const kc_pipeline_request *
     if (!pipeline->layout->binding_count &&
         adapter->features.pipeline_robustness.pipelineRobustness)
         info.pNext = &unchecked;
+    if (!pipeline->layout->binding_count && pipelines->divisible)
+        info.flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
     bool created = KC_CALL(logical, CreateComputePipelines, logical->handle,
                            pipelines->driver_cache, 1, &info, NULL, &pipeline->handle);
     kc_free(entries);
@@ -283,8 +285,11 @@ static kc_pipeline *build(kc_pipelines *pipelines, const kc_pipeline_request *re
     kc_free(key);
     shader_module *module = NULL;
     const kc_adapter *adapter = pipelines->logical->adapter;
-    if (pipeline && kc_shader_fits(adapter, request, pipeline->local_size))
+    if (pipeline && kc_shader_fits(adapter, request, pipeline->local_size)) {
+        const kc_spirv *spirv = &request->shader->spirv;
+        pipeline->operations = spirv->ids[spirv->entry].operations;
         pipeline->layout = get_layout(pipelines, request->shader);
+    }
     if (pipeline && pipeline->layout &&
         (!pipeline->layout->has_uniforms || measure_uniforms(adapter, request, pipeline)) &&
         open_driver_cache(pipelines))

@@ -30,6 +30,7 @@ typedef struct {
     VkPipeline handle;
     kc_layout *layout;
     uint32_t local_size[3];
+    uint32_t operations; // of one invocation; see kc_spirv_id
     // These two are as specialized, and only set if the layout has uniforms.
     uint32_t uniform_bytes[KC_MAX_BINDINGS]; // for each of the shader's bindings
     uint64_t *constants;                     // see kc_specialized.values
@@ -48,6 +49,7 @@ typedef struct {
     kc_mutex build_lock; // one build at a time, so that threads asking for one pipeline share it
     VkPipelineCache driver_cache;
     bool driver_cache_changed;
+    bool divisible;  // those with no bindings, as the library's are, may start from any group
     char *directory; // of the disk cache; empty for none
 } kc_pipelines;
 

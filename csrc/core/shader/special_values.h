@@ -6,5 +6,6 @@
 
 // SPIR-V asks for each float width apart, and glslang can write only one such request. So a module
 // with exactly one gets another for each width that it has and the device can keep.
-// Takes over the valid module `words`, which may be NULL after a failure, and returns its successor.
+// Takes over the valid module `words`, which may be NULL after a failure, and returns its
+// successor.
 uint32_t *kc_keep_special_values(const kc_features *features, uint32_t *words, size_t *count);

@@ -10,6 +10,8 @@
 
 #define OP_COOPERATIVE_MATRIX_LOAD 4457
 #define OP_COOPERATIVE_MATRIX_LOAD_TENSOR 5367
+// Most GPUs take about this many times as long over a double as over a float.
+#define DOUBLE_COST 32
 
 // A function's mention of a global variable, or its call of another function.
 typedef struct {
@@ -100,6 +102,20 @@ static bool trace_operands(loader *load, const spv_parsed_instruction_t *parsed)
     return true;
 }
 
+static uint32_t operations_of(const kc_spirv *spirv, const spv_parsed_instruction_t *parsed) {
+    // Conversions, arithmetic, comparisons and the operations on bits are numbered in one run.
+    bool computes = parsed->opcode >= SpvOpConvertFToU && parsed->opcode <= SpvOpBitCount;
+    if (!parsed->type_id || !(computes || parsed->opcode == SpvOpExtInst))
+        return 0;
+    const uint32_t *type = kc_spirv_definition(spirv, parsed->type_id);
+    uint32_t components = 1;
+    if (kc_opcode(type) == SpvOpTypeVector) {
+        components = type[3];
+        type = kc_spirv_definition(spirv, type[2]);
+    }
+    return components * (kc_opcode(type) == SpvOpTypeFloat && type[2] == 64 ? DOUBLE_COST : 1);
+}
+
 static spv_result_t index_instruction(void *argument, const spv_parsed_instruction_t *parsed) {
     loader *load = argument;
     kc_spirv *spirv = load->spirv;
@@ -112,6 +128,7 @@ static spv_result_t index_instruction(void *argument, const spv_parsed_instructi
         id->first_member = (uint32_t)load->mention_count;
     } else if (load->function) {
         spirv->ids[load->function].inlined_words += parsed->num_words;
+        spirv->ids[load->function].operations += operations_of(spirv, parsed);
         if (!trace_operands(load, parsed))
             return SPV_ERROR_OUT_OF_MEMORY;
     } else if (parsed->opcode == SpvOpVariable) {
@@ -212,6 +229,10 @@ static bool choose_entry_point(kc_spirv *spirv, const char *wanted) {
                                    wanted, names);
 }
 
+static void add_saturating(uint32_t *total, uint32_t added) {
+    *total = (uint32_t)kc_min((uint64_t)*total + added, UINT32_MAX);
+}
+
 // Validation rules out recursion and bounds the rest, and this runs on the deep stack.
 static void mark_reached(const loader *load, uint32_t function) { // NOLINT(misc-no-recursion)
     kc_spirv *spirv = load->spirv;
@@ -225,8 +246,8 @@ static void mark_reached(const loader *load, uint32_t function) { // NOLINT(misc
             mark_reached(load, found->target);
         if (kc_opcode(definition) == SpvOpVariable && definition[3] == SpvStorageClassPushConstant)
             spirv->push_members_used = (uint32_t)kc_max(spirv->push_members_used, found->members);
-        uint32_t *words = &spirv->ids[function].inlined_words;
-        *words = (uint32_t)kc_min((uint64_t)*words + target->inlined_words, UINT32_MAX);
+        add_saturating(&spirv->ids[function].inlined_words, target->inlined_words);
+        add_saturating(&spirv->ids[function].operations, target->operations);
         target->used = true;
         target->written |= found->writes;
     }

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t first_member;  // of a struct in kc_spirv.members; of a function, its first mention
     uint32_t root;          // the global variable that this pointer or image comes from
     uint32_t inlined_words; // of a function, with its calls once it is reached; saturates
+    uint32_t operations;    // likewise: its arithmetic, as float32 operations, with loops run once
     bool has_spec_id, non_writable, buffer_block, is_workgroup_size;
     bool measured;      // by OpArrayLength, in any function
     bool used, written; // by the chosen entry point; `used` covers functions too

@@ -33,8 +33,10 @@ typedef struct {
     uint32_t groups[3];
     bool indirect;      // the group counts are in the last access
     bool defers_submit; // another command follows at once, and the two should share a submit
+    bool divisible;     // it has no bindings, and may run in the parts that cost.h cuts
     int8_t direction;   // of a copy: from host memory to the device (1), back (-1), or neither
     uint32_t word;
+    float loop_cost; // what a shader's loops add to the estimate of cost.h, where that is known
     kc_sampler samplers[KC_MAX_SAMPLERS]; // for the layout's bindings that have one, in order
     char label[KC_LABEL_BYTES];
 } kc_command;

@@ -5,8 +5,6 @@
 #include "core/base/messages.h"
 #include "core/submit/device_setup.h"
 
-#define NVIDIA_VENDOR 0x10DE
-
 // Each device here is held by the list, until it is closed and its work has finished.
 static kc_device *devices;
 static kc_mutex devices_lock = KC_MUTEX_INIT;
@@ -72,7 +70,7 @@ static void reap(void) {
 // NVIDIA's driver lowers the clock of an idle GPU unless a CUDA context exists. Work is still right
 // at a low clock, so a failure is only reported.
 static void boost(kc_device *device) {
-    if (device->adapter.properties.vendorID != NVIDIA_VENDOR)
+    if (device->adapter.properties.vendorID != KC_VENDOR_NVIDIA)
         return;
     device->boosted = kc_cuda_hold(&device->adapter, &device->cuda_handle);
     if (!device->boosted) {

@@ -6,6 +6,7 @@
 
 #include "core/memory/cuda.h"
 #include "core/submit/batch.h"
+#include "core/submit/cost.h"
 #include "core/submit/hazards.h"
 #include "core/submit/profile.h"
 
@@ -17,6 +18,7 @@ struct kc_device {
     bool fuses;   // elementwise results may wait
     bool boosted; // it holds the CUDA context of `cuda_handle`, until it is closed
     int cuda_handle;
+    kc_budget budget;
 
     uint32_t queue_count;
     kc_queue queues[KC_MAX_QUEUES];

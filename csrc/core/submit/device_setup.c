@@ -183,9 +183,11 @@ bool kc_device_set_up(kc_device *device, const kc_device_options *options) {
     const kc_instance *instance = kc_instance_get(options->layers);
     uint32_t index = 0;
     if (!instance || !kc_adapter_choose(instance, options->index, options->name, &index) ||
-        !kc_adapter_query(&device->adapter, instance, index))
+        !kc_adapter_query(&device->adapter, instance, index) ||
+        !kc_budget_choose(&device->adapter, &device->budget))
         return false;
     device->prints = options->layers & KC_LAYER_PRINTF;
+    device->pipelines.divisible = device->budget.splits;
     device->fuses = !is_disabled("fusion");
     kc_features *features = &device->adapter.features;
     if (is_disabled("push_descriptor"))

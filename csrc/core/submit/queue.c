@@ -32,6 +32,18 @@ void kc_queue_destroy(kc_device *device, kc_queue *queue) {
         device->logical.vk.DestroySemaphore(device->logical.handle, queue->timeline, NULL);
 }
 
+// What was submitted cannot be taken back, and the rest cannot follow. Vulkan too calls that a
+// loss.
+static bool fail_midway(kc_device *device, const kc_queue *queue) {
+    kc_error cause = *kc_last_error();
+    // No timeline will tell when those command buffers and their memory may be freed.
+    device->logical.vk.QueueWaitIdle(queue->handle);
+    atomic_store(&device->logical.lost, true);
+    return kc_fail(KC_ERROR_DEVICE_LOST,
+                   "the device was lost with work half submitted (%.512s); make a new Manager",
+                   cause.message);
+}
+
 bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
     kc_device *device = recording->device;
     kc_queue *queue = recording->queue;
@@ -49,35 +61,40 @@ bool kc_queue_submit(kc_recording *recording, const kc_moment *waits) {
         values[count] = waits->at[i];
         stages[count++] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     }
-    VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext =
-            &(VkTimelineSemaphoreSubmitInfo){.sType =
-                                                 VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                             .waitSemaphoreValueCount = count,
-                                             .pWaitSemaphoreValues = values,
-                                             .signalSemaphoreValueCount = 1,
-                                             .pSignalSemaphoreValues = &value},
-        .waitSemaphoreCount = count,
-        .pWaitSemaphores = semaphores,
-        .pWaitDstStageMask = stages,
-        .commandBufferCount = busy ? 2 : 1,
-        .pCommandBuffers =
-            (VkCommandBuffer[]){busy ? queue->separator : recording->buffer, recording->buffer},
-        .signalSemaphoreCount = 1,
-        .pSignalSemaphores = &queue->timeline,
-    };
     kc_timer_rearm(&device->logical, &recording->marks);
     kc_timer_rearm(&device->logical, &recording->profile);
-    if (!KC_CALL(&device->logical, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE))
-        return false;
+    // One call for each command buffer, since a driver may join those of one call into one job.
+    // The last one's signal covers them all.
+    for (size_t part = 0; part <= recording->earlier_count; part++, busy = false) {
+        bool is_last = part == recording->earlier_count;
+        VkCommandBuffer buffer = is_last ? recording->buffer : recording->earlier[part];
+        VkTimelineSemaphoreSubmitInfo timeline = {
+            .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+            .waitSemaphoreValueCount = count,
+            .pWaitSemaphoreValues = values,
+            .signalSemaphoreValueCount = is_last,
+            .pSignalSemaphoreValues = &value};
+        VkSubmitInfo info = {
+            .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+            .pNext = &timeline,
+            .waitSemaphoreCount = count,
+            .pWaitSemaphores = semaphores,
+            .pWaitDstStageMask = stages,
+            .commandBufferCount = busy ? 2 : 1,
+            .pCommandBuffers = (VkCommandBuffer[]){busy ? queue->separator : buffer, buffer},
+            .signalSemaphoreCount = is_last,
+            .pSignalSemaphores = &queue->timeline,
+        };
+        if (!KC_CALL(&device->logical, QueueSubmit, queue->handle, 1, &info, VK_NULL_HANDLE))
+            return part && fail_midway(device, queue);
+    }
     atomic_store(&queue->submitted, value);
     recording->value = value;
     recording->in_flight = true;
     recording->next = NULL;
     *(queue->oldest ? &queue->newest->next : &queue->oldest) = recording;
     queue->newest = recording;
-    device->submits++;
+    device->submits += 1 + recording->earlier_count;
     device->tally.commands += recording->tally.commands;
     device->tally.dispatches += recording->tally.dispatches;
     device->tally.barriers += recording->tally.barriers;

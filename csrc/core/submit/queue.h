@@ -26,7 +26,7 @@ typedef enum { KC_FAILED, KC_PENDING, KC_DONE } kc_progress;
 bool kc_queue_init(kc_device *device, kc_queue *queue);
 void kc_queue_destroy(kc_device *device, kc_queue *queue);
 
-// These two need the device's lock. A failed submit changes nothing.
+// These two need the device's lock. A failed submit changes nothing, or loses the device.
 bool kc_queue_submit(kc_recording *recording, const kc_moment *waits);
 void kc_queues_retire(kc_device *device);
 

@@ -19,6 +19,12 @@ typedef struct {
     kc_sampler samplers[KC_MAX_SAMPLERS];
 } bound_state;
 
+// The command buffer that is being filled.
+typedef struct {
+    bound_state bound;
+    double cost;
+} buffer_state;
+
 kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
     kc_recording *recording = queue->spare;
     if (recording) {
@@ -30,17 +36,33 @@ kc_recording *kc_recording_take(kc_device *device, kc_queue *queue) {
     return recording;
 }
 
+static void free_earlier_buffers(kc_recording *recording) {
+    const kc_logical *logical = &recording->device->logical;
+    if (recording->earlier_count)
+        logical->vk.FreeCommandBuffers(logical->handle, recording->queue->pool,
+                                       (uint32_t)recording->earlier_count, recording->earlier);
+    recording->earlier_count = 0;
+}
+
+static void free_buffers(kc_recording *recording) {
+    const kc_logical *logical = &recording->device->logical;
+    free_earlier_buffers(recording);
+    if (recording->buffer)
+        logical->vk.FreeCommandBuffers(logical->handle, recording->queue->pool, 1,
+                                       &recording->buffer);
+    recording->buffer = VK_NULL_HANDLE;
+}
+
 void kc_recording_destroy(kc_recording *recording) {
     kc_device *device = recording->device;
-    if (recording->buffer)
-        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
-                                              &recording->buffer);
+    free_buffers(recording);
     kc_descriptors_release(recording);
     kc_timer_destroy(&device->logical, &recording->marks);
     kc_timer_destroy(&device->logical, &recording->profile);
     kc_commands_truncate(&recording->commands, 0);
     kc_free(recording->commands.bytes);
     kc_free((void *)recording->descriptor_pools);
+    kc_free((void *)recording->earlier);
     kc_free(recording->uses);
     kc_free(recording);
 }
@@ -52,6 +74,7 @@ void kc_recording_recycle(kc_recording *recording) {
         kc_recording_destroy(recording);
         return;
     }
+    free_earlier_buffers(recording);
     kc_commands_truncate(&recording->commands, 0);
     recording->commands.holds_memory = recording->encoded = false;
     recording->value = 0;
@@ -82,6 +105,30 @@ bool kc_record_separator(kc_device *device, kc_queue *queue) {
     return KC_CALL(&device->logical, EndCommandBuffer, queue->separator);
 }
 
+static bool open_buffer(kc_recording *recording) {
+    kc_device *device = recording->device;
+    return (recording->buffer || allocate_buffer(device, recording->queue, &recording->buffer)) &&
+           begin_buffer(device, recording->buffer,
+                        recording->owned ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+}
+
+// Starts another command buffer if this one cannot afford `cost`. Barriers reach across the cut.
+static bool spend(kc_recording *recording, double cost, buffer_state *state) {
+    kc_device *device = recording->device;
+    if (state->cost == 0 || state->cost + cost <= (double)device->budget.limit) {
+        state->cost += cost;
+        return true;
+    }
+    if (!KC_RESERVE(recording->earlier, recording->earlier_capacity,
+                    recording->earlier_count + 1) ||
+        !KC_CALL(&device->logical, EndCommandBuffer, recording->buffer))
+        return false;
+    recording->earlier[recording->earlier_count++] = recording->buffer;
+    recording->buffer = VK_NULL_HANDLE;
+    *state = (buffer_state){.cost = cost};
+    return open_buffer(recording);
+}
+
 static bool same_bindings(const bound_state *bound, const kc_command *command) {
     const kc_layout *layout = command->pipeline->layout;
     const kc_access *a = bound->bindings, *b = command->accesses;
@@ -92,8 +139,7 @@ static bool same_bindings(const bound_state *bound, const kc_command *command) {
            memcmp(bound->samplers, command->samplers, layout->sampler_count) == 0;
 }
 
-static bool encode_dispatch(kc_recording *recording, const kc_command *command,
-                            bound_state *bound) {
+static bool bind(kc_recording *recording, const kc_command *command, bound_state *bound) {
     const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_layout *layout = command->pipeline->layout;
     bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
@@ -110,6 +156,26 @@ static bool encode_dispatch(kc_recording *recording, const kc_command *command,
     *bound = (bound_state){
         .pipeline = command->pipeline, .bindings = command->accesses, .push = command->payload};
     memcpy(bound->samplers, command->samplers, sizeof bound->samplers);
+    return true;
+}
+
+static bool encode_parts(kc_recording *recording, const kc_command *command, uint32_t parts,
+                         double cost, buffer_state *state) {
+    for (uint32_t i = 0; i < parts; i++) {
+        if (!spend(recording, cost / parts, state) || !bind(recording, command, &state->bound))
+            return false;
+        kc_part part = kc_part_of(command, i, parts);
+        recording->device->logical.vk.CmdDispatchBase(recording->buffer, part.base_x, part.base_y,
+                                                      0, part.groups, 1, 1);
+    }
+    return true;
+}
+
+static bool encode_dispatch(kc_recording *recording, const kc_command *command,
+                            bound_state *bound) {
+    const kc_device_functions *vk = &recording->device->logical.vk;
+    if (!bind(recording, command, bound))
+        return false;
     if (command->indirect) {
         const kc_access *counts = &command->accesses[command->access_count - 1];
         vk->CmdDispatchIndirect(recording->buffer, counts->memory->buffer,
@@ -207,9 +273,8 @@ static bool begin(kc_recording *recording) {
         !kc_timer_restart(&device->logical, &recording->profile,
                           recording->profiled ? others + 1 : 0))
         return false;
-    if ((!recording->buffer && !allocate_buffer(device, recording->queue, &recording->buffer)) ||
-        !begin_buffer(device, recording->buffer,
-                      recording->owned ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
+    free_earlier_buffers(recording);
+    if (!open_buffer(recording))
         return false;
     kc_descriptors_release(recording);
     kc_hazards_clear(&device->hazards);
@@ -220,9 +285,27 @@ static bool begin(kc_recording *recording) {
     return true;
 }
 
+static bool encode_command(kc_recording *recording, const kc_command *command,
+                           buffer_state *state) {
+    const kc_budget *budget = &recording->device->budget;
+    if (budget->limit) {
+        double cost = kc_command_cost(command);
+        uint32_t parts = kc_count_parts(budget, command, cost);
+        if (parts > 1)
+            return encode_parts(recording, command, parts, cost, state);
+        if (!spend(recording, cost, state))
+            return false;
+    }
+    if (command->kind == KC_COPY)
+        encode_copy(recording, command);
+    if (command->kind == KC_FILL)
+        encode_fill(recording, command);
+    return command->kind != KC_DISPATCH || encode_dispatch(recording, command, &state->bound);
+}
+
 static bool encode_commands(kc_recording *recording) {
     kc_device *device = recording->device;
-    bound_state bound = {0};
+    buffer_state state = {0};
     kc_barriers barriers = {0};
     kc_command command;
     for (size_t position = 0; kc_commands_next(&recording->commands, &position, &command);) {
@@ -233,12 +316,8 @@ static bool encode_commands(kc_recording *recording) {
         if (recording->commands.holds_memory && !note_uses(recording, &command))
             return false;
         kc_barriers_before(recording, &command, &barriers);
-        if (command.kind == KC_DISPATCH && !encode_dispatch(recording, &command, &bound))
+        if (!encode_command(recording, &command, &state))
             return false;
-        if (command.kind == KC_COPY)
-            encode_copy(recording, &command);
-        if (command.kind == KC_FILL)
-            encode_fill(recording, &command);
         recording->tally.commands++;
         recording->tally.dispatches += command.kind == KC_DISPATCH;
         if (recording->profiled)
@@ -253,10 +332,7 @@ bool kc_recording_encode(kc_recording *recording) {
     recording->encoded = begin(recording) && encode_commands(recording) &&
                          KC_CALL(&device->logical, EndCommandBuffer, recording->buffer);
     // A command buffer left half recorded cannot be begun again.
-    if (!recording->encoded && recording->buffer) {
-        device->logical.vk.FreeCommandBuffers(device->logical.handle, recording->queue->pool, 1,
-                                              &recording->buffer);
-        recording->buffer = VK_NULL_HANDLE;
-    }
+    if (!recording->encoded)
+        free_buffers(recording);
     return recording->encoded;
 }

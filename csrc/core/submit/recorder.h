@@ -1,4 +1,5 @@
-// Turns commands into a command buffer. The only place that emits barriers.
+// Turns commands into a command buffer, or into several if they would run too long for one submit.
+// The only place that emits barriers.
 // Every function here needs the device's lock.
 #pragma once
 
@@ -29,6 +30,8 @@ typedef struct kc_recording {
 
     // Made from the commands by kc_recording_encode.
     bool encoded, profiled;
+    VkCommandBuffer *earlier; // each is a submit of its own, in order, ahead of `buffer`
+    size_t earlier_count, earlier_capacity;
     VkCommandBuffer buffer;
     kc_tally tally;
     kc_timer marks, profile;

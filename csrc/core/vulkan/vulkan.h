@@ -20,7 +20,8 @@
     X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(AllocateMemory) X(BeginCommandBuffer) \
     X(BindBufferMemory) X(BindImageMemory) X(CmdBindDescriptorSets) X(CmdBindPipeline) \
     X(CmdClearColorImage) X(CmdCopyBuffer) X(CmdCopyBufferToImage) X(CmdCopyImage) \
-    X(CmdCopyImageToBuffer) X(CmdDispatch) X(CmdDispatchIndirect) X(CmdFillBuffer) \
+    X(CmdCopyImageToBuffer) X(CmdDispatch) X(CmdDispatchBase) X(CmdDispatchIndirect) \
+    X(CmdFillBuffer) \
     X(CmdPipelineBarrier) X(CmdPushConstants) X(CmdPushDescriptorSetKHR) X(CmdWriteTimestamp) \
     X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) X(CreateDescriptorPool) \
     X(CreateDescriptorSetLayout) X(CreateImage) X(CreateImageView) X(CreatePipelineCache) \

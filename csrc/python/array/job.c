@@ -26,7 +26,8 @@ bool launch_map(const Job *job) {
     if (!find_traits(job->manager, &traits))
         return false;
     int64_t groups = kc_map_plan(&traits, job->views, job->count, job->loop->cost, &walk, &variant);
-    Launch call = {.groups = groups, .walk = &walk, .wide = variant.wide};
+    Launch call = {
+        .groups = groups, .elements = kc_walk_count(&walk, 0), .walk = &walk, .wide = variant.wide};
     return launch_job(job, &call, "map_kernel", &variant, sizeof variant);
 }
 
@@ -37,13 +38,15 @@ bool launch_rows(const Job *job) {
     if (!find_traits(job->manager, &traits))
         return false;
     int64_t groups = kc_rows_plan(&traits, job->views, job->count, &walk, &variant);
-    Launch call = {.groups = groups, .walk = &walk, .wide = variant.wide};
+    Launch call = {
+        .groups = groups, .elements = kc_walk_count(&walk, 0), .walk = &walk, .wide = variant.wide};
     return launch_job(job, &call, "rows_kernel", &variant, sizeof variant);
 }
 
 bool launch_pass(const Job *job, const kc_reduce_pass *pass) {
     Launch call = {.groups = pass->groups,
                    .defers_submit = pass->states > 0,
+                   .elements = pass->elements,
                    .walk = &pass->walk,
                    .wide = pass->variant.wide};
     return launch_job(job, &call, "reduce_kernel", &pass->variant, sizeof pass->variant);

@@ -113,13 +113,16 @@ bool launch(Manager *manager, const Launch *call) {
     if (guard)
         guard->is_stale = guard->epoch != kc_pending_epoch;
     if (launched && !(guard && guard->is_stale)) {
+        double loop_cost = call->loop_cost + (double)call->elements * kernel->pipeline->operations;
         kc_command command = {.kind = KC_DISPATCH,
                               .accesses = accesses,
                               .access_count = write_parameters(call, block, accesses),
                               .payload = push,
                               .payload_size = kernel->pipeline->layout->push_bytes,
                               .pipeline = kernel->pipeline,
-                              .defers_submit = call->defers_submit};
+                              .defers_submit = call->defers_submit,
+                              .divisible = !call->whole,
+                              .loop_cost = (float)loop_cost};
         if (kernel->spills) {
             memcpy(push, &(uint64_t){spilled.memory->address + spilled.offset}, sizeof(uint64_t));
             accesses[command.access_count++] = spilled;

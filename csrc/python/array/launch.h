@@ -26,6 +26,11 @@ typedef struct {
     PyObject *kernel; // from library_kernel
     int64_t groups;
     bool defers_submit; // another command follows at once
+    bool whole;         // the shader needs all its groups in one grid, so it cannot be split
+    // For the estimate of core/submit/cost.h: how many elements the shader's code is repeated for,
+    // and what any other loops cost.
+    int64_t elements;
+    double loop_cost;
     int pointer_count;
     const Pointer *pointers;
     const kc_walk *walk; // or NULL

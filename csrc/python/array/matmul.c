@@ -37,9 +37,10 @@ static PyObject *ask_for_types(const Array *a, const Array *b) {
         call_up(UP_PLANNERS, "product_choices", "(OOO)", a->child.manager, a->dtype, b->dtype);
     if (answer && PyTuple_Check(answer) && PyTuple_Size(answer) == COMPLEX_FIELDS)
         return answer;
-    bool read = answer && PyArg_ParseTuple(answer, "O!O!n(OOOO)", &PyArrayDescr_Type, &result,
-                                           &PyArrayDescr_Type, &part, &types.choices.fragments_side,
-                                           &rows[0], &rows[1], &rows[2], &rows[3]);
+    bool read = answer &&
+                PyArg_ParseTuple(answer, "O!O!nn(OOOO)", &PyArrayDescr_Type, &result,
+                                 &PyArrayDescr_Type, &part, &types.choices.fragments_side,
+                                 &types.choices.term_cost, &rows[0], &rows[1], &rows[2], &rows[3]);
     for (int family = 0; read && family < KC_FAMILY_COUNT; family++)
         read = read_tiles(rows[family], &types.choices.tiles[family]);
     if (read) {
@@ -182,6 +183,7 @@ static bool multiply(const ProductTypes *types, Array **a, Array **b, Array *res
                        : (Array *)NEW_REF(result);
     Launch first = {.groups = product.groups,
                     .defers_submit = splits > 1,
+                    .loop_cost = product.cost,
                     .pointers = (Pointer[]){pointer_to(*a, false), pointer_to(*b, false),
                                             pointer_to(parts, true)},
                     .values = &product.constants};

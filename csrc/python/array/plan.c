@@ -14,7 +14,8 @@
 typedef struct {
     PyObject *kernel; // None to fill its one buffer with zeros
     Py_ssize_t groups;
-    int defers_submit, pointer_count;
+    double loop_cost;
+    int defers_submit, whole, pointer_count;
     struct {
         int buffer, writes;
     } slots[MAX_POINTERS];
@@ -41,9 +42,9 @@ static void capsule_free(PyObject *capsule) {
 
 static bool read_step(PyObject *description, Py_ssize_t buffers, Step *step) {
     PyObject *slots;
-    if (!PyArg_ParseTuple(description, "OnpO!y#n", &step->kernel, &step->groups,
+    if (!PyArg_ParseTuple(description, "OnpO!y#ndp", &step->kernel, &step->groups,
                           &step->defers_submit, &PyTuple_Type, &slots, &step->values,
-                          &step->value_bytes, &step->numbers_at))
+                          &step->value_bytes, &step->numbers_at, &step->loop_cost, &step->whole))
         return false;
     bool fits = PyTuple_Size(slots) <= MAX_POINTERS && buffers <= MAX_BUFFERS;
     for (; fits && step->pointer_count < PyTuple_Size(slots); step->pointer_count++) {
@@ -122,6 +123,8 @@ static bool run_step(const Request *request, const Step *step, const Inlined *in
     Launch call = {.kernel = step->kernel,
                    .groups = step->groups,
                    .defers_submit = step->defers_submit,
+                   .whole = step->whole,
+                   .loop_cost = step->loop_cost,
                    .pointers = pointers,
                    .values = step->values,
                    .value_bytes = (size_t)step->value_bytes,

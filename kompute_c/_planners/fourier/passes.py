@@ -11,6 +11,7 @@ from ..._codegen.dtypes import DType, real_dtype, value_type
 from ..._codegen.parameters import Block, record
 from ..._codegen.program import Function
 from ..._manager import Manager
+from ..cost import UNTILED, term_cost
 from ..device import traits
 from ..kernels import Kernel, build, per_manager
 from ..plan import Buffer, Inlined, Plan, ceil_div
@@ -157,6 +158,7 @@ def add_pass(
     plan.dispatch(
         _kernel(plan.manager, dtype, tile, modes if tile else PLAIN, wide, inlined),
         ceil_div(lines, slots),
+        cost=lines * length * length.bit_length() * UNTILED * term_cost(real_dtype(dtype)),
         source=source.buffer,
         target=target.buffer,
         chirp=batch.chirp,

@@ -6,6 +6,7 @@ from ..._codegen.access import Operand
 from ..._codegen.dtypes import BOOL, DType
 from ..._codegen.parameters import Block, record
 from ..._core import Array
+from ..cost import UNTILED, term_cost
 from ..kernels import Kernel
 from ..plan import Plan, ceil_div
 from .scalars import scalar_kernel
@@ -29,6 +30,7 @@ def plan_small(plan: Plan, matrices: Array, result: Array, failed: Array, upper:
     plan.dispatch(
         _kernel(plan, dtype, _TINY if order <= _TINY else strip_of(dtype)),
         ceil_div(count, _THREADS // order),
+        cost=count * order**3 * UNTILED * term_cost(dtype),
         source=0,
         working=None,
         result=1,
@@ -47,6 +49,7 @@ def plan_blocked(plan: Plan, stack: Array, result: Array, failed: Array, upper: 
     """The working `stack` has the given triangle as its upper one, and `result` holds zeros."""
     working = Working(plan, stack)
     order, kernel = working.order, _kernel(plan, stack.dtype, working.strip)
+    term = UNTILED * term_cost(stack.dtype)
     for block in working.blocks():
         for strip in pieces(block, working.strip):
             right = range(strip.stop, order)
@@ -54,6 +57,7 @@ def plan_blocked(plan: Plan, stack: Array, result: Array, failed: Array, upper: 
             plan.dispatch(
                 kernel,
                 working.count * chunks,
+                cost=working.count * chunks * _THREADS * len(strip) ** 2 * term,
                 source=0,
                 working=0,
                 result=1,

@@ -7,6 +7,7 @@ from ..._codegen.dtypes import DType
 from ..._codegen.parameters import Block, record
 from ..._core import Array
 from ..._manager import Manager
+from ..cost import UNTILED, term_cost
 from ..device import is_cpu, traits
 from ..plan import Plan, ceil_div
 from .scalars import scalar_kernel
@@ -66,6 +67,7 @@ def plan_small_qr(plan: Plan, a: Array, r: Array, q: Array | None, tau: Array | 
         matrices,
         _room(rows, columns, q_columns),
         max(columns, q_columns),
+        2 * rows * columns * (columns + q_columns),
         a=0,
         r=1,
         q=None if q is None else 2,
@@ -118,9 +120,11 @@ def plan_panel(plan: Plan, panel: Array, v: Array, t: Array) -> None:
     size = matrices * (parts + 1) * width * dtype.itemsize
     sent, received = plan.scratch("even", size), plan.scratch("odd", size)
     for first in range(0, width + 1, passes_at_once):
+        end = min(first + passes_at_once, width + 1)
         plan.dispatch(
             kernel,
             matrices * parts,
+            cost=2 * matrices * rows * lanes * (end - first) * UNTILED * term_cost(dtype),
             panel=0,
             v=1,
             t=2,
@@ -135,6 +139,6 @@ def plan_panel(plan: Plan, panel: Array, v: Array, t: Array) -> None:
             parts=parts,
             part_rows=part_rows,
             first_pass=first,
-            end_pass=min(first + passes_at_once, width + 1),
+            end_pass=end,
         )
         sent, received = received, sent

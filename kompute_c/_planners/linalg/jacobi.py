@@ -16,6 +16,7 @@ from ..._codegen.dtypes import BOOL, DType, real_dtype
 from ..._codegen.parameters import Block, record
 from ..._core import Array
 from ..._manager import Manager
+from ..cost import UNTILED, term_cost
 from ..device import is_cpu, traits
 from ..kernels import Kernel
 from ..plan import Plan, ceil_div
@@ -26,6 +27,8 @@ from .teams import TEAM_VALUES, dispatch_teams, pool_size, team_defines
 _WIDTH = 32
 # About twice what the hardest small matrices take, and within lavapipe's limit on loops.
 _SMALL_SWEEPS = 30
+# For estimates of cost: a sweep has so many terms for each cube of the order.
+_USUAL_SWEEPS, _SWEEP_TERMS = 10, 6
 # The invocations along a side of a tile. More mean less code, which a CPU compiles faster.
 _SIDE = 8
 _SIDE_ON_CPU = 16
@@ -91,6 +94,7 @@ def plan_small_jacobi(
         matrices,
         _room(order),
         order * order // 2,
+        _USUAL_SWEEPS * _SWEEP_TERMS * order**3,
         a=0,
         values=1,
         failed=2,
@@ -138,22 +142,25 @@ def plan_sweep(
         "rotated": plan.scratch("rotated", pairs),
     }
     steps: list[tuple[Kernel, int, dict[str, Any]]] = []
+    cube = width**3 * UNTILED * term_cost(dtype)
 
     if one_sided:
         pointers = [Operand("a", dtype), Operand("grams", dtype, True)]
         kernel = _block_kernel(manager, dtype, "gram", *pointers)
-        steps.append((kernel, pairs * parts, {"grams": grams}))
+        steps.append((kernel, pairs * parts, {"cost": pairs * tables * cube, "grams": grams}))
 
     pointers = [Operand(name, dtype, True) for name in ("a", "deviations")]
     pointers += [Operand(name, BOOL, True) for name in ("rotated", "is_busy")]
     kernel = _block_kernel(manager, dtype, "pair", *pointers, Operand("grams", dtype))
-    steps.append((kernel, pairs, {"grams": grams, "is_busy": 3, **passed}))
+    cost = pairs * _SWEEP_TERMS * cube
+    steps.append((kernel, pairs, {"cost": cost, "grams": grams, "is_busy": 3, **passed}))
 
     pointers = [Operand(name, dtype, True) for name in ("a", "rotations")]
     pointers += [Operand("deviations", dtype), Operand("rotated", BOOL)]
     kernel = _block_kernel(manager, dtype, "update", *pointers)
     targets, buffer = (1, None) if rotations is None else (2, 1)
-    steps.append((kernel, targets * pairs * tables, {"rotations": buffer, **passed}))
+    squares = targets * pairs * tables
+    steps.append((kernel, squares, {"cost": 2 * squares * cube, "rotations": buffer, **passed}))
 
     common: dict[str, Any] = {"a": 0, "was_busy": 2, "matrices": matrices, "order": order}
     common |= {"tables": tables, "parts": parts, **_criterion(a, one_sided, is_small=False)}

@@ -10,6 +10,7 @@ from ..._codegen.dtypes import BOOL, FLOAT32, UINT32, DType, real_dtype
 from ..._codegen.parameters import Block, record
 from ..._core import Array
 from ..._manager import Manager
+from ..cost import UNTILED, term_cost
 from ..device import traits
 from ..plan import Buffer, Plan, ceil_div
 from .scalars import scalar_kernel
@@ -61,6 +62,7 @@ def plan_small(
     plan.dispatch(
         scalar_kernel(plan.manager, "linalg/lu_small.comp", "small LU", block, dtype, **defines),
         ceil_div(count * chunks, threads // order),
+        cost=count * chunks * capacity * order**2 * UNTILED * term_cost(dtype),
         matrices=0,
         sides=_buffer(1, sides),
         solutions=_buffer(2, solutions),
@@ -141,6 +143,7 @@ def _factor_panel(
     working.plan.dispatch(
         kernel,
         working.count,
+        cost=working.count * threads * rows * width**2 * UNTILED * term_cost(dtype),
         **working.arguments,
         source=0,
         moves=moves,

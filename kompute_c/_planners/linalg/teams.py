@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._codegen.dtypes import DType
 from ..._manager import Manager
+from ..cost import UNTILED, term_cost
 from ..device import traits
 from ..kernels import Kernel
 from ..plan import Plan, ceil_div
@@ -36,9 +37,16 @@ def team_defines(manager: Manager, dtype: DType) -> dict[str, Any]:
 
 
 def dispatch_teams(
-    plan: Plan, kernel: Kernel, dtype: DType, matrices: int, room: int, tasks: int, **arguments: Any
+    plan: Plan,
+    kernel: Kernel,
+    dtype: DType,
+    matrices: int,
+    room: int,
+    tasks: int,
+    terms: int,
+    **arguments: Any,
 ) -> None:
-    """Each of `matrices` needs `room` elements, and has work for up to `tasks` invocations."""
+    """Each of `matrices` needs `room` elements, and has `terms` for up to `tasks` invocations."""
     pool = pool_size(plan.manager, dtype)
     # At an odd distance, the teams' elements fall in different banks.
     room = min(room | 1, pool)
@@ -50,4 +58,7 @@ def dispatch_teams(
     for first in range(0, matrices, at_once):
         end = min(first + at_once, matrices)
         groups = ceil_div(end - first, _GROUP // team)
-        plan.dispatch(kernel, groups, first=first, end=end, team=team, room=room, **arguments)
+        cost = (end - first) * terms * UNTILED * term_cost(dtype)
+        plan.dispatch(
+            kernel, groups, cost=cost, first=first, end=end, team=team, room=room, **arguments
+        )

@@ -12,6 +12,7 @@ from ..._codegen.access import Operand
 from ..._codegen.dtypes import UINT32, DType, real_dtype
 from ..._codegen.parameters import Address, Block, record
 from ..._core import Array
+from ..cost import UNTILED, term_cost
 from ..device import traits
 from ..kernels import kernel
 from ..plan import Buffer, Plan, ceil_div
@@ -80,6 +81,7 @@ class Working:
         self.plan.dispatch(
             kernel(self.plan.manager, "linalg/update.comp", "block update", _UPDATE, 0, **defines),
             self.count * across * down,
+            cost=self.count * across * down * tile.cost(real, parts * len(terms)),
             **arguments,
             start=terms.start,
             terms=len(terms),
@@ -124,6 +126,7 @@ class Working:
                 STRIP=self.strip,
             ),
             self.count * chunks,
+            cost=self.count * len(columns) * self.strip**2 * UNTILED * term_cost(self.dtype),
             **self.arguments,
             moves=moves,
             start=rows.start,

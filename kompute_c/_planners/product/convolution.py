@@ -86,6 +86,7 @@ def plan_convolution(
         convolve,
         groups,
         splits > 1,
+        cost=groups * tile.cost(dtype, min(chunk, terms)),
         image=0,
         weight=1,
         bias=None if bias is None else 2,

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
+from ..cost import term_cost
 from ..device import NVIDIA, check_supported, is_cpu, most_subgroups, traits, vendor_of
 from ..kernels import build
 from .complex import ComplexProduct, complex_product
@@ -85,14 +86,14 @@ def _tiles(manager: Manager, dtype: DType, family: str) -> Sequence[Tile]:
 
 def product_choices(
     manager: Manager, a: DType, b: DType
-) -> tuple[DType, DType, int, tuple[TileRows, ...]] | ComplexProduct:
+) -> tuple[DType, DType, int, int, tuple[TileRows, ...]] | ComplexProduct:
     check_supported(manager, (a, b), takes_complex=True)
     dtype = np.promote_types(a, b)
     check_supported(manager, (dtype,), takes_complex=True)
     if dtype.kind == "c":
         return complex_product(dtype)
     tiles = tuple(rows_of(_tiles(manager, dtype, family)) for family in FAMILIES)
-    return dtype, part_dtype(dtype), _FRAGMENTS_SIDE, tiles
+    return dtype, part_dtype(dtype), _FRAGMENTS_SIDE, term_cost(dtype), tiles
 
 
 def product_kernel(manager: Manager, dtype: DType, variant: Sequence[int]) -> object:

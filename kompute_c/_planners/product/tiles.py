@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._codegen.dtypes import FLOAT16, FLOAT32, TYPES, DType
 from ..._manager import Manager
+from ..cost import term_cost
 from ..device import traits
 
 # Shaders count rows, columns and groups in 32 bits, with room for signed differences.
@@ -34,6 +35,10 @@ class Tile(NamedTuple):
     def owners(self) -> int:
         """The invocations, or the subgroups, that each hold TM x TN of its sums."""
         return self.rows * self.columns // (self.options["TM"] * self.options["TN"])
+
+    def cost(self, dtype: DType, terms: int) -> float:
+        """Of one group's sums."""
+        return self.rows * self.columns * terms * term_cost(dtype) / self.speed
 
     def defines(self) -> dict[str, int]:
         return {"BM": self.rows, "BN": self.columns, "BK": self.depth, **self.options}
