@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._codegen.dtypes import DType, check_dtype, check_features
 from .._manager import Manager
 
-AMD, NVIDIA = 0x1002, 0x10DE
+AMD, NVIDIA, LAVAPIPE = 0x1002, 0x10DE, 0x10005
 
 _GROUP_SIZE = 256
 # Packs for each invocation. Memory reaches its speed only with several loads in flight.

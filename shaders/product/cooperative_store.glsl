@@ -30,7 +30,12 @@ void store_edge(Part tile, Sums(float) sums, uint row, uint column) {
 
 void store_sums(Part tile, Sums(float) sums[TM / CM][TN / CN], uint top, uint left) {
     bool aligned = P.n % 8 == 0 && uint(tile.c) % 16 == 0;
+#if SUBGROUPS_AGREE
+    // lavapipe counts store_edge's barriers as the whole group's, so all subgroups go one way.
+    if (aligned && BM <= tile.rows && BN <= tile.columns) {
+#else
     if (aligned && top + TM <= tile.rows && left + TN <= tile.columns) {
+#endif
         EACH_SUM store_inside(tile, sums[i][j], top + i * CM, left + j * CN);
     } else {
         EACH_SUM store_edge(tile, sums[i][j], top + i * CM, left + j * CN);

@@ -9,7 +9,7 @@ import numpy as np
 from ..._codegen.dtypes import FLOAT16, DType
 from ..._manager import Manager
 from ..cost import term_cost
-from ..device import NVIDIA, check_supported, is_cpu, most_subgroups, traits, vendor_of
+from ..device import LAVAPIPE, NVIDIA, check_supported, is_cpu, most_subgroups, traits, vendor_of
 from ..kernels import build
 from .complex import ComplexProduct, complex_product
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
@@ -106,8 +106,10 @@ def product_kernel(manager: Manager, dtype: DType, variant: Sequence[int]) -> ob
     if family == "subgroup":
         defines.update(cooperative := _cooperative_defines(manager))
         defines.update(zip(("A_ALONG_K", "B_ALONG_K"), along_k, strict=True))
+        defines["SUBGROUPS_AGREE"] = int(vendor_of(manager) == LAVAPIPE)
         lanes = cooperative["SUBGROUP_SIZE"]
     elif family == "fragments":
+        defines["SUBGROUPS_AGREE"] = 0
         lanes = _FRAGMENT_LANES
     return build(manager, f"product/{family}.comp", "matmul", None, defines, subgroup_size=lanes)
 
