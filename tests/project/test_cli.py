@@ -56,4 +56,4 @@ def test_build_information_needs_no_driver(tmp_path):
 def test_a_wrong_command_shows_the_usage(capsys, arguments):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
-    assert "{info}" in capsys.readouterr().err
+    assert "{info,check}" in capsys.readouterr().err

@@ -19,7 +19,7 @@ PACKAGE_ROWS = [
     ["_planners/"],
     ["_jit/"],
     ["numpy/"],
-    ["_notebook/", "_profile", "dask", "special"],
+    ["_check/", "_notebook/", "_profile", "dask", "special"],
     ["__init__"],
     ["__main__", "_pytest_plugin/"],
 ]
