@@ -10,7 +10,7 @@ import numpy as np
 from ..._codegen.dtypes import FLOAT16, FLOAT32, TYPES, DType
 from ..._manager import Manager
 from ..cost import term_cost
-from ..device import traits
+from ..device import AMD, traits, vendor_of
 
 # Shaders count rows, columns and groups in 32 bits, with room for signed differences.
 INDEX_LIMIT = 2**31 - 1024
@@ -69,6 +69,15 @@ SHALLOW_TILES = (
 )
 # 8-byte sums take more registers, so only this share of the groups fit a compute unit.
 _WIDE_RESIDENTS = 0.7
+# On AMD, 8-byte sums in the tiles above take most of the registers, and RADV spills them on RDNA 3.
+# Arithmetic limits those products there, so small tiles should lose little. The speeds are guesses.
+AMD_WIDE_TILES = (
+    _register_tile(64, 64, 8, (4, 4), 0.9, 3),
+    _register_tile(32, 32, 8, (4, 4), 0.72, 8),
+    _register_tile(128, 16, 8, (4, 4), 0.45, 4),
+    _register_tile(16, 128, 8, (4, 4), 0.45, 4),
+    _register_tile(8, 128, 4, (4, 4), 0.3, 8),
+)
 # A CPU device compiles slowly, and gains nothing from unrolling or from a choice of shapes. This
 # one also fits the least shared memory.
 CPU_TILE = Tile(32, 32, 8, 1.0, 1, {"TM": 4, "TN": 4, "LEAN": 1})
@@ -110,6 +119,8 @@ def register_tiles(manager: Manager, dtype: DType, shallow: bool) -> list[Tile]:
         )
 
     share = _WIDE_RESIDENTS if size == 8 else 1
-    offered = filter(fits, GPU_TILES + SHALLOW_TILES if shallow else GPU_TILES)
-    tiles = [tile._replace(residents=round(share * tile.residents)) for tile in offered]
+    offered: tuple[Tile, ...] = GPU_TILES + SHALLOW_TILES if shallow else GPU_TILES
+    if size == 8 and vendor_of(manager) == AMD:
+        offered = AMD_WIDE_TILES
+    tiles = [one._replace(residents=round(share * one.residents)) for one in filter(fits, offered)]
     return tiles or [CPU_TILE]
