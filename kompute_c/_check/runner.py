@@ -71,11 +71,15 @@ def _describe_exit(status: int) -> str:
     return f"the process crashed: {cause}"
 
 
+def is_refusal(error: BaseException) -> bool:
+    return bool(_REFUSAL.search(str(error)))
+
+
 def judge(manager: Manager, case: Case) -> tuple[Verdict, str]:
     try:
         fault = find_fault(manager, case)
     except Exception as error:
-        if _REFUSAL.search(str(error)):
+        if is_refusal(error):
             return Verdict.REFUSED, str(error)
         return Verdict.FAILED, f"{type(error).__name__}: {error}"
     return (Verdict.WRONG, fault) if fault else (Verdict.PASSED, "")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .. import _core
@@ -46,7 +48,7 @@ void main() {
 }"""
 
 
-def stepped(x: Host) -> Host:
+def stepped(x: Host) -> Any:
     """What each of the three ways of running two steps gives."""
     return 3 * (3 * x + 1) + 2
 

@@ -13,6 +13,7 @@ from .._core import Array
 from ..numpy._convolution import conv2d
 from ..numpy._custom import elementwise
 from ..numpy._fusion import fuse
+from ..numpy.random._generator import default_rng
 from . import shaders
 from .case import Case, Host
 from .inputs import definite, normal, pivoted, positive, special, whole
@@ -56,7 +57,7 @@ def _at(ufunc: np.ufunc) -> Callable[..., Any]:
     return call
 
 
-def _half_product(a: Host, b: Host) -> Host:
+def _half_product(a: Host, b: Host) -> Any:
     """numpy's own takes seconds."""
     return (a.astype("f4") @ b.astype("f4")).astype("f2")
 
@@ -84,10 +85,10 @@ def _singular_values(a: Any) -> Any:
 def _deciles(name: str, *arguments: Any, **options: Any) -> Case:
     """The library has a generator of its own, so only the distribution can agree with numpy's."""
 
-    def call(seed: Any) -> Host:
+    def call(seed: Any) -> Any:
         rng: Any = np.random.default_rng(seed.item())
         if isinstance(seed, Array):
-            rng = knp.random.default_rng(seed.item(), device=seed.device)
+            rng = default_rng(seed.item(), device=seed.device)
         return np.quantile(getattr(rng, name)(*arguments, _LARGE, **options).tolist(), _DECILES)
 
     return Case(name, call, (whole("i4", 0, 100),), error=0.02)
@@ -177,7 +178,8 @@ FAMILIES: dict[str, list[Case]] = {
         Case("short rows", np.sort, (normal("f4", 51, 301),)),
         Case("long", np.sort, (normal("f4", 500_001),)),
         Case("argsort", lambda x: np.argsort(x, kind="stable"), (whole("i2", -99, 99, 20_001),)),
-        Case("searchsorted", np.searchsorted, (lambda _: np.arange(-99, 99, 3, "i4"), *_STEPS)),
+        Case("searchsorted", np.searchsorted, (lambda _: np.arange(-99, 99, 3, dtype="i4"),
+                                               *_STEPS)),
     ],
     "indexing": [
         Case("gather", lambda x, i: x[i], (*_MATRIX, whole("i8", -700, 700, 999))),

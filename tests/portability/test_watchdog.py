@@ -39,7 +39,7 @@ def test_limits_follow_the_device():
         for count, side in (200, 1024), (1, 4096):
             groups = groups_by_submit(mgr, log, count, side)
             seconds = np.divide(groups, sum(groups)) * count * side**3 / 5e10
-            assert 0.05 < seconds.mean() and seconds.max() < 0.25
+            assert seconds.mean() > 0.05 and seconds.max() < 0.25
     with posing(dry=1, kind="discrete", vendor=NVIDIA, units=132) as (mgr, log):
         assert len(groups_by_submit(mgr, log, 64, 4096)) == 1
         assert len(groups_by_submit(mgr, log, 200, 4096)) == 2
