@@ -28,6 +28,7 @@ def test_the_driver_is_asked_for_each_width_that_it_can_keep():
             (16 + 32 + 64, halves.mean),
             (16 + 32, lambda: halves @ halves),
             (32, lambda: knp.arange(5, dtype="f4", device=mgr)),
+            (0, halves[::-1].copy),
         ]:
             call().numpy()
             assert log.take("module") == [(widths, widths)]

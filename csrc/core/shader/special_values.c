@@ -29,20 +29,23 @@ uint32_t *kc_keep_special_values(const kc_features *features, uint32_t *words, s
             requests++;
         }
     }
-    uint32_t missing = requests == 1 ? widths & widths_kept(features) & ~request[3] : 0;
-    if (!missing)
+    if (requests != 1)
+        return words;
+    widths &= widths_kept(features) | request[3];
+    if (widths == request[3])
         return words;
     size_t at = (size_t)(request - words);
-    *count += REQUEST_WORDS * (size_t)__builtin_popcount(missing);
-    uint32_t *longer = kc_alloc(*count, sizeof *longer);
-    if (longer) {
-        memcpy(longer, words, at * sizeof *words);
-        for (; missing; missing &= missing - 1, at += REQUEST_WORDS) {
-            memcpy(longer + at, request, REQUEST_WORDS * sizeof *words);
-            longer[at + 3] = missing & -missing;
+    const uint32_t *rest = request + REQUEST_WORDS;
+    *count = *count - REQUEST_WORDS + REQUEST_WORDS * (size_t)__builtin_popcount(widths);
+    uint32_t *changed = kc_alloc(*count, sizeof *changed);
+    if (changed) {
+        memcpy(changed, words, at * sizeof *words);
+        for (; widths; widths &= widths - 1, at += REQUEST_WORDS) {
+            memcpy(changed + at, request, REQUEST_WORDS * sizeof *words);
+            changed[at + 3] = widths & -widths;
         }
-        memcpy(longer + at, request, (size_t)(end - request) * sizeof *words);
+        memcpy(changed + at, rest, (size_t)(end - rest) * sizeof *words);
     }
     kc_free(words);
-    return longer;
+    return changed;
 }
