@@ -288,6 +288,8 @@ static kc_pipeline *build(kc_pipelines *pipelines, const kc_pipeline_request *re
     if (pipeline && kc_shader_fits(adapter, request, pipeline->local_size)) {
         const kc_spirv *spirv = &request->shader->spirv;
         pipeline->operations = spirv->ids[spirv->entry].operations;
+        const uint32_t *size = pipeline->local_size;
+        pipeline->group_operations = pipeline->operations * size[0] * size[1] * size[2];
         pipeline->layout = get_layout(pipelines, request->shader);
     }
     if (pipeline && pipeline->layout &&

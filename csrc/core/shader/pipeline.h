@@ -30,7 +30,7 @@ typedef struct {
     VkPipeline handle;
     kc_layout *layout;
     uint32_t local_size[3];
-    uint32_t operations; // of one invocation; see kc_spirv_id
+    double operations, group_operations; // of one invocation and of a group; see kc_spirv_id
     // These two are as specialized, and only set if the layout has uniforms.
     uint32_t uniform_bytes[KC_MAX_BINDINGS]; // for each of the shader's bindings
     uint64_t *constants;                     // see kc_specialized.values

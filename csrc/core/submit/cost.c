@@ -2,14 +2,10 @@
 
 #include <stdlib.h>
 
-// GPUs of every size do about this many multiply-adds in the time that they move a byte.
-#define BYTE_COST 8
-// A few invocations touch little of a large buffer.
-#define MOST_BYTES_PER_INVOCATION 4096
 // What one compute unit of an old AMD or Intel GPU does in about a seventh of a second.
-#define UNIT_LIMIT ((uint64_t)1 << 32)
+#define UNIT_LIMIT 0x1p32
 // An NVIDIA card's units are several times as fast, and this is under a second of one.
-#define NVIDIA_UNIT_LIMIT ((uint64_t)1 << 36)
+#define NVIDIA_UNIT_LIMIT 0x1p36
 // For a device that does not say: the fewest that its kind comes with.
 #define ASSUMED_INTEGRATED_UNITS 2
 #define ASSUMED_DISCRETE_UNITS 8
@@ -29,12 +25,12 @@ bool kc_budget_choose(const kc_adapter *adapter, kc_budget *budget) {
                            "KOMPUTE_C_SUBMIT_LIMIT must be a number of operations from 1 to 1e18, "
                            "or 0 for no limit, but is '%.64s'",
                            text);
-        *budget = (kc_budget){.limit = (uint64_t)limit, .splits = limit > 0};
+        *budget = (kc_budget){.limit = limit, .splits = limit > 0};
         return true;
     }
     bool is_discrete = kc_adapter_is_discrete(adapter);
-    uint64_t assumed = is_discrete ? ASSUMED_DISCRETE_UNITS : ASSUMED_INTEGRATED_UNITS;
-    uint64_t units = adapter->compute_units ? adapter->compute_units : assumed;
+    uint32_t assumed = is_discrete ? ASSUMED_DISCRETE_UNITS : ASSUMED_INTEGRATED_UNITS;
+    uint32_t units = adapter->compute_units ? adapter->compute_units : assumed;
     if (adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
         *budget = (kc_budget){0};
     // Splitting needs pipelines built for it, and what that costs these cards is not measured.
@@ -45,33 +41,15 @@ bool kc_budget_choose(const kc_adapter *adapter, kc_budget *budget) {
     return true;
 }
 
-double kc_command_cost(const kc_command *command) {
-    if (command->kind == KC_COPY)
-        return 2 * BYTE_COST * (double)kc_copied_bytes(command);
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; command->kind != KC_BARRIER && i < command->access_count; i++)
-        bytes += command->accesses[i].size;
-    // The host does not see an indirect dispatch's groups.
-    if (command->kind != KC_DISPATCH || command->indirect)
-        return BYTE_COST * (double)bytes;
-    const kc_pipeline *pipeline = command->pipeline;
-    double invocations = 1;
-    for (int axis = 0; axis < 3; axis++)
-        invocations *= (double)command->groups[axis] * pipeline->local_size[axis];
-    double reach = invocations * MOST_BYTES_PER_INVOCATION;
-    return invocations * pipeline->operations + command->loop_cost +
-           BYTE_COST * ((double)bytes < reach ? (double)bytes : reach);
-}
-
 static uint64_t group_count(const kc_command *command) {
     return (uint64_t)command->groups[0] * command->groups[1];
 }
 
 uint32_t kc_count_parts(const kc_budget *budget, const kc_command *command, double cost) {
-    if (cost <= (double)budget->limit || !command->divisible || !budget->splits)
+    if (cost <= budget->limit || !command->divisible || !budget->splits)
         return 1;
     uint64_t groups = group_count(command), fewest = kc_ceil_divide(groups, WIDEST_PART);
-    double wanted = cost / (double)budget->limit + 1;
+    double wanted = cost / budget->limit + 1;
     uint64_t parts = kc_min(wanted < MOST_PARTS ? (uint64_t)wanted : MOST_PARTS, groups);
     return parts && fewest <= MOST_PARTS ? (uint32_t)kc_max(parts, fewest) : 1;
 }

@@ -115,7 +115,7 @@ static bool open_buffer(kc_recording *recording) {
 // Starts another command buffer if this one cannot afford `cost`. Barriers reach across the cut.
 static bool spend(kc_recording *recording, double cost, buffer_state *state) {
     kc_device *device = recording->device;
-    if (state->cost == 0 || state->cost + cost <= (double)device->budget.limit) {
+    if (state->cost == 0 || state->cost + cost <= device->budget.limit) {
         state->cost += cost;
         return true;
     }
@@ -139,7 +139,7 @@ static bool same_bindings(const bound_state *bound, const kc_command *command) {
            memcmp(bound->samplers, command->samplers, layout->sampler_count) == 0;
 }
 
-static bool bind(kc_recording *recording, const kc_command *command, bound_state *bound) {
+static inline bool bind(kc_recording *recording, const kc_command *command, bound_state *bound) {
     const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_layout *layout = command->pipeline->layout;
     bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
@@ -288,8 +288,10 @@ static bool begin(kc_recording *recording) {
 static bool encode_command(kc_recording *recording, const kc_command *command,
                            buffer_state *state) {
     const kc_budget *budget = &recording->device->budget;
-    if (budget->limit) {
-        double cost = kc_command_cost(command);
+    double cost = budget->limit > 0 ? kc_command_cost(command) : 0;
+    if (state->cost + cost <= budget->limit) {
+        state->cost += cost;
+    } else {
         uint32_t parts = kc_count_parts(budget, command, cost);
         if (parts > 1)
             return encode_parts(recording, command, parts, cost, state);
