@@ -76,6 +76,7 @@ uchar = DataTypes.uchar
 
 if TYPE_CHECKING:
     from ._exchange import from_dlpack
+    from ._jit.kernel import JitKernel, jit
     from ._notebook.magic import load_ipython_extension as load_ipython_extension
     from ._notebook.profile import Record, Total
     from ._shader.reflection import Binding, PushConstant, Reflection, SpecConstant
@@ -88,6 +89,7 @@ else:
             ("Binding", "PushConstant", "Reflection", "SpecConstant"), "._shader.reflection"
         ),
         **dict.fromkeys(("Record", "Total"), "._notebook.profile"),
+        **dict.fromkeys(("JitKernel", "jit"), "._jit.kernel"),
         "conv2d": ".numpy._convolution",
         "elementwise": ".numpy._custom",
         "from_dlpack": "._exchange",
@@ -98,8 +100,8 @@ else:
     def __getattr__(name: str) -> Any:
         from importlib import import_module
 
-        if name == "special":
-            return import_module(".special", __name__)
+        if name in ("lang", "special"):
+            return import_module(f".{name}", __name__)
         if name not in _LAZY_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(_LAZY_MODULES[name], __name__), name)
@@ -121,6 +123,7 @@ __all__ = [
     "Error",
     "Event",
     "Image",
+    "JitKernel",
     "Kernel",
     "LayoutError",
     "Manager",
@@ -167,6 +170,7 @@ __all__ = [
     "from_dlpack",
     "fuse",
     "host",
+    "jit",
     "list_devices",
     "reflect",
     "set_default_manager",

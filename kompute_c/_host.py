@@ -11,10 +11,16 @@ import numpy as np
 from ._errors import ArgumentTypeError, ArgumentValueError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
     from numpy.typing import DTypeLike, NDArray
 
 # kc_message_kind, in csrc/core/base/messages.h.
 _NOTICE, _WARNING, _ERROR, _PRINTF = range(4)
+
+# print() in a Python kernel sends this word, the name of one of the `printers`, and 32-bit numbers.
+PRINT_MARK = "kc_print"
+printers: dict[str, Callable[[Sequence[int]], str]] = {}
 
 
 def log(kind: int, text: str) -> None:
@@ -32,7 +38,11 @@ def _printed_text(message: str) -> str:
     import re
 
     preamble = r"\A.*?(?:DebugPrintf:\n|MessageID = \w+ \| (?:vk\w+\(\): +)?)"
-    return re.sub(preamble, "", message, count=1, flags=re.DOTALL).removesuffix("\n")
+    text = re.sub(preamble, "", message, count=1, flags=re.DOTALL).removesuffix("\n")
+    sent = re.fullmatch(rf"{PRINT_MARK} (\w+)([ \d]*)", text)
+    if sent and sent[1] in printers:
+        return printers[sent[1]]([int(word) for word in sent[2].split()])
+    return text
 
 
 def device_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

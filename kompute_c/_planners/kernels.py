@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from .. import _core
@@ -11,7 +13,7 @@ from .._codegen.dtypes import FLOAT64, check_features
 from .._codegen.parameters import Block
 from .._codegen.program import Function
 from .._codegen.snippets import snippets_text
-from .._errors import Error
+from .._errors import Error, ShaderError
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
 from .device import NVIDIA, is_cpu, vendor_of
@@ -26,6 +28,7 @@ _KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
 spirv_execution_mode(capabilities = [4466], 4461, {bits});"""
 # The shaders that can hold a snippet are made of these.
 _SNIPPET_HOSTS = ("access", "map", "math", "reduce")
+_INCLUDE, _ONCE = re.compile(r'^#include "(.+?)".*', re.MULTILINE), "#pragma once\n"
 
 
 class Kernel(NamedTuple):
@@ -62,21 +65,8 @@ def build(
     Profiles show `label`. Without a `block`, the shader declares its own parameters. A
     `subgroup_size` above 1 asks for full subgroups of that size.
     """
-    properties = manager._properties
-    for feature in NEEDED_FEATURES:
-        if feature not in properties["features"]:
-            raise Error(f"the kernel library needs the device feature {feature}")
-    check_features(block.dtypes if block else (), properties["features"])
+    generated, spills = _generated(manager, block, defines, parts)
     functions = [part for part in parts if isinstance(part, Function)]
-    spills = block is not None and block.size > properties["max_push_constants"]
-    lines = [
-        '#include "access/pointers.glsl"',
-        *preamble(manager, functions),
-        *[f"#define {name} {value}" for name, value in defines.items()],
-        block.text(spills) if block else "",
-        *[part.source if isinstance(part, Function) else part for part in parts],
-    ]
-    generated = "\n".join(lines) + "\n"
     snippets = [snippet for function in functions for snippet in function.snippets]
     ending = snippets_text(snippets, (generated, _host_text())) if snippets else ""
     shader = load(
@@ -84,8 +74,52 @@ def build(
         include_dirs=(LIBRARY_DIR,),
         virtual_files={"generated": generated, "snippets": ending},
     )
+    if snippets and any(binding.used for binding in shader.reflection.bindings):
+        raise ShaderError("a snippet cannot have bindings of its own")
     name = label.encode(errors="replace")
     return _core.library_kernel(manager, shader, name, subgroup_size * (subgroup_size > 1), spills)
+
+
+def _generated(
+    manager: Manager, block: Block | None, defines: Mapping[str, Any], parts: Sequence[Function | str]
+) -> tuple[str, bool]:
+    """With whether the parameters spill."""
+    properties = manager._properties
+    for feature in NEEDED_FEATURES:
+        if feature not in properties["features"]:
+            raise Error(f"the kernel library needs the device feature {feature}")
+    check_features(block.dtypes if block else (), properties["features"])
+    spills = block is not None and block.size > properties["max_push_constants"]
+    lines = [
+        '#include "access/pointers.glsl"',
+        *preamble(manager, [part for part in parts if isinstance(part, Function)]),
+        *[f"#define {name} {value}" for name, value in defines.items()],
+        block.text(spills) if block else "",
+        *[part.source if isinstance(part, Function) else part for part in parts],
+    ]
+    return "\n".join(lines) + "\n", spills
+
+
+def source_text(
+    manager: Manager,
+    file: str,
+    block: Block | None,
+    defines: Mapping[str, Any],
+    parts: Sequence[Function | str] = (),
+) -> str:
+    """What `build` compiles, with each include in its place, for a person to read or to reuse."""
+    generated, seen = _generated(manager, block, defines, parts)[0], set()
+
+    def text_of(name: str, folder: Path) -> str:
+        path = folder / name if (folder / name).exists() else LIBRARY_DIR / name
+        text = generated if name == "generated" else path.read_text("utf-8")
+        if path in seen:
+            return ""
+        if _ONCE in text:
+            seen.add(path)
+        return _INCLUDE.sub(lambda found: text_of(found[1], path.parent), text.replace(_ONCE, ""))
+
+    return text_of(file, LIBRARY_DIR)
 
 
 @per_manager

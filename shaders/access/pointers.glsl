@@ -12,6 +12,8 @@
 #define WRITER(Name, Type, bytes) \
     layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer Name { Type at[]; }
 
+#define ADDRESS(pointer, offset) ((pointer) + uint64_t(int64_t(offset)))
+
 // Drivers may compute at[i] in 32 bits, so long distances are added to the address itself.
 #define ADVANCE(Name, pointer, bytes) Name(uint64_t(pointer) + uint64_t(bytes))
 

@@ -9,8 +9,6 @@
 // How far each track has moved. For an operand, that is in bytes.
 struct kc_Place { INDEX offsets[TRACKS]; };
 
-#define ADDRESS(pointer, offset) ((pointer) + uint64_t(int64_t(offset)))
-
 kc_Place kc_moved(kc_Place place, int axis, INDEX steps) {
     [[unroll]] for (int track = 0; track < TRACKS; track++)
         place.offsets[track] += steps * STRIDE(axis, track);

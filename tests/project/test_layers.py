@@ -12,13 +12,13 @@ ROOT = Path(__file__).parents[2]
 
 # A file is in the row of the longest prefix that it has.
 PACKAGE_ROWS = [
-    ["_core", "_enums", "_errors", "_futures", "_host", "_publish", "_settings"],
+    ["_core", "_enums", "_errors", "_futures", "_host", "_publish", "_settings", "lang"],
     ["_shader/"],
     ["_array", "_exchange", "_kernel", "_manager", "_multiprocessing"],
     ["_codegen/"],
     ["_planners/"],
-    ["_jit/"],
     ["numpy/"],
+    ["_jit/"],
     ["_check/", "_notebook/", "_profile", "dask", "special"],
     ["__init__"],
     ["__main__", "_pytest_plugin/"],

@@ -18,7 +18,7 @@ import kompute_c as kc
 SNAPSHOT = Path(__file__).parents[1] / "public_api.txt"
 SLOT_TYPES = (types.MethodDescriptorType, types.WrapperDescriptorType)
 LITERAL_TYPES = (types.NoneType, bool, int, float, str, bytes, tuple)
-PRIVATE_BASES = ("KernelBase", "ManagerBase")
+PRIVATE_BASES = ("JitBase", "KernelBase", "ManagerBase")
 MODULES = [
     "kompute_c",
     "kompute_c.numpy",
@@ -27,6 +27,7 @@ MODULES = [
     "kompute_c.numpy.linalg",
     "kompute_c.numpy.random",
     "kompute_c.numpy.lib.stride_tricks",
+    "kompute_c.lang",
     "kompute_c.special",
     "kompute_c.dask",
 ]
@@ -90,7 +91,7 @@ def describe_class(path, kind):
         special = name.endswith("__") and (
             in_stub or (inspect.isfunction(member) and is_ours(member))
         )
-        if not name.startswith("_") or (special and name not in ("__new__", "__buffer__")):
+        if not name.startswith("_") or (special and name not in ("__new__", "__buffer__", "__replace__")):
             lines.append(f"{path}.{name}{signature(member)}")
     return lines
 

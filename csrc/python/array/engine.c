@@ -1,6 +1,7 @@
 #include "python/array/engine.h"
 
 #include "python/array/assign.h"
+#include "python/array/jit.h"
 #include "python/array/launch.h"
 #include "python/array/matmul.h"
 #include "python/array/output.h"
@@ -56,6 +57,7 @@ bool engine_add_to(PyObject *module) {
         {&state.Ufunc, &ufunc_spec},
         {&state.Reduction, &reduction_spec},
         {&state.Symbolic, &symbolic_spec},
+        {&state.JitBase, &jit_spec},
     };
     for (size_t i = 0; i < KC_COUNT(types); i++) {
         if (!*types[i].type)

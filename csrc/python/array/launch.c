@@ -1,8 +1,10 @@
 #include "python/array/launch.h"
 
 #include "array/pending.h"
+#include "python/kompute/sampler.h"
 #include "python/runtime/capture.h"
-#include "python/runtime/shader.h"
+#include "python/runtime/dispatch.h"
+#include "python/runtime/image_bindings.h"
 #include "python/runtime/spill.h"
 
 // Every device allows this many groups along each axis.
@@ -11,6 +13,7 @@
 typedef struct {
     kc_device *device;
     kc_pipeline *pipeline;
+    Shader *shader; // only if it has bindings
     bool spills; // its push constants are only the address of its parameters
     char label[KC_LABEL_BYTES];
 } LibraryKernel;
@@ -20,6 +23,7 @@ static const char CAPSULE_NAME[] = "kompute_c.kernel";
 static void kernel_free(LibraryKernel *kernel) {
     kc_pipeline_release(kernel->pipeline);
     kc_device_release(kernel->device);
+    DROP(kernel->shader);
     PyMem_Free(kernel);
 }
 
@@ -48,9 +52,8 @@ PyObject *library_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
     if (kernel->pipeline) {
         kernel->device = kc_device_retain(manager->device);
         if (kernel->pipeline->layout->binding_count)
-            raise_kind(state.errors[KC_ERROR_SHADER], "a snippet cannot have bindings of its own");
-        else
-            capsule = PyCapsule_New(kernel, CAPSULE_NAME, capsule_free);
+            kernel->shader = (Shader *)NEW_REF(shader);
+        capsule = PyCapsule_New(kernel, CAPSULE_NAME, capsule_free);
     }
     if (!capsule)
         kernel_free(kernel);
@@ -60,6 +63,17 @@ PyObject *library_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
 // Values begin on a multiple of 8, as in kompute_c/_codegen/parameters.py.
 static size_t walk_bytes(const Launch *call) {
     return call->walk ? kc_align((size_t)kc_walk_words(call->walk) * (call->wide ? 8 : 4), 8) : 0;
+}
+
+static bool bind_images(Manager *manager, const LibraryKernel *kernel, PyObject *const *images,
+                        kc_access *accesses, kc_command *command) {
+    const Shader *shader = kernel->shader;
+    for (uint32_t i = 0; i < shader->core->binding_count; i++)
+        if (shader->core->bindings[i].used &&
+            !bind_object(manager, shader, kernel->pipeline, i, without_sampler(images[i]),
+                         &accesses[command->access_count++]))
+            return false;
+    return choose_samplers(shader, images, command);
 }
 
 // Returns the number of accesses.
@@ -103,7 +117,7 @@ bool launch(Manager *manager, const Launch *call) {
                                 (long long)call->groups));
     size_t size = (size_t)call->pointer_count * 8 + walk_bytes(call) + call->value_bytes;
     char push[KC_MAX_PUSH_BYTES + 8], *block = push;
-    kc_access accesses[KC_MAX_OPERANDS + 1], spilled = {0};
+    kc_access accesses[KC_MAX_ACCESSES], spilled = {0};
     Guard *guard = call->guard;
     if (kernel->spills &&
         !(block =
@@ -116,21 +130,22 @@ bool launch(Manager *manager, const Launch *call) {
         double loop_cost = call->loop_cost + (double)call->elements * kernel->pipeline->operations;
         kc_command command = {.kind = KC_DISPATCH,
                               .accesses = accesses,
-                              .access_count = write_parameters(call, block, accesses),
                               .payload = push,
                               .payload_size = kernel->pipeline->layout->push_bytes,
                               .pipeline = kernel->pipeline,
                               .defers_submit = call->defers_submit,
-                              .divisible = !call->whole,
+                              .divisible = !call->whole && !kernel->shader,
                               .loop_cost = (float)loop_cost};
+        launched = !kernel->shader || bind_images(manager, kernel, call->images, accesses, &command);
+        command.access_count += write_parameters(call, block, accesses + command.access_count);
         if (kernel->spills) {
             memcpy(push, &(uint64_t){spilled.memory->address + spilled.offset}, sizeof(uint64_t));
             accesses[command.access_count++] = spilled;
         }
         choose_grid(call->groups, command.groups);
         memcpy(command.label, kernel->label, sizeof command.label);
-        launched =
-            guard ? add_command(manager, guard->capture, &command) : run_command(manager, &command);
+        launched = launched && (guard ? add_command(manager, guard->capture, &command)
+                                      : run_command(manager, &command));
     }
     kc_memory_release(spilled.memory);
     return launched;

@@ -1,5 +1,5 @@
-// The one way in which the library dispatches. Its kernels bind nothing: their parameters are
-// addresses, then a walk if they have one, then values.
+// The one way in which the library dispatches. Its kernels bind nothing but images: their
+// parameters are addresses, then a walk if they have one, then values.
 #pragma once
 
 #include "array/walk.h"
@@ -33,6 +33,7 @@ typedef struct {
     double loop_cost;
     int pointer_count;
     const Pointer *pointers;
+    PyObject *const *images; // an Image or a SampledImage for each of the shader's bindings
     const kc_walk *walk; // or NULL
     bool wide;           // whether its words have 64 bits
     const void *values;

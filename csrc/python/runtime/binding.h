@@ -40,7 +40,7 @@ typedef enum {
 typedef struct {
     PyTypeObject *ManagerBase, *Memory, *Tensor, *Image, *Algorithm, *Sequence, *Event, *Mapping,
         *TensorRegion, *OpBase, *ops[OP_KIND_COUNT], *Array, *KernelBase, *Shader;
-    PyTypeObject *Ufunc, *Reduction, *Symbolic;
+    PyTypeObject *Ufunc, *Reduction, *Symbolic, *JitBase;
     PyObject *known_shaders; // a dict, which the package fills
     PyObject *errors[KC_ERROR_OUT_OF_MEMORY + 1], *ArgumentTypeError;
     PyObject *over, *groups, *push; // interned

@@ -1,0 +1,1 @@
+"""Kernels in Python: from a function's syntax tree to GLSL."""

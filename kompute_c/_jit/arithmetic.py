@@ -1,0 +1,283 @@
+"""Applies the library's rules and casts to terms, and writes their graphs as GLSL expressions."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._codegen import values
+from .._codegen.dtypes import BOOL, FLOAT32, INT32, UINT64, DType
+from .._codegen.operations import Comparison, Operation, Rule
+from .._codegen.promotion import numeric
+from .._codegen.values import Conversion, Number, Scalar, Value, in_order
+from .body import Body, is_atom
+from .intervals import bounds_of, comparison_facts, fits, hull, limits, result_bounds, within
+from .literals import converted, literal
+from .promotion import PYTHON_TYPES, common_type, type_of
+from .terms import Argument, Computed, Constant, Mistake, Numeric, Term, Type, describe
+from .terms import expanded, map_numbers, numbers_in, structure
+
+# A longer expression gets a line of its own.
+_LONG_CODE = 80
+_SLOT = re.compile(r"\{(\d+)\}")
+# With fastmath, these float32 functions are the device's own.
+_NATIVE = {
+    "kc_divide({0}, {1})": "{0} / {1}",
+    "kc_negative({0})": "-{0}",
+    "kc_absolute({0})": "abs({0})",
+    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in "sqrt exp exp2 log log2 sin cos".split()},
+}
+# For operands that are known to be positive, where GLSL agrees with Python.
+_OF_POSITIVES = {
+    "floor_divide": Operation("floor_divide", numeric, iu="{0} / {1}"),
+    "remainder": Operation("remainder", numeric, iu="{0} % {1}"),
+}
+
+
+class _Template(NamedTuple):
+    text: str  # in which slot 2k is operand k, and slot 2k + 1 the same without parentheses
+    uses: tuple[int, ...]
+
+
+@functools.cache
+def _parsed(template: str) -> _Template:
+    def slot(match: re.Match[str]) -> str:
+        before, after = template[: match.start()], template[match.end() :]
+        is_alone = before.endswith(("(", ", ")) and after.startswith((")", ","))
+        return f"{{{2 * int(match[1]) + is_alone}}}"
+
+    outline = template
+    while (shorter := re.sub(r"\([^()]*\)", "_", outline)) != outline:
+        outline = shorter
+    is_primary = re.fullmatch(r"[\w.{}]+", outline) and not template.startswith("(")
+    text = _SLOT.sub(slot, template)
+    return _Template(text if is_primary else f"({text})", tuple(map(int, _SLOT.findall(template))))
+
+
+def _bare(code: str) -> str:
+    return code[1:-1] if code[0] == "(" and code[-1] == ")" else code
+
+
+def _write(body: Body, results: Sequence[Value], operands: Sequence[Numeric]) -> list[str]:
+    """The leaves of `results` stand for `operands`."""
+    order, is_fast = in_order(results), body.module.options.fastmath
+    uses = dict.fromkeys(order, 0)
+    templates: dict[Value, str] = {}
+    for value in order:
+        if value.discards:
+            raise Mistake("this would drop an imaginary part: take .real or abs() first")
+        template = value.template
+        if is_fast and value.dtype == FLOAT32 and template in _NATIVE:
+            template = _NATIVE[template]
+        else:
+            body.includes.update(value.includes)
+        templates[value], slots = _parsed(template)
+        is_real = value.dtype.kind in "fc"
+        for slot in slots:
+            earlier = value.inputs[slot]
+            # Only a floating-point variable makes the arithmetic that leads to it precise.
+            uses[earlier] += 1 if is_real or earlier.dtype.kind not in "fc" else 2
+    for result in results:
+        uses[result] += 1
+    codes: dict[Value, str] = {}
+    for value in order:
+        body.need(value.dtype)
+        if value.number:
+            code = _number(body, value.number, operands[value.number.operand])
+        elif value.operand is not None:
+            code = operands[value.operand].code  # type: ignore[union-attr]
+        else:
+            forms = [form for one in value.inputs for form in (codes[one], _bare(codes[one]))]
+            code = templates[value].format(*forms)
+        is_fixed = value.number and isinstance(operands[value.number.operand], Constant)
+        if (uses[value] > 1 or len(code) > _LONG_CODE) and not is_atom(code) and not is_fixed:
+            code = body.temporary(value.dtype, _bare(code))
+        codes[value] = code
+    return [codes[result] for result in results]
+
+
+def _number(body: Body, number: Number, term: Numeric) -> str:
+    """A weak operand in the dtype that a rule has chosen for it."""
+    _, dtype, conversion = number
+    if isinstance(term, Argument):
+        return body.module.number(Number(term.position, dtype, conversion))
+    if isinstance(term, Constant):
+        value = _converted(body, term.value, dtype, conversion)
+        return literal(value, number.carrier, not body.module.options.fastmath)
+    if conversion in (Conversion.CLAMP_BELOW, Conversion.CLAMP_ABOVE) and term.dtype.kind == "i":
+        side = int(conversion == Conversion.CLAMP_ABOVE)
+        if fits((end := limits(dtype)[side],) * 2, term.dtype) and end != limits(term.dtype)[side]:
+            code = f"{('max', 'min')[side]}({term.bare}, {literal(end, term.dtype)})"
+            term = Computed(code, term.dtype)
+    return cast(body, cast(body, term, dtype), number.carrier).code
+
+
+def _converted(body: Body, value: Any, dtype: DType, conversion: Conversion) -> Any:
+    try:
+        return converted(value, dtype, conversion)
+    except (OverflowError, ValueError) as error:
+        if not body.doubt:
+            body.doubt = Mistake(str(error))
+            body.doubt.places = body.places()
+        return 0
+
+
+def cast(body: Body, number: Numeric, dtype: DType, weak: bool = False) -> Computed:
+    """numpy's unsafe cast, in which a Python integer must fit."""
+    if isinstance(number, Computed):
+        if number.dtype == dtype:
+            code, facts = number.code, number.facts
+        else:
+            graph = values.cast(Value(number.dtype, operand=0), dtype)
+            code, facts = _write(body, [graph], [number])[0], None
+        return Computed(code, dtype, weak, number.varying, within(bounds_of(number), dtype), facts)
+    if type_of(body.module, number).dtype.kind == "c" and dtype.kind not in "bc":
+        raise Mistake("this would drop an imaginary part: take .real or abs() first")
+    if isinstance(number, Argument):
+        graph = values.cast(Scalar(0, number.kind), dtype)
+        return Computed(_write(body, [graph], [number])[0], dtype, weak)
+    body.need(dtype)
+    if isinstance(number.value, np.generic):
+        with np.errstate(all="ignore"):
+            value = number.value.astype(dtype)
+    else:
+        value = _converted(body, number.value, dtype, Conversion.CHECKED)
+    code = literal(value, dtype, not body.module.options.fastmath)
+    return Computed(code, dtype, weak, False, (int(value),) * 2 if dtype.kind in "iu" else None)
+
+
+def computed(body: Body, number: Numeric) -> Computed:
+    """In its own type."""
+    if isinstance(number, Computed):
+        return number
+    return cast(body, number, *common_type(body.module, [number]))
+
+
+def zero(body: Body, dtype: DType) -> str:
+    return cast(body, Constant(False), dtype).code
+
+
+def varies(terms: Sequence[Term | None]) -> bool:
+    return any(isinstance(term, Computed) and term.varying for term in terms)
+
+
+def _strong(body: Body, number: Numeric, dtype: DType) -> Computed:
+    value = cast(body, number, dtype)
+    # glslang would fold arithmetic on literals in double precision.
+    return body.copied(value) if isinstance(number, Constant) and dtype.kind in "fc" else value
+
+
+def _by_value(body: Body, operands: Sequence[Numeric], working: DType) -> list[Numeric]:
+    """Integers for a comparison, in which none may wrap."""
+    result: list[Numeric] = []
+    for one in operands:
+        own = type_of(body.module, one).dtype
+        if (bounds := bounds_of(one)) and fits(bounds, working):
+            one = cast(body, one, working)
+        elif isinstance(one, Computed) or (isinstance(one, Argument) and working != UINT64):
+            one = cast(body, one, own)
+        result.append(one)
+    return result
+
+
+def _express(
+    body: Body, rule: Rule, operands: Sequence[Numeric], dtype: DType | None
+) -> Sequence[Value]:
+    terms: list[Value | Scalar] = []
+    for number, one in enumerate(operands):
+        own, weak = type_of(body.module, one)
+        if isinstance(one, Computed) and not weak:
+            terms.append(Value(own, operand=number))
+        else:
+            terms.append(Scalar(number, PYTHON_TYPES[own.kind] if weak else own))
+    try:
+        return rule.express(terms) if dtype is None else rule.express_as(terms, dtype, "same_kind")
+    except TypeError as error:
+        raise Mistake(str(error)) from None
+
+
+def apply(
+    body: Body, rule: Rule, given: Sequence[Numeric], dtype: DType | None = None
+) -> list[Computed]:
+    """The outputs of a ufunc. They are weak if all of its operands are."""
+    module, operands = body.module, list(given)
+    working, weak = common_type(module, operands)
+    weak, lead = weak and dtype is None, 0
+    is_integer_order = isinstance(rule, Comparison) and working.kind in "iu"
+    if is_integer_order:
+        operands = _by_value(body, operands, working)
+    elif weak or all(isinstance(one, Constant) for one in operands):
+        # One takes the type that all are to have, and the others adopt it by numpy's rules.
+        types = [type_of(module, one) for one in operands]
+        fit = [i for i, one in enumerate(types) if one.weak == weak]
+        fit = [i for i in fit if not weak or types[i].dtype.kind == working.kind] or [0]
+        lead = next((i for i in fit if not isinstance(operands[i], Constant)), fit[0])
+        own = working if types[lead].weak else types[lead].dtype
+        operands[lead] = _strong(body, operands[lead], own)
+    if rule.name in _OF_POSITIVES and working.kind in "iu" and dtype is None:
+        a, b = (within(bounds_of(one), working) for one in given)
+        rule = _OF_POSITIVES[rule.name] if a and b and a[0] >= 0 and b[0] > 0 else rule
+    results = _express(body, rule, operands, dtype)
+    if weak and working.kind in "bi" and results[0].dtype.kind == "f":
+        operands = [_strong(body, given[0], module.real), *given[1:]]
+        results = _express(body, rule, operands, dtype)
+    codes, varying = _write(body, results, operands), varies(given)
+    facts = comparison_facts(rule.name, *given) if is_integer_order else None
+    outputs = []
+    for code, result in zip(codes, results, strict=True):
+        bounds = result_bounds(rule.name, given, result.dtype)
+        output = Computed(code, result.dtype, weak, varying, bounds, facts)
+        is_narrow = result.dtype.kind in "iu" and result.dtype.itemsize < INT32.itemsize
+        outputs.append(cast(body, output, module.integer, True) if weak and is_narrow else output)
+    return outputs
+
+
+def truth(body: Body, number: Numeric) -> Computed | Constant:
+    if isinstance(number, Constant):
+        return Constant(bool(number.value))
+    return cast(body, number, BOOL, True)
+
+
+def choose(
+    body: Body,
+    condition: Computed,
+    chosen: Term,
+    otherwise: Term,
+    before: tuple[list[str], list[str]] | None = None,
+) -> Term:
+    """`chosen if condition else otherwise`. Each needs its own lines of `before` to run first."""
+    chosen, otherwise = expanded(chosen), expanded(otherwise)
+    if structure(chosen) != structure(otherwise):
+        raise Mistake(
+            f"a condition that only the device knows cannot choose between {describe(chosen)} and "
+            f"{'another' if describe(chosen) == describe(otherwise) else describe(otherwise)}"
+        )
+    firsts, seconds = numbers_in(chosen), numbers_in(otherwise)
+    branches = before or ([], [])
+    pairs: dict[Any, list[Computed]] = {}
+    for path, first in firsts.items():
+        kind: Type = common_type(body.module, [first, seconds[path]])
+        pairs[path] = []
+        for number, lines in zip((first, seconds[path]), branches, strict=True):
+            with body.aside() as casting:
+                pairs[path].append(cast(body, number, *kind))
+            lines += casting
+    is_plain = len(pairs) == 1 and not any(branches)
+    results = {}
+    for path, (a, b) in pairs.items():
+        if is_plain:
+            code = f"({condition.code} ? {a.code} : {b.code})"
+        else:
+            code = body.fresh_name()
+            body.emit(f"{body.declarator(a.dtype, code)};")
+            for number, lines in zip((a, b), branches, strict=True):
+                lines.append(f"{code} = {number.bare};")
+        bounds = hull(a.bounds, b.bounds)
+        results[path] = Computed(code, a.dtype, a.weak, varies([condition, a, b]), bounds)
+    if not is_plain:
+        body.block(f"if ({condition.bare})", *branches)
+    return map_numbers(chosen, lambda _, path: results[path])

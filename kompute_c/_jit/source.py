@@ -1,0 +1,210 @@
+"""A function's text, its syntax tree, and the names that it takes from around it."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import inspect
+import linecache
+import sys
+import tokenize
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from inspect import Parameter, Signature
+from types import CodeType, FunctionType
+from typing import Any
+
+from .._errors import CompileError
+from .terms import Mistake
+
+# Their functions are not in the language, even where they are written in Python.
+_LIBRARIES = sys.stdlib_module_names | {"kompute_c", "numpy", "scipy"}
+
+
+def is_translatable(function: object) -> bool:
+    """Whether a call of it is compiled from its source."""
+    if not isinstance(function, FunctionType):
+        return False
+    package = (function.__module__ or "").partition(".")[0]
+    # A user's file may have the name of a standard module that this process never imports.
+    filename = function.__code__.co_filename
+    is_users = package in sys.stdlib_module_names and not filename.startswith((sys.base_prefix, "<"))
+    return is_users or package not in _LIBRARIES
+
+
+def nodes_in(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """All that would run, which annotations would not."""
+    pending = list(statements)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, ast.AnnAssign):
+            pending += [node.target, node.value] if node.value else []
+        elif not isinstance(node, ast.Name | ast.Constant):
+            pending += ast.iter_child_nodes(node)
+
+
+def assignments_in(statements: Iterable[ast.AST]) -> Counter[str]:
+    """How many places assign each name. The name "return" counts the returns."""
+    return Counter(
+        node.id if isinstance(node, ast.Name) else "return"
+        for node in nodes_in(statements)
+        if isinstance(node, ast.Return)
+        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    )
+
+
+class Source:
+    """`text` is a def or a lambda, which starts on `line`. It is empty if it cannot be had."""
+
+    def __init__(
+        self,
+        name: str,
+        filename: str,
+        line: int,
+        text: str,
+        scope: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+    ) -> None:
+        self.name, self.filename, self.line, self.text = name, filename, line, text
+        self.scope, self.defaults = scope, defaults
+
+    @classmethod
+    def of(cls, function: FunctionType) -> Source:
+        code = function.__code__
+        linecache.checkcache(code.co_filename)
+        lines = linecache.getlines(code.co_filename, function.__globals__)
+        text = ""
+        # The file may have changed since it ran, and hold anything there now.
+        with contextlib.suppress(SyntaxError, tokenize.TokenError, IndexError):
+            if code.co_name == "<lambda>":
+                text = _lambda_text(code, "".join(lines))
+            elif lines:
+                text = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+        positional = code.co_varnames[: code.co_argcount]
+        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        defaults |= function.__kwdefaults__ or {}
+        scope = _Scope(function)
+        return cls(code.co_name, code.co_filename, code.co_firstlineno, text, scope, defaults)
+
+    @cached_property
+    def tree(self) -> ast.FunctionDef:
+        """Line 2 of the tree is the text's first."""
+        node: ast.stmt | None = None
+        with contextlib.suppress(SyntaxError, IndexError):
+            if self.name == "<lambda>":
+                node = ast.parse(f"(\n{self.text})").body[0]
+            elif self.text[0].isspace():
+                node = ast.parse(f"if True:\n{self.text}").body[0].body[0]  # type: ignore[attr-defined]
+            else:
+                node = ast.parse(f"\n{self.text}").body[0]
+        if isinstance(node, ast.Expr) and isinstance(found := node.value, ast.Lambda):
+            body: list[ast.stmt] = [ast.copy_location(ast.Return(found.body), found.body)]
+            fields: dict[str, Any] = {"name": self.name, "args": found.args, "body": body}
+            node = ast.copy_location(ast.FunctionDef(**fields), found)
+        if isinstance(node, ast.AsyncFunctionDef):
+            raise self.place(Mistake("async functions are not supported in a kernel"), node.lineno)
+        if not isinstance(node, ast.FunctionDef) or node.name != self.name:
+            cause = "its file has changed" if self.text else "there is no source to read"
+            raise Mistake(
+                f"{self.name} cannot be compiled, because {cause} at {self.filename}:{self.line}; "
+                "define it in a file or a notebook cell, and not by exec or at a plain prompt"
+            )
+        if node.args.vararg or node.args.kwarg:
+            raise self.place(Mistake("*args and **kwargs are not supported in a kernel"), node.lineno)
+        return node
+
+    @cached_property
+    def signature(self) -> Signature:
+        args = self.tree.args
+        kinds = [
+            (args.posonlyargs, Parameter.POSITIONAL_ONLY),
+            (args.args, Parameter.POSITIONAL_OR_KEYWORD),
+            (args.kwonlyargs, Parameter.KEYWORD_ONLY),
+        ]
+        return Signature(
+            [
+                Parameter(one.arg, kind, default=self.defaults.get(one.arg, Parameter.empty))
+                for group, kind in kinds
+                for one in group
+            ]
+        )
+
+    @cached_property
+    def assignments(self) -> Counter[str]:
+        return assignments_in(self.tree.body) + Counter(list(self.signature.parameters))
+
+    def outer_names(self) -> dict[str, Any]:
+        """The globals and closure variables that it reads, with their values now."""
+        names = [node.id for node in nodes_in(self.tree.body) if isinstance(node, ast.Name)]
+        outer = [name for name in names if name not in self.assignments]
+        return {name: self.scope[name] for name in outer if name in self.scope}
+
+    def resolve(self, name: str) -> Any:
+        for names in (self.scope, vars(builtins)):
+            if name in names:
+                return names[name]
+        raise Mistake(f"name {name!r} is not defined")
+
+    def locate(self, line: int) -> tuple[str, str]:
+        """`file:line` and the source, for a line of the tree."""
+        return f"{self.filename}:{self.line + line - 2}", self.text.split("\n")[line - 2].strip()
+
+    def place(self, mistake: Mistake, line: int) -> Mistake:
+        """Adds a line of this function, unless the mistake has one already."""
+        if not mistake.is_placed:
+            mistake.places.append(self.locate(line))
+            mistake.is_placed = True
+        return mistake
+
+
+def explain(mistake: Mistake) -> CompileError:
+    if not mistake.places:
+        return CompileError(str(mistake))
+    return CompileError(report(str(mistake), mistake.places))
+
+
+def report(message: str, places: list[tuple[str, str]]) -> str:
+    (where, text), *calls = places
+    lines = [f"{where}: {message}\n    {text}"]
+    return "\n".join(lines + [f"called from {where}\n    {text}" for where, text in calls])
+
+
+class _Scope(Mapping[str, Any]):
+    """A live function's closure and globals. A cell may be filled after the function is made."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._globals = function.__globals__
+        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._cells:
+            return self._globals[name]
+        try:
+            return self._cells[name].cell_contents
+        except ValueError:
+            raise KeyError(name) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._globals | self._cells)
+
+    def __len__(self) -> int:
+        return len(self._globals | self._cells)
+
+
+def _lambda_text(code: CodeType, file: str) -> str:
+    """Of the lambdas on its line, the innermost whose body holds all of the code."""
+    spans = [span for span in code.co_positions() if span[0] and span[3]]
+
+    def holds(body: ast.expr) -> bool:
+        start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+        return all(start <= (a, c) and (b, d) <= end for a, b, c, d in spans)  # type: ignore[operator]
+
+    found = [
+        node
+        for node in ast.walk(ast.parse(file))
+        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno and holds(node.body)
+    ]
+    return ast.get_source_segment(file, found[-1]) or ""
