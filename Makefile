@@ -24,6 +24,7 @@ bench: .venv/bench.installed
 	$(BIN)/python tests/bench/runtime.py
 	$(BIN)/python tests/bench/calls.py
 	$(BIN)/python tests/bench/uniforms.py
+	$(BIN)/python tests/bench/python_kernels.py $(ARGS)
 	$(BIN)/python tests/bench/kernels.py $(ARGS)
 	$(BIN)/python tests/bench/programs.py $(ARGS)
 

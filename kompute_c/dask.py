@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 
 from ._core import Array, list_devices
 from ._errors import NoDeviceError
+from ._jit.kernel import JitKernel
 from ._kernel import Kernel
-from ._manager import Manager, set_default_manager
+from ._manager import Manager, default_manager, set_default_manager
 
 try:
     import dask.array as da
@@ -114,14 +115,14 @@ class Chunk(NamedTuple):
 class KernelParcel:
     """Carries a Kernel as bytes, so that a scheduler that unpickles the graph needs no device."""
 
-    def __init__(self, payload: bytes, kernel: Kernel | None = None) -> None:
+    def __init__(self, payload: bytes, kernel: Kernel | JitKernel | None = None) -> None:
         self._payload = payload
         self._kernel = kernel
 
     def __reduce__(self) -> tuple[type[KernelParcel], tuple[bytes]]:
         return KernelParcel, (self._payload,)
 
-    def open(self) -> Kernel:
+    def open(self) -> Kernel | JitKernel:
         return self._kernel or pickle.loads(self._payload)
 
 
@@ -137,6 +138,7 @@ class KernelTask:
     written: tuple[int, ...]
     grid: dict[str, object]
     constants: dict[str, object]
+    names: tuple[str, ...] = ()  # of a JitKernel's arrays
 
     def __call__(self, *blocks: NDArray[Any], block_id: tuple[int, ...]) -> list[NDArray[Any]]:
         offset = tuple(starts[i] for starts, i in zip(self.starts, block_id, strict=True))
@@ -145,9 +147,10 @@ class KernelTask:
             return self._run(self.parcel.open(), blocks, chunk)
 
     def _run(
-        self, kernel: Kernel, blocks: tuple[NDArray[Any], ...], chunk: Chunk
+        self, kernel: Kernel | JitKernel, blocks: tuple[NDArray[Any], ...], chunk: Chunk
     ) -> list[NDArray[Any]]:
-        manager, remaining = kernel.device, iter(blocks)
+        manager = kernel.device if isinstance(kernel, Kernel) else default_manager()
+        remaining = iter(blocks)
         buffers = [
             manager.zeros(chunk.shape, self.created[i])
             if i in self.created
@@ -155,8 +158,12 @@ class KernelTask:
             for i in range(len(blocks) + len(self.whole) + len(self.created))
         ]
         if chunk.size:
-            grid = _resolve(self.grid, chunk) or {"over": chunk.size}
-            kernel(*buffers, push=_resolve(self.constants, chunk), **grid)
+            grid, constants = _resolve(self.grid, chunk), _resolve(self.constants, chunk)
+            if isinstance(kernel, Kernel):
+                kernel(*buffers, push=constants, **grid or {"over": chunk.size})
+            else:
+                arrays = dict(zip(self.names, buffers, strict=True))
+                kernel(**arrays, **constants, **grid or {"over": chunk.shape})
         return [buffers[i].numpy() for i in self.written]
 
 
@@ -172,7 +179,7 @@ _Grid = int | tuple[int, ...] | Callable[[Chunk], int | tuple[int, ...]]
 
 
 def map_kernel(
-    kernel: Kernel,
+    kernel: Kernel | JitKernel,
     /,
     *arrays: Any,
     over: _Grid | None = None,
@@ -185,19 +192,31 @@ def map_kernel(
     `arrays` go to the bindings in order. Dask arrays have one shape and are never changed; a numpy
     array goes whole to every chunk. Writable bindings left over get zeros of the chunk's shape.
     `over` (by default the chunk's size), `groups` and constants may be functions of a Chunk.
+
+    A kernel from `jit` takes numbers among `arrays` too, and its grid is by default the chunk's
+    shape. Its parameters that are left over get zeros of the first Dask array's dtype.
     """
-    if not isinstance(kernel, Kernel):
+    if not isinstance(kernel, Kernel | JitKernel):
         raise TypeError(f"expected a Kernel, got {type(kernel).__name__}")
     if over is not None and groups is not None:
         raise TypeError("expected one of over and groups, got both")
     if twice := sorted(constants.keys() & (push or {}).keys()):
         raise TypeError(f"got push constant {twice[0]!r} both by name and in push")
     constants.update(push or {})
-    _check_constants(kernel, constants)
-    whole, created = _plan_bindings(kernel, arrays)
+    names: tuple[str, ...] = ()
+    if isinstance(kernel, JitKernel):
+        if groups is not None:
+            raise TypeError(f"{kernel.__name__} is a Python kernel, whose grid is over, not groups")
+        arrays, bindings = _bind(kernel, arrays, constants, over)
+        name, names = kernel.__name__, tuple(binding.name for binding in bindings)
+    else:
+        _check_constants(kernel, constants)
+        name = kernel.reflection.name
+        bindings = [_Binding(x.name, x.writable, x.dtype) for x in kernel.reflection.bindings]
+    whole, created = _plan_bindings(name, bindings, arrays)
     chunked = _align([array for array in arrays if isinstance(array, da.Array)])
 
-    written = tuple(i for i, binding in enumerate(kernel.reflection.bindings) if binding.writable)
+    written = tuple(i for i, binding in enumerate(bindings) if binding.writable)
     call = KernelTask(
         KernelParcel(pickle.dumps(kernel), kernel),
         tuple(tuple(itertools.accumulate(sizes, initial=0)) for sizes in chunked[0].chunks),
@@ -206,9 +225,10 @@ def map_kernel(
         written,
         {name: value for name, value in (("over", over), ("groups", groups)) if value is not None},
         constants,
+        names,
     )
     meta = np.empty((0,) * chunked[0].ndim)
-    lists = chunked[0].map_blocks(call, *chunked[1:], meta=meta, token=kernel.reflection.name)
+    lists = chunked[0].map_blocks(call, *chunked[1:], meta=meta, token=name)
     dtypes = [created[i] if i in created else arrays[i].dtype for i in written]
     results = tuple(
         lists.map_blocks(operator.getitem, place, meta=meta.astype(dtype), dtype=dtype)
@@ -225,11 +245,35 @@ def _check_constants(kernel: Kernel, constants: Mapping[str, object]) -> None:
         )
 
 
+class _Binding(NamedTuple):
+    name: str
+    writable: bool
+    dtype: np.dtype[Any] | None
+
+
+def _bind(
+    kernel: JitKernel, given: tuple[Any, ...], constants: dict[str, object], over: _Grid | None
+) -> tuple[tuple[Any, ...], list[_Binding]]:
+    """The arrays that were given, and a binding for each that it needs. Numbers join `constants`."""
+    signature = kernel.__signature__
+    values = signature.bind_partial(*given, **constants).arguments
+    arrays = {x: y for x, y in values.items() if isinstance(y, da.Array | np.ndarray | Array)}
+    constants.clear()
+    constants.update({name: value for name, value in values.items() if name not in arrays})
+    first = _align([array for array in arrays.values() if isinstance(array, da.Array)])[0]
+    left = [x.name for x in signature.parameters.values() if x.default is x.empty]
+    everything = arrays | {name: first for name in left if name not in values}
+    chunk = Chunk(first.chunksize, (0,) * first.ndim)
+    grid = chunk.shape if over is None else over(chunk) if callable(over) else over
+    written = kernel._written(everything, _resolve(constants, chunk), np.size(grid))
+    bindings = [_Binding(name, name in written, array.dtype) for name, array in everything.items()]
+    return tuple(arrays.values()), bindings
+
+
 def _plan_bindings(
-    kernel: Kernel, arrays: tuple[Any, ...]
+    name: str, bindings: list[_Binding], arrays: tuple[Any, ...]
 ) -> tuple[dict[int, NDArray[Any]], dict[int, np.dtype[Any]]]:
     """The `whole` and `created` of a KernelTask."""
-    name, bindings = kernel.reflection.name, kernel.reflection.bindings
     if len(arrays) > len(bindings):
         raise TypeError(f"{name} expects at most {len(bindings)} arrays, got {len(arrays)}")
     if not any(binding.writable for binding in bindings):

@@ -1,9 +1,11 @@
 """Data, checks and device work that the tests of the runtime share."""
 
 import contextlib
+import gc
 import itertools
 import os
 import re
+import sys
 import threading
 
 import glsl
@@ -124,6 +126,25 @@ def counting(mgr):
     yield growth
     mgr.synchronize()
     growth.update({name: value - before[name] for name, value in mgr.stats().items()})
+
+
+def python_calls(code, names):
+    """The Python functions that running `code` enters."""
+    entered = []
+
+    def note(frame, event, argument):
+        if event == "call" and frame.f_code is not code:
+            entered.append(f"{frame.f_code.co_filename}: {frame.f_code.co_name}")
+
+    # A collection could run anyone's finalizers.
+    gc.disable()
+    sys.setprofile(note)
+    try:
+        exec(code, names)
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return entered
 
 
 def require_features(mgr, *names):

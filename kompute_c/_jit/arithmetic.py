@@ -18,8 +18,20 @@ from .body import Body, is_atom
 from .intervals import bounds_of, comparison_facts, fits, hull, limits, result_bounds, within
 from .literals import converted, literal
 from .promotion import PYTHON_TYPES, common_type, type_of
-from .terms import Argument, Computed, Constant, Mistake, Numeric, Term, Type, describe
-from .terms import expanded, map_numbers, numbers_in, structure
+from .terms import (
+    Argument,
+    Computed,
+    Constant,
+    Mistake,
+    Numeric,
+    Term,
+    Type,
+    describe,
+    expanded,
+    map_numbers,
+    numbers_in,
+    structure,
+)
 
 # A longer expression gets a line of its own.
 _LONG_CODE = 80
@@ -29,7 +41,7 @@ _NATIVE = {
     "kc_divide({0}, {1})": "{0} / {1}",
     "kc_negative({0})": "-{0}",
     "kc_absolute({0})": "abs({0})",
-    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in "sqrt exp exp2 log log2 sin cos".split()},
+    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in ["sqrt", "exp", "exp2", "log", "log2", "sin", "cos"]},
 }
 # For operands that are known to be positive, where GLSL agrees with Python.
 _OF_POSITIVES = {

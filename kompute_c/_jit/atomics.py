@@ -38,6 +38,11 @@ def _operand(body: Body, term: Term, dtype: DType) -> Computed:
     return body.held(cast(body, number, dtype))
 
 
+def _bits(code: str, dtype: DType) -> str:
+    # Mesa 22.3 aborts unless an integer instruction has made the operand.
+    return f"{to_bits(code, dtype)} | KC_ZERO"
+
+
 def _atomic(body: Body, name: str, a: Term, index: Term, *terms: Term) -> Term:
     view = _element(body, a, index)
     dtype, features = view.dtype, body.module.target.features
@@ -54,7 +59,7 @@ def _atomic(body: Body, name: str, a: Term, index: Term, *terms: Term) -> Term:
         if as_bits and "exchange" not in name:
             _by_exchanges(body, name, cell, Computed(old, dtype), values[0])
         else:
-            codes = [to_bits(one.code, dtype) if as_bits else one.code for one in values]
+            codes = [_bits(one.code, dtype) if as_bits else one.code for one in values]
             call = f"{_FUNCTIONS[name]}({cell}, {', '.join(codes)})"
             body.emit(f"{old} = {from_bits(call, dtype) if as_bits else call};")
     guard = guard_of(view)
@@ -69,7 +74,7 @@ def _by_exchanges(body: Body, name: str, cell: str, old: Computed, value: Comput
         body.emit(f"{word_type(dtype)} expected = seen;")
         body.emit(f"{old.code} = {from_bits('seen', dtype)};")
         wanted = body.operand(apply(body, getattr(knp, name)._rule, [old, value])[0])
-        body.emit(f"seen = atomicCompSwap({cell}, expected, {to_bits(wanted, dtype)});")
+        body.emit(f"seen = atomicCompSwap({cell}, expected, {_bits(wanted, dtype)});")
         body.emit("if (seen == expected) break;")
     body.block("while (true)", lines)
 

@@ -13,8 +13,18 @@ from .body import indented
 from .module import Declaration, Module
 from .source import Source, is_translatable
 from .statements import Statements
-from .terms import NONE, Argument, Computed, Constant, Mistake, Path, Term, View, constant
-from .terms import is_number, map_numbers, numbers_in, structure
+from .terms import (
+    NONE,
+    Argument,
+    Computed,
+    Mistake,
+    Path,
+    Term,
+    constant,
+    map_numbers,
+    numbers_in,
+    structure,
+)
 from .variables import Conflict, Findings, joined
 
 
@@ -56,7 +66,9 @@ class Translator(Statements):
 
     stack: tuple[Source, ...] = ()
 
-    def call_source(self, function: Any, terms: Sequence[Term], named: Mapping[str, Term]) -> Term | None:
+    def call_source(
+        self, function: Any, terms: Sequence[Term], named: Mapping[str, Term]
+    ) -> Term | None:
         if isinstance(function, MethodType):
             function, terms = function.__func__, [constant(function.__self__), *terms]
         source = source_of(function, self.module)
@@ -105,7 +117,9 @@ def _bind(source: Source, terms: Sequence[Term], named: Mapping[str, Term]) -> d
     except TypeError as error:
         raise Mistake(f"{source.name}(): {error}") from None
     names = source.signature.parameters
-    return {name: given[name] if name in given else constant(source.defaults[name]) for name in names}
+    return {
+        name: given[name] if name in given else constant(source.defaults[name]) for name in names
+    }
 
 
 def _run(body: Translator, arguments: Mapping[str, Term]) -> list[str]:
@@ -115,7 +129,9 @@ def _run(body: Translator, arguments: Mapping[str, Term]) -> list[str]:
     for name, term in arguments.items():
         is_assigned = source.assignments[name] > 1
 
-        def receive(number: Any, path: Path, name: str = name, is_assigned: bool = is_assigned) -> Any:
+        def receive(
+            number: Any, path: Path, name: str = name, is_assigned: bool = is_assigned
+        ) -> Any:
             if not isinstance(number, Computed):
                 return number
             code = body.variables.code(name, (*path, "given") if is_assigned else path)
@@ -157,7 +173,9 @@ def translate(
 
 def declarations(body: Translator, but: Sequence[str] = ()) -> list[str]:
     declared = body.variables.declared
-    return [f"{body.declarator(dtype, code)};" for code, dtype in declared.items() if code not in but]
+    return [
+        f"{body.declarator(dtype, code)};" for code, dtype in declared.items() if code not in but
+    ]
 
 
 def define(

@@ -19,8 +19,18 @@ from .literals import literal
 from .memory import Storage, dense_strides, from_bits, guard_of, leaf_fields, to_bits, word_type
 from .module import Declaration
 from .promotion import check_computable
-from .terms import Computed, Constant, Mistake, Term, View, describe, integer_of, is_known
-from .terms import items_of, known_value
+from .terms import (
+    Computed,
+    Constant,
+    Mistake,
+    Term,
+    View,
+    describe,
+    integer_of,
+    is_known,
+    items_of,
+    known_value,
+)
 
 # What a constant table may hold. It becomes part of the shader's text.
 _MOST_CONSTANTS = 4096
@@ -73,7 +83,10 @@ class Cells(Storage):
             view,
             dtype=dtype.base,
             shape=view.shape + tuple(map(Constant, dtype.shape)),
-            strides=(*[str(int(one) * count) for one in view.strides], *dense_strides(dtype.shape, 1)),
+            strides=(
+                *[str(int(one) * count) for one in view.strides],
+                *dense_strides(dtype.shape, 1),
+            ),
             fields=(*view.fields, name),
             offset=offset,
         )
@@ -94,7 +107,9 @@ class Cells(Storage):
             raise Mistake("a global or closure is a constant, and cannot be written")
         held = accumulator(view.dtype)
         code = body.operand(cast(body, value, held))
-        return f"{self._element(body, view)} = {to_bits(code, held) if held.kind in 'fc' else code};"
+        return (
+            f"{self._element(body, view)} = {to_bits(code, held) if held.kind in 'fc' else code};"
+        )
 
     def cell(self, body: Body, view: View, as_bits: bool) -> str:
         if self.qualifier != "shared":

@@ -72,7 +72,9 @@ class Expressions(Body):
     def places(self) -> list[tuple[str, str]]:
         return [self.source.locate(self.node.lineno)]
 
-    def call_source(self, function: Any, terms: Sequence[Term], named: Mapping[str, Term]) -> Term | None:
+    def call_source(
+        self, function: Any, terms: Sequence[Term], named: Mapping[str, Term]
+    ) -> Term | None:
         """The result of a function that is compiled from its source; None for any other."""
         raise NotImplementedError
 
@@ -129,7 +131,9 @@ class Expressions(Body):
         return tuple(self.evaluate_all(node.elts))
 
     def _Slice(self, node: ast.Slice) -> Term:
-        parts = [self.evaluate(x) if x else Constant(None) for x in (node.lower, node.upper, node.step)]
+        parts = [
+            self.evaluate(x) if x else Constant(None) for x in (node.lower, node.upper, node.step)
+        ]
         if not all(map(is_known, parts)):
             raise Mistake("a kernel indexes single elements: slice the array before the call")
         return on_host(slice, *parts)
@@ -207,7 +211,9 @@ class Expressions(Body):
         result = compare(self, type(node.ops[link]), left, right)
         if link + 1 == len(node.ops):
             return result
-        return self._short_circuit([lambda: result, lambda: self._chain(right, node, link + 1)], True)
+        return self._short_circuit(
+            [lambda: result, lambda: self._chain(right, node, link + 1)], True
+        )
 
     def _IfExp(self, node: ast.IfExp) -> Term:
         condition = self.test(node.test)

@@ -32,9 +32,9 @@ Handler: TypeAlias = Callable[..., Term]
 
 _ZERO, _ONE = Constant(0), Constant(1)
 # Beside the ufuncs, these take stand-ins for their operands.
-_ELEMENTWISE = "clip round around isclose angle iscomplex isreal".split()
+_ELEMENTWISE = ["clip", "round", "around", "isclose", "angle", "iscomplex", "isreal"]
 # With constant arguments these run on the host, as all of math and Python's own do.
-_ON_DTYPES = "dtype finfo iinfo result_type promote_types issubdtype can_cast".split()
+_ON_DTYPES = ["dtype", "finfo", "iinfo", "result_type", "promote_types", "issubdtype", "can_cast"]
 # The functions of math that numpy has under the same name, or else under the second.
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh degrees exp exp2 expm1 fabs
     fmod isfinite isinf isnan log10 log1p log2 modf nextafter radians sin sinh sqrt tan tanh"""
@@ -222,7 +222,9 @@ def _random(body: Body, seed: Term, counter: Term) -> Term:
     if items is not None and not 1 <= len(items) <= 4:
         raise Mistake(f"a counter has 1 to 4 integers, got {len(items)}")
     key = _word(body, seed, UINT64, "a seed")
-    words = [_word(body, item, UINT32 if items else UINT64, "a counter") for item in items or [counter]]
+    words = [
+        _word(body, item, UINT32 if items else UINT64, "a counter") for item in items or [counter]
+    ]
     codes = [word.bare if items else f"unpack32({word.bare})" for word in words]
     codes += ["0u"] * (4 - len(items) if items else 2)
     body.includes.add("jit/random.glsl")
@@ -255,7 +257,10 @@ _PYTHON: dict[Any, Handler] = {
     **{getattr(math, name): _of_python_numbers(getattr(knp, name)) for name in _MATH.split()},
     **{getattr(math, name): _of_python_numbers(ufunc) for name, ufunc in _SPECIAL_MATH.items()},
     **{getattr(math, name): _to_integer(getattr(knp, name)) for name in ("floor", "ceil", "trunc")},
-    **{getattr(cmath, name): _of_python_numbers(getattr(knp, name), complex) for name in _CMATH.split()},
+    **{
+        getattr(cmath, name): _of_python_numbers(getattr(knp, name), complex)
+        for name in _CMATH.split()
+    },
     cmath.phase: _of_python_numbers(knp.angle, complex),
     math.pow: _of_python_numbers(knp.power),
     math.log: _log,

@@ -52,7 +52,11 @@ def entry(module: Module, uses_place: bool) -> tuple[str, list[str]]:
         if module.index == INT32:
             magic = ", ".join(_word(module, name, axis) for name in ("multiplier", "shift"))
             outer = f"kc_quotient(rest, {magic})"
-        lines += [f"kc_place{axis} = rest;", f"rest = {outer};", f"kc_place{axis} -= rest * {steps};"]
+        lines += [
+            f"kc_place{axis} = rest;",
+            f"rest = {outer};",
+            f"kc_place{axis} -= rest * {steps};",
+        ]
     names = ", ".join(f"kc_place{axis}" for axis in range(module.rank))
     return f"INDEX {names};", [*lines, "kc_place0 = rest;"]
 
@@ -65,7 +69,9 @@ def index(body: Body) -> Term:
     module = body.module
     codes = [f"kc_place{axis}" for axis in range(module.rank)]
     for axis, size in enumerate(module.group):
-        codes[axis] = f"({codes[axis]} * {size} + {_local(module, axis)})" if size > 1 else codes[axis]
+        codes[axis] = (
+            f"({codes[axis]} * {size} + {_local(module, axis)})" if size > 1 else codes[axis]
+        )
     numbers = [length(module, code) for code in codes]
     for axis, number in enumerate(numbers):
         number.varying = not module.group or module.group[axis] > 1

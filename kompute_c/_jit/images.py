@@ -40,12 +40,17 @@ class Texture:
         self.dtype, self.stem = FLOAT32 if is_normalized else dtype, module.stems[position]
         self.prefix = self.dtype.kind.replace("f", "")
         words = [
-            module.parameter(f"{self.stem}shape{axis}", Parameter(Origin.LAYOUT, INT32, position, axis))
+            module.parameter(
+                f"{self.stem}shape{axis}", Parameter(Origin.LAYOUT, INT32, position, axis)
+            )
             for axis in range(rank)
         ]
         self.size = f"vec{rank}({', '.join(reversed(words))})"
         self.shape: tuple[Numeric, ...] = (
-            *[length(module, word if module.index == INT32 else f"INDEX({word})") for word in words],
+            *[
+                length(module, word if module.index == INT32 else f"INDEX({word})")
+                for word in words
+            ],
             *[Constant(channels)] * bool(channels),
         )
         for number, use in enumerate(_USES):
@@ -65,7 +70,9 @@ class Texture:
     def _fetcher(self) -> str:
         # Only a storage image shows an invocation its own writes.
         fetch = f"texelFetch({self.stem}texture, at, 0)"
-        fetch = f"imageLoad({self.stem}image, at)" if self.position in self.module.written else fetch
+        fetch = (
+            f"imageLoad({self.stem}image, at)" if self.position in self.module.written else fetch
+        )
         return f"{self.prefix}vec4 {self.stem}fetch(ivec{self.rank} at) {{ return {fetch}; }}"
 
     def _locate(self, body: Body, indices: Sequence[Term]) -> tuple[str, str, bool]:
@@ -90,10 +97,14 @@ class Texture:
 
     def store(self, body: Body, indices: Sequence[Term], term: Term) -> None:
         if self.channels and len(indices) == self.rank + 1:
-            raise Mistake(f"{self.label} is written a whole pixel at a time: assign a tuple to that")
+            raise Mistake(
+                f"{self.label} is written a whole pixel at a time: assign a tuple to that"
+            )
         count, items = max(self.channels, 1), items_of(term)
         if items is not None and len(items) != count:
-            raise Mistake(f"{self.label} has {count} channels, but got {len(items)} values")
+            raise Mistake(
+                f"{self.label} has {count} channel{'s' * (count > 1)}, but got {len(items)} values"
+            )
         wide = widened(self.dtype)
         numbers = [cast(body, number_of(body, one), self.dtype) for one in items or [term] * count]
         lanes = [body.operand(cast(body, number, wide)) for number in numbers]
@@ -124,5 +135,7 @@ def texture_of(term: Term) -> Texture | None:
 def sample(body: Body, image: Term, *coordinates: Term) -> Term:
     texture = texture_of(image)
     if texture is None:
-        raise Mistake(f"sample() takes an Image, got {describe(image)}: make one with mgr.texture()")
+        raise Mistake(
+            f"sample() takes an Image, got {describe(image)}: make one with mgr.texture()"
+        )
     return texture.sample(body, coordinates)

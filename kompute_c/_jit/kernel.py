@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import inspect
+import math
 import operator
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, NoReturn, Self, SupportsIndex, overload
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._codegen.access import VECTOR_BYTES
+from .._codegen.dtypes import TYPES
 from .._errors import ArgumentTypeError, ArgumentValueError, CompileError
 from .._manager import Manager
 from .._planners.device import traits
@@ -20,9 +25,18 @@ from . import pickling
 from .module import Options, Target
 from .program import Kind, Program, Signature, write_program
 from .source import Source, explain, report
-from .terms import Mistake
+from .terms import Mistake, constant
 
 _FILE = "jit/kernel.comp"
+_ANY_DEVICE = Target(
+    frozenset(
+        [feature for row in TYPES.values() for feature in row.features]
+        + ["shaderBufferInt64Atomics", "shaderSharedInt64Atomics"]
+    ),
+    group_size=1,
+    max_invocations=sys.maxsize,
+    shared_bytes=sys.maxsize,
+)
 
 
 def _target(manager: Manager) -> Target:
@@ -60,7 +74,9 @@ class JitKernel(_core.JitBase):
     def glsl(self, /, *args: Any, **kwargs: Any) -> str:
         """The whole shader that a call with these arguments runs."""
         manager, *signature = self._describe(*args, **kwargs)
-        return source_text(manager, _FILE, *self._parts(self._program(_target(manager), *signature)))
+        return source_text(
+            manager, _FILE, *self._parts(self._program(_target(manager), *signature))
+        )
 
     def _program(self, target: Target, kinds: Sequence[Any], rank: int, wide: bool) -> Program:
         # Kept here too, so that globals are not read again when a Manager's cache drops a kernel.
@@ -71,6 +87,29 @@ class JitKernel(_core.JitBase):
             except Mistake as mistake:
                 raise explain(mistake) from None
         return self._programs[key]
+
+    def _written(
+        self, arrays: Mapping[str, Any], numbers: Mapping[str, Any], rank: int
+    ) -> set[str]:
+        """The parameters that it writes, found with no device. `arrays` need only dtype and ndim."""
+
+        def kind(name: str, default: Any) -> Kind:
+            if name in arrays:
+                dtype = arrays[name].dtype
+                return Kind(
+                    "array", dtype, arrays[name].ndim, math.gcd(dtype.itemsize, VECTOR_BYTES)
+                )
+            value = numbers.get(name, default)
+            if value is None:
+                return Kind("none")
+            if not isinstance(value, np.generic | int | float | complex):
+                raise ArgumentTypeError(f"argument {name!r} cannot be a {type(value).__name__}")
+            return Kind("number", getattr(value, "dtype", type(constant(value).value)))
+
+        parameters = _without_over(self).parameters
+        kinds = [kind(name, one.default) for name, one in parameters.items()]
+        written = self._program(_ANY_DEVICE, kinds, rank, False).written
+        return {name for position, name in enumerate(parameters) if position in written}
 
     def _parts(self, program: Program) -> tuple[Any, ...]:
         return program.block, program.defines, [program.code]
@@ -83,7 +122,13 @@ class JitKernel(_core.JitBase):
         except CompileError as error:
             cause = f"{source.name} cannot be built on this device: {str(error).splitlines()[0]}"
             raise explain(source.place(Mistake(cause), source.tree.lineno)) from error
-        return pipeline, program.slots, program.block.values.itemsize, program.threads, program.checks
+        return (
+            pipeline,
+            program.slots,
+            program.block.values.itemsize,
+            program.threads,
+            program.checks,
+        )
 
     def _refuse_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> NoReturn:
         try:

@@ -15,7 +15,18 @@ from .body import Body
 from .intervals import bounds_of, fits
 from .module import Declaration, Module, Origin, Parameter
 from .promotion import check_computable, type_of
-from .terms import Computed, Constant, Mistake, Numeric, Term, View, describe, integer_of, is_number, items_of
+from .terms import (
+    Computed,
+    Constant,
+    Mistake,
+    Numeric,
+    Term,
+    View,
+    describe,
+    integer_of,
+    is_number,
+    items_of,
+)
 
 # No length or grid passes these, so that adding a little to an index is known not to overflow.
 MOST_LENGTH = {INT32: 2**31 - 2**19, INT64: 2**63 - 2**19}
@@ -91,12 +102,16 @@ class Global(Storage):
         self.module, self.position, self.label = module, position, repr(name)
         self.dtype, self.alignment, self.offset_dtype = dtype, alignment, module.index
         self.stem = module.stems[position]
-        self.address = module.parameter(f"{self.stem}data", Parameter(Origin.READ, UINT64, position))
+        self.address = module.parameter(
+            f"{self.stem}data", Parameter(Origin.READ, UINT64, position)
+        )
 
     def view(self, rank: int) -> View:
         names = [f"{self.stem}{what}{axis}" for what in ("shape", "stride") for axis in range(rank)]
         words = [
-            self.module.parameter(name, Parameter(Origin.LAYOUT, self.module.index, self.position, i))
+            self.module.parameter(
+                name, Parameter(Origin.LAYOUT, self.module.index, self.position, i)
+            )
             for i, name in enumerate(names)
         ]
         shape = tuple([length(self.module, word) for word in words[:rank]])
@@ -151,7 +166,9 @@ class Global(Storage):
         pieces = [self._load(body, view, piece, start + at, alignment) for at in starts]
         if dtype.kind == "c":
             return f"{value_type(dtype)}({', '.join(pieces)})"
-        words = [f"{word_type(dtype)}({x}) << {8 * at}" for x, at in zip(pieces, starts, strict=True)]
+        words = [
+            f"{word_type(dtype)}({x}) << {8 * at}" for x, at in zip(pieces, starts, strict=True)
+        ]
         return from_bits(" | ".join(words), dtype)
 
     def store(self, body: Body, view: View, value: Computed) -> str:
@@ -199,7 +216,9 @@ def number_of(body: Body, term: Term, what: str = "a number") -> Numeric:
 def integer(body: Body, term: Term, what: str) -> Numeric:
     number = number_of(body, term, f"an integer as {what}")
     if type_of(body.module, number).dtype.kind not in "iu":
-        raise Mistake(f"expected an integer as {what}, got {describe(number)}: convert it with int()")
+        raise Mistake(
+            f"expected an integer as {what}, got {describe(number)}: convert it with int()"
+        )
     return number
 
 
@@ -217,7 +236,7 @@ def locate(
         number = Constant(module.index.type(value))
     given = computed(body, number)
     low, high = bounds_of(given) or (0, 0)
-    if 0 <= low and high < least:
+    if low >= 0 and high < least:
         return cast(body, given, INT32 if fixed is not None else module.index), None
     is_narrow = fits((low, high), INT32) and (fixed is not None or module.index == INT32)
     working = INT32 if is_narrow else INT64
@@ -258,7 +277,9 @@ def element(body: Body, view: View, indices: Sequence[Term]) -> View:
     steps = [view.offset.bare] if view.offset else []
     checks = [view.inside.code] if view.inside else []
     varying = varies([view.offset, view.inside])
-    for axis, (term, extent, stride) in enumerate(zip(indices, view.shape, view.strides, strict=True)):
+    for axis, (term, extent, stride) in enumerate(
+        zip(indices, view.shape, view.strides, strict=True)
+    ):
         index, inside = locate(body, term, extent, axis, label_of(view))
         code = index.code if index.dtype == dtype else f"{value_type(dtype)}({index.bare})"
         steps.append(code if stride == "1" else f"{code} * {stride}")
@@ -287,7 +308,9 @@ def load(body: Body, view: View) -> Computed:
     dtype = check_computable(view.dtype)
     code, guard = view.storage.load(body, view), guard_of(view)
     name = body.temporary(dtype, f"{guard} ? {code} : {zero(body, dtype)}" if guard else code)
-    return Computed(name, dtype, False, view.storage.is_private or varies([view.offset, view.inside]))
+    return Computed(
+        name, dtype, False, view.storage.is_private or varies([view.offset, view.inside])
+    )
 
 
 def read(body: Body, view: View) -> Term:

@@ -18,8 +18,20 @@ from .body import Body
 from .intervals import joined_facts
 from .memory import number_of
 from .promotion import common_type, type_of
-from .terms import Computed, Constant, Mistake, Numeric, Term, constant, describe
-from .terms import integer_of, is_known, is_number, items_of, known_value
+from .terms import (
+    Computed,
+    Constant,
+    Mistake,
+    Numeric,
+    Term,
+    constant,
+    describe,
+    integer_of,
+    is_known,
+    is_number,
+    items_of,
+    known_value,
+)
 
 # Each has its function on constants, and its ufunc.
 OPERATORS: dict[type, tuple[Callable[..., Any], Any]] = {
@@ -124,7 +136,11 @@ def operate(body: Body, kind: type, *terms: Term) -> Term:
     sequences = [items_of(term) for term in terms]
     if kind is ast.Add and sequences[0] is not None and sequences[1] is not None:
         return sequences[0] + sequences[1]
-    if kind is ast.Mult and sequences[0] is not None and (count := integer_of(terms[1])) is not None:
+    if (
+        kind is ast.Mult
+        and sequences[0] is not None
+        and (count := integer_of(terms[1])) is not None
+    ):
         return sequences[0] * count
     numbers = [number_of(body, term) for term in terms]
     if kind not in _KEEP_BOOLS and common_type(body.module, numbers) == (BOOL, True):

@@ -78,25 +78,35 @@ def _check_room(arrays: Sequence[Cells], qualifier: str, limit: int) -> None:
     for cells in arrays:
         total += cells.bytes if cells.qualifier == qualifier else 0
         if total > limit:
-            whose = "shared memory, and this device has" if qualifier else "local arrays, of at most"
+            whose = (
+                "shared memory, and this device has" if qualifier else "local arrays, of at most"
+            )
             mistake = Mistake(f"this makes {total} bytes of {whose} {limit}")
             mistake.places = cells.places
             raise mistake
 
 
-def _slots(module: Module, parameters: dict[str, Parameter], images: list[Parameter]) -> tuple[Block, bytes]:
+def _slots(
+    module: Module, parameters: dict[str, Parameter], images: list[Parameter]
+) -> tuple[Block, bytes]:
     pointers = {name: one for name, one in parameters.items() if one.origin <= Origin.REPORT}
     values = {name: one for name, one in parameters.items() if name not in pointers}
     # The widest first, which leaves no gaps, so that numpy's layout and GLSL's agree.
     order = sorted(values, key=lambda name: -values[name].dtype.itemsize)
-    block = Block(tuple(map(Address, pointers)), record(**{name: values[name].dtype for name in order}))
+    block = Block(
+        tuple(map(Address, pointers)), record(**{name: values[name].dtype for name in order})
+    )
     if block.values.itemsize > _MOST_VALUE_BYTES:
-        raise Mistake(f"the shapes, strides and numbers pass the limit of {_MOST_VALUE_BYTES} bytes")
+        raise Mistake(
+            f"the shapes, strides and numbers pass the limit of {_MOST_VALUE_BYTES} bytes"
+        )
     rows = []
     for origin, _, position, _ in pointers.values():
         is_written = origin == Origin.READ and position in module.written
         rows.append((Origin.WRITTEN if is_written else origin, position, 0, 0, 0))
-    rows += [(Origin.IMAGE, one.position, 0, 0, 0) for one in sorted(images, key=lambda x: x.detail)]
+    rows += [
+        (Origin.IMAGE, one.position, 0, 0, 0) for one in sorted(images, key=lambda x: x.detail)
+    ]
     rows += [
         (origin, position, detail, dtype.itemsize, block.offset_of(name))
         for name, (origin, dtype, position, detail) in values.items()
@@ -107,15 +117,21 @@ def _slots(module: Module, parameters: dict[str, Parameter], images: list[Parame
 def _write(source: Source, signature: Signature, module: Module) -> Program:
     threads, target = grids.threads(module), module.target
     if threads > target.max_invocations:
-        raise Mistake(f"a group of {threads} is past this device's limit of {target.max_invocations}")
+        raise Mistake(
+            f"a group of {threads} is past this device's limit of {target.max_invocations}"
+        )
     names = enumerate(zip(source.signature.parameters, signature.kinds, strict=True))
-    body, _ = translate(module, source, {name: _argument(module, i, name, k) for i, (name, k) in names})
+    body, _ = translate(
+        module, source, {name: _argument(module, i, name, k) for i, (name, k) in names}
+    )
     lines = [*declarations(body), *body.lines]
     linked, _ = module.link(["\n".join(lines)])
     arrays = list(dict.fromkeys(one.owner for one in linked if isinstance(one.owner, Cells)))
     _check_room(arrays, "shared", target.shared_bytes)
     _check_room(arrays, "", _MOST_LOCAL_BYTES)
-    place, entry = grids.entry(module, any("kc_place" in text for text in (*lines, *linked.values())))
+    place, entry = grids.entry(
+        module, any("kc_place" in text for text in (*lines, *linked.values()))
+    )
     for cells in arrays:
         entry += cells.clearing("int(gl_LocalInvocationID.x)", "GROUP") * cells.starts_as_zeros
     entry += ["barrier();"] * any(cells.starts_as_zeros for cells in arrays)
@@ -142,14 +158,20 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
     return Program(block, defines, code, slots, threads, frozenset(module.written), module.checks)
 
 
-def write_program(source: Source, options: Options, signature: Signature, target: Target) -> Program:
+def write_program(
+    source: Source, options: Options, signature: Signature, target: Target
+) -> Program:
     index, real = INT64 if signature.wide else INT32, _default_float(signature.kinds)
     line = source.tree.lineno
     try:
         try:
-            return _write(source, signature, Module(target, options, signature.rank, index, index, real))
+            return _write(
+                source, signature, Module(target, options, signature.rank, index, index, real)
+            )
         except NeedsInt64:
-            return _write(source, signature, Module(target, options, signature.rank, index, INT64, real))
+            return _write(
+                source, signature, Module(target, options, signature.rank, index, INT64, real)
+            )
     except RecursionError:
         raise source.place(Mistake("its expressions or calls nest too deeply"), line) from None
     except Mistake as mistake:

@@ -30,7 +30,9 @@ def is_translatable(function: object) -> bool:
     package = (function.__module__ or "").partition(".")[0]
     # A user's file may have the name of a standard module that this process never imports.
     filename = function.__code__.co_filename
-    is_users = package in sys.stdlib_module_names and not filename.startswith((sys.base_prefix, "<"))
+    is_users = package in sys.stdlib_module_names and not filename.startswith(
+        (sys.base_prefix, "<")
+    )
     return is_users or package not in _LIBRARIES
 
 
@@ -113,7 +115,9 @@ class Source:
                 "define it in a file or a notebook cell, and not by exec or at a plain prompt"
             )
         if node.args.vararg or node.args.kwarg:
-            raise self.place(Mistake("*args and **kwargs are not supported in a kernel"), node.lineno)
+            raise self.place(
+                Mistake("*args and **kwargs are not supported in a kernel"), node.lineno
+            )
         return node
 
     @cached_property
@@ -177,7 +181,9 @@ class _Scope(Mapping[str, Any]):
 
     def __init__(self, function: FunctionType) -> None:
         self._globals = function.__globals__
-        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        self._cells = dict(
+            zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        )
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._cells:

@@ -19,8 +19,20 @@ from .operators import operate
 from .promotion import as_weak, common_type, type_of
 from .source import Source, assignments_in, nodes_in
 from .subscripts import place, unpack
-from .terms import NONE, Computed, Constant, Mistake, Term, View, describe, integer_of, items_of
-from .terms import map_numbers, numbers_in, structure
+from .terms import (
+    NONE,
+    Computed,
+    Constant,
+    Mistake,
+    Term,
+    View,
+    describe,
+    integer_of,
+    items_of,
+    map_numbers,
+    numbers_in,
+    structure,
+)
 from .variables import Conflict, Findings, Scope, Variables, forgotten, joined, narrowed
 
 # Anything else could end a comment, continue it, or be misread by a preprocessor.
@@ -87,7 +99,9 @@ class Statements(Expressions):
             self._assign_all([node.target], node.value)
 
     def _assign_all(self, targets: Sequence[ast.expr], node: ast.expr) -> None:
-        pairs = zip(getattr(targets[0], "elts", targets), getattr(node, "elts", [node]), strict=False)
+        pairs = zip(
+            getattr(targets[0], "elts", targets), getattr(node, "elts", [node]), strict=False
+        )
         self._targets = {value: one.id for one, value in pairs if isinstance(one, ast.Name)}
         term = self.evaluate(node)
         if len(targets) > 1 or isinstance(term, tuple | View):
@@ -135,7 +149,9 @@ class Statements(Expressions):
         if isinstance(target, ast.Name):
             old = self._Name(target)
             if isinstance(old, View):
-                raise Mistake(f"{target.id!r} is an array: write to an element, as in {target.id}[i]")
+                raise Mistake(
+                    f"{target.id!r} is an array: write to an element, as in {target.id}[i]"
+                )
             result = operate(self, type(node.op), old, self.evaluate(node.value))
             self.bind(target.id, self.noted(node, result))
             return
@@ -217,7 +233,11 @@ class Statements(Expressions):
             if isinstance(first, Conflict):
                 continue
             if isinstance(again, Conflict) or structure(first) != structure(again):
-                kinds = again if isinstance(again, Conflict) else Conflict(describe(first), describe(again))
+                kinds = (
+                    again
+                    if isinstance(again, Conflict)
+                    else Conflict(describe(first), describe(again))
+                )
                 raise Mistake(
                     f"variable {name!r} may be {kinds} in this loop, and must be one kind of thing"
                 )
@@ -256,7 +276,9 @@ class Statements(Expressions):
         elif known is range and isinstance(node, ast.Call):
             terms = self.evaluate_all(node.args)
             if node.keywords or not 1 <= len(terms) <= 3:
-                raise Mistake(f"range() takes 1 to 3 integers, got {len(terms) + len(node.keywords)}")
+                raise Mistake(
+                    f"range() takes 1 to 3 integers, got {len(terms) + len(node.keywords)}"
+                )
         else:
             raise Mistake("a for loop in a kernel runs over range(...): count, and index with that")
         terms = [Constant(0), *terms] if len(terms) == 1 else terms
@@ -273,7 +295,9 @@ class Statements(Expressions):
         kind = common_type(module, weak)
         # The body may assign the variables that they were computed from.
         return [
-            cast(self, one, *kind) if isinstance(one, Constant) else self.copied(cast(self, one, *kind))
+            cast(self, one, *kind)
+            if isinstance(one, Constant)
+            else self.copied(cast(self, one, *kind))
             for one in weak
         ]
 

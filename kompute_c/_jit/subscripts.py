@@ -17,8 +17,22 @@ from .cells import table
 from .images import texture_of
 from .operators import on_host, operate, part_of
 from .promotion import common_type, type_of
-from .terms import Computed, Constant, Mistake, Term, View, describe, expanded, integer_of
-from .terms import is_known, is_number, items_of, map_numbers, numbers_in, structure
+from .terms import (
+    Computed,
+    Constant,
+    Mistake,
+    Term,
+    View,
+    describe,
+    expanded,
+    integer_of,
+    is_known,
+    is_number,
+    items_of,
+    map_numbers,
+    numbers_in,
+    structure,
+)
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,9 @@ _PYTHON_NUMBERS = (bool, int, float, complex)
 def constant(value: Any) -> Constant:
     """A global, an attribute of one, or a default."""
     if isinstance(value, Array | Memory):
-        raise Mistake(f"a global or closure cannot be a {type(value).__name__}: make it an argument")
+        raise Mistake(
+            "a global or closure cannot be an Array, Tensor or Image: make it an argument"
+        )
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if not isinstance(value, np.generic) and type(value) not in _PYTHON_NUMBERS:

@@ -12,8 +12,19 @@ from .body import Body
 from .intervals import hull
 from .module import Names
 from .promotion import common_type, promote
-from .terms import Computed, Interval, Numeric, Path, Term, Type, describe, expanded, map_numbers
-from .terms import numbers_in, structure
+from .terms import (
+    Computed,
+    Interval,
+    Numeric,
+    Path,
+    Term,
+    Type,
+    describe,
+    expanded,
+    map_numbers,
+    numbers_in,
+    structure,
+)
 
 
 @dataclass(frozen=True)
@@ -126,7 +137,9 @@ def joined(scopes: Iterable[Scope | None]) -> Scope | None:
         if result is None:
             result = None if scope is None else dict(scope)
         elif scope is not None:
-            result = {name: _join(one, scope[name]) for name, one in result.items() if name in scope}
+            result = {
+                name: _join(one, scope[name]) for name, one in result.items() if name in scope
+            }
     return result
 
 

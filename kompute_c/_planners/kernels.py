@@ -81,7 +81,10 @@ def build(
 
 
 def _generated(
-    manager: Manager, block: Block | None, defines: Mapping[str, Any], parts: Sequence[Function | str]
+    manager: Manager,
+    block: Block | None,
+    defines: Mapping[str, Any],
+    parts: Sequence[Function | str],
 ) -> tuple[str, bool]:
     """With whether the parameters spill."""
     properties = manager._properties

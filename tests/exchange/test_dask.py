@@ -13,6 +13,7 @@ from isolation import output_of
 from twin_devices import two_devices
 
 import kompute_c as kc
+from kompute_c import lang as kl
 from kompute_c.dask import DevicePlugin, map_kernel
 
 SAXPY = """#version 450
@@ -196,6 +197,10 @@ def test_cluster(saxpy, tmp_path):
             kernel(x, y, a=3, over=y.size)
             return y
 
+        shifted_on_workers = map_kernel(shifted, da.from_array(X, chunks=3), Y[0], first_row=0)
+        expected = 2 * X + Y[0, np.arange(7) % 3, None]
+        np.testing.assert_array_equal(shifted_on_workers.compute(), expected)
+
         y = client.submit(apply, saxpy, saxpy.device.array(X), saxpy.device.array(Y)).result()
         np.testing.assert_array_equal(y.numpy(), Y + 3 * X)
 
@@ -215,3 +220,31 @@ def test_cluster(saxpy, tmp_path):
             time.sleep(0.2)
         assert [worker["device"] for worker in workers()] == [0, 1]
         assert killed not in {worker["pid"] for worker in workers()}
+
+
+@kc.jit
+def shifted(x, table, out, first_row, scale=2):
+    i, j = kl.index()
+    out[i, j] = scale * x[i, j] + table[first_row + i]
+
+
+def test_a_python_kernel_takes_chunks_whole_arrays_and_numbers(mgr):
+    x, table = da.from_array(X, chunks=(3, 4)), np.arange(7, dtype=np.float32) * 100
+    result = map_kernel(shifted, x, table, first_row=lambda chunk: chunk.offset[0])
+    assert (result.chunks, result.dtype) == (x.chunks, np.float32)
+    np.testing.assert_array_equal(result.compute(), 2 * X + table[:, None])
+    wider = map_kernel(shifted, x, table, da.zeros(x.shape, dtype="i8"), 0, 3, over=(1, 2))
+    expected = np.zeros(X.shape, np.int64)
+    for columns in (slice(0, None, 4), slice(1, None, 4)):
+        expected[::3, columns] = 3 * X[::3, columns]
+    np.testing.assert_array_equal(wider.compute(), expected, strict=True)
+
+
+def test_a_python_kernels_mistakes_show_before_anything_is_computed():
+    x = da.from_array(X, chunks=(3, 4))
+    with pytest.raises(kc.CompileError, match="'table' is 2-D and takes 2 indices"):
+        map_kernel(shifted, x, X, first_row=0)
+    with pytest.raises(TypeError, match="expects a Dask array for 'out'"):
+        map_kernel(shifted, x, X[0], X, 0)
+    with pytest.raises(TypeError, match="over, not groups"):
+        map_kernel(shifted, x, X[0], first_row=0, groups=1)

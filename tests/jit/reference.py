@@ -66,7 +66,9 @@ class Rules:
         if is_weak(a) and is_weak(b):
             if type(a) is type(b) is bool and name in ("and_", "or_", "xor"):
                 return function(a, b)
-            dtype = self.real if float in (type(a), type(b)) or name == "truediv" else np.dtype("i4")
+            dtype = (
+                self.real if float in (type(a), type(b)) or name == "truediv" else np.dtype("i4")
+            )
             return function(dtype.type(a), dtype.type(b)).item()
         if name != "truediv" and (is_weak(a) or is_weak(b)):
             a, b = map(self.widest([a, b]), (a, b))
@@ -84,8 +86,7 @@ class Rules:
         return self.widest(list(seen.values()))(value)
 
     def of_math(self, function, x):
-        dtype = np.promote_types(self.real, x.dtype) if isinstance(x, np.floating) else self.real
-        return function(dtype.type(x)).item()
+        return function(self.real.type(x)).item()
 
 
 def _call(name, *args):
@@ -99,7 +100,9 @@ class Applying(ast.NodeTransformer):
     def visit_BinOp(self, node):
         if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
             return node
-        return _call("operate", OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
+        return _call(
+            "operate", OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right)
+        )
 
     def visit_IfExp(self, node):
         self.generic_visit(node)
@@ -162,7 +165,9 @@ def run(text, arguments):
     namespace = {"np": np, "math": math, "kl": lang, "rules": Rules("f8" if is_double else "f4")}
 
     def guarded(copy):
-        return [Guarded(np.array(x, copy=copy)) if any(x is a for a in arrays) else x for x in arguments]
+        return [
+            Guarded(np.array(x, copy=copy)) if any(x is a for a in arrays) else x for x in arguments
+        ]
 
     with np.errstate(all="ignore"):
         compiled(text, namespace, Applying, Straightening)(*guarded(True))

@@ -18,7 +18,7 @@ import kompute_c as kc
 
 SEEDS = int(os.environ.get("KOMPUTE_C_TEST_SEEDS", 14))
 POINTS = 24
-DTYPES = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64".split()
+DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
 
 
 class Writer:
@@ -30,9 +30,18 @@ class Writer:
         allowed = DTYPES[:-1] if self.real == "float32" else DTYPES
         self.dtypes = [self.real, "int32", *self.random.sample(allowed, 2)]
         self.lines, self.variables, self.counters = [], {}, []
-        arrays = {f"a{k}": reference.Guarded(np.ones(3, name)) for k, name in enumerate(self.dtypes)}
+        arrays = {
+            f"a{k}": reference.Guarded(np.ones(3, name)) for k, name in enumerate(self.dtypes)
+        }
         self.rules = reference.Rules(self.real)
-        self.samples = {"np": np, "math": math, "rules": self.rules, "i": 1, "n": 3, "s": 0.3} | arrays
+        self.samples = {
+            "np": np,
+            "math": math,
+            "rules": self.rules,
+            "i": 1,
+            "n": 3,
+            "s": 0.3,
+        } | arrays
 
     def sample(self, text):
         tree = reference.Applying().visit(ast.parse(text, mode="eval"))
@@ -53,18 +62,25 @@ class Writer:
         a, b = pick([(a, b), (a, b), (a, literal), (literal, b)])
         whole = self.expression(depth - 1)
         forms = [
-            *[f"({a} {op} {b})" for op in ("+", "+", "-", "-", "*", "*", "/", "//", "%", "&", "|", "^")],
+            *[
+                f"({a} {op} {b})"
+                for op in ("+", "+", "-", "-", "*", "*", "/", "//", "%", "&", "|", "^")
+            ],
             f"({whole} {pick(['<<', '>>'])} {pick(['1', '5', '(i % 7)'])})",
             f"({a} if {self.condition(depth - 1)} else {b})",
             f"{pick(['min', 'max'])}({a}, {b})",
             f"{pick(['abs', '-', '~'])}({whole})",
             f"({self.condition(depth - 1)})",
-            f"math.sqrt(abs({whole}))",
             self.converted(whole, pick(self.dtypes)),
         ]
+        # Python's floats cannot show that one which came from a float64 stays that wide.
+        if self.real == "float64" or not isinstance(self.sample(whole), np.float64):
+            forms += [f"math.sqrt(abs({whole}))"]
         if not reference.is_weak(self.sample(whole)):
             forms += [f"np.{pick(['floor', 'sign', 'square', 'isnan', 'rint'])}({whole})"]
-            forms += [f"np.{pick(['maximum', 'fmin', 'copysign'])}({whole}, {self.leaf_of_array()})"]
+            forms += [
+                f"np.{pick(['maximum', 'fmin', 'copysign'])}({whole}, {self.leaf_of_array()})"
+            ]
         return pick(forms)
 
     def leaf_of_array(self):
@@ -130,7 +146,9 @@ class Writer:
 
     def statement(self, indent, depth, in_loop):
         pick, add, inner = self.random.choice, self.lines.append, indent + "    "
-        kind = pick(["assign"] * 3 + ["swap", "jump", "store"] + ["if", "for", "while"] * bool(depth))
+        kind = pick(
+            ["assign"] * 3 + ["swap", "jump", "store"] + ["if", "for", "while"] * bool(depth)
+        )
         name = pick(list(self.variables))
         if kind == "assign":
             add(f"{indent}{name} = {self.fitting(name, self.expression(2))}")
@@ -143,7 +161,9 @@ class Writer:
             add(f"{indent}out[i, {column}] {pick(['=', '+='])} {self.expression(1)}")
         elif kind == "jump":
             add(f"{indent}if {self.condition(0)}:")
-            add(f"{inner}{pick(['break', 'continue']) if in_loop else pick(['return', 'pass', 'pass'])}")
+            add(
+                f"{inner}{pick(['break', 'continue']) if in_loop else pick(['return', 'pass', 'pass'])}"
+            )
         elif kind == "if":
             add(f"{indent}if {self.condition(1)}:")
             self.block(inner, depth - 1, in_loop)
@@ -153,7 +173,9 @@ class Writer:
         else:
             counter = f"k{len(self.lines)}"
             if kind == "for":
-                span = pick(["3", "i % 4", "1, n", "5, -2, -3", "i, 30, 11", "n, i % 5, 2 - i % 2 * 3"])
+                span = pick(
+                    ["3", "i % 4", "1, n", "5, -2, -3", "i, 30, 11", "n, i % 5, 2 - i % 2 * 3"]
+                )
                 add(f"{indent}for {counter} in range({span}):")
             else:
                 add(f"{indent}{counter} = 0")
@@ -212,6 +234,8 @@ def test_a_random_kernel_agrees_with_python(mgr, seed):
 def test_a_changed_operator_would_be_noticed(mgr):
     def differs(seed):
         _, actual, expected = outputs(mgr, seed, lambda text: text.replace(" // ", " % "))
-        return not all(np.array_equal(*pair, equal_nan=True) for pair in zip(actual, expected, strict=True))
+        return not all(
+            np.array_equal(*pair, equal_nan=True) for pair in zip(actual, expected, strict=True)
+        )
 
     assert any(map(differs, range(10)))

@@ -1,10 +1,8 @@
 """A call whose kernel exists runs in C from end to end, whatever its shape."""
 
-import gc
-import sys
-
 import numpy as np
 import pytest
+from support import python_calls
 
 import kompute_c.numpy as knp
 
@@ -32,25 +30,6 @@ STATEMENTS = [
     "a @ b.T; knp.matmul(a, b.T); np.matmul(a, b.T); a @ b[0]",
     "kernel(a[:, 0], b[:, 1], over=len(a)); kernel(a[::2].T, b, over=1)",
 ]
-
-
-def python_calls(code, names):
-    """The Python functions that running `code` enters."""
-    entered = []
-
-    def note(frame, event, argument):
-        if event == "call" and frame.f_code is not code:
-            entered.append(f"{frame.f_code.co_filename}: {frame.f_code.co_name}")
-
-    # A collection could run anyone's finalizers.
-    gc.disable()
-    sys.setprofile(note)
-    try:
-        exec(code, names)
-    finally:
-        sys.setprofile(None)
-        gc.enable()
-    return entered
 
 
 def operands(mgr, shape):

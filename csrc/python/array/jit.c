@@ -18,13 +18,13 @@ static PyObject *jit_new(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     PyObject *names, *defaults, *sizes;
     int positional;
     Shape group;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!iO!O:JitBase", keywords, &PyTuple_Type, &names,
-                                     &positional, &PyDict_Type, &defaults, &sizes) ||
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!iO!O:JitBase", keywords, &PyTuple_Type,
+                                     &names, &positional, &PyDict_Type, &defaults, &sizes) ||
         !to_shape(sizes, "group", &group))
         return NULL;
     if (PyTuple_Size(names) > JIT_MAX_ARGUMENTS)
-        return raise_value("a kernel has at most %d parameters, but this has %zd", JIT_MAX_ARGUMENTS,
-                           PyTuple_Size(names));
+        return raise_value("a kernel has at most %d parameters, but this has %zd",
+                           JIT_MAX_ARGUMENTS, PyTuple_Size(names));
     for (int axis = 0; axis < group.ndim; axis++)
         if (group.dims[axis] < 1)
             return raise_value("group must have sizes of at least 1, not %R", sizes);

@@ -212,9 +212,9 @@ static bool find_width(Call *call) {
     for (int i = 0; i < call->jit->count; i++) {
         const Array *array = call->arrays[i];
         call->wide |=
-            array && (passes(&traits, array->shape, array->ndim) ||
-                      passes(&traits, &array->size, 1) ||
-                      array->span.end - array->span.start > (uint64_t)traits.narrow_limit);
+            array &&
+            (passes(&traits, array->shape, array->ndim) || passes(&traits, &array->size, 1) ||
+             array->span.end - array->span.start > (uint64_t)traits.narrow_limit);
     }
     return true;
 }
@@ -285,10 +285,10 @@ static PyObject *find_entry(const Call *call) {
     PyObject *key = key_of(call), *entry = key ? cache_find(call->manager, key) : NULL;
     if (!entry && !PyErr_Occurred()) {
         PyObject *signature = describe(call);
-        entry = cache_store(call->manager, key,
-                            signature ? PyObject_CallMethod((PyObject *)call->jit, "_specialize",
-                                                            "O", signature)
-                                      : NULL);
+        entry = cache_store(
+            call->manager, key,
+            signature ? PyObject_CallMethod((PyObject *)call->jit, "_specialize", "O", signature)
+                      : NULL);
         DROP(signature);
     }
     DROP(key);
@@ -432,9 +432,9 @@ static bool run(const Call *call, PyObject *entry) {
         running = check_unchanged(call);
         for (const Slot *slot = slots; running && slot < end; slot++)
             fill(call, &parameters, slot);
-        running = running && launch(call->manager, &parameters.launch) &&
-                  (!parameters.report ||
-                   read_report(call, parameters.report, PyTuple_GetItem(entry, 4)));
+        running =
+            running && launch(call->manager, &parameters.launch) &&
+            (!parameters.report || read_report(call, parameters.report, PyTuple_GetItem(entry, 4)));
     }
     DROP(parameters.report);
     return running;

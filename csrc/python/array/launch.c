@@ -14,7 +14,7 @@ typedef struct {
     kc_device *device;
     kc_pipeline *pipeline;
     Shader *shader; // only if it has bindings
-    bool spills; // its push constants are only the address of its parameters
+    bool spills;    // its push constants are only the address of its parameters
     char label[KC_LABEL_BYTES];
 } LibraryKernel;
 
@@ -136,7 +136,8 @@ bool launch(Manager *manager, const Launch *call) {
                               .defers_submit = call->defers_submit,
                               .divisible = !call->whole && !kernel->shader,
                               .loop_cost = (float)loop_cost};
-        launched = !kernel->shader || bind_images(manager, kernel, call->images, accesses, &command);
+        launched =
+            !kernel->shader || bind_images(manager, kernel, call->images, accesses, &command);
         command.access_count += write_parameters(call, block, accesses + command.access_count);
         if (kernel->spills) {
             memcpy(push, &(uint64_t){spilled.memory->address + spilled.offset}, sizeof(uint64_t));

@@ -34,8 +34,8 @@ typedef struct {
     int pointer_count;
     const Pointer *pointers;
     PyObject *const *images; // an Image or a SampledImage for each of the shader's bindings
-    const kc_walk *walk; // or NULL
-    bool wide;           // whether its words have 64 bits
+    const kc_walk *walk;     // or NULL
+    bool wide;               // whether its words have 64 bits
     const void *values;
     size_t value_bytes;
     Guard *guard; // or NULL
