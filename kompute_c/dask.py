@@ -254,7 +254,7 @@ class _Binding(NamedTuple):
 def _bind(
     kernel: JitKernel, given: tuple[Any, ...], constants: dict[str, object], over: _Grid | None
 ) -> tuple[tuple[Any, ...], list[_Binding]]:
-    """The arrays that were given, and a binding for each that it needs. Numbers join `constants`."""
+    """The arrays that were given, and a binding for each it needs. Numbers join `constants`."""
     signature = kernel.__signature__
     values = signature.bind_partial(*given, **constants).arguments
     arrays = {x: y for x, y in values.items() if isinstance(y, da.Array | np.ndarray | Array)}

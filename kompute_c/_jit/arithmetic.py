@@ -41,7 +41,8 @@ _NATIVE = {
     "kc_divide({0}, {1})": "{0} / {1}",
     "kc_negative({0})": "-{0}",
     "kc_absolute({0})": "abs({0})",
-    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in ["sqrt", "exp", "exp2", "log", "log2", "sin", "cos"]},
+    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in ("sqrt", "sin", "cos")},
+    **{f"kc_{name}({{0}})": f"{name}({{0}})" for name in ("exp", "exp2", "log", "log2")},
 }
 # For operands that are known to be positive, where GLSL agrees with Python.
 _OF_POSITIVES = {
@@ -122,7 +123,8 @@ def _number(body: Body, number: Number, term: Numeric) -> str:
         return literal(value, number.carrier, not body.module.options.fastmath)
     if conversion in (Conversion.CLAMP_BELOW, Conversion.CLAMP_ABOVE) and term.dtype.kind == "i":
         side = int(conversion == Conversion.CLAMP_ABOVE)
-        if fits((end := limits(dtype)[side],) * 2, term.dtype) and end != limits(term.dtype)[side]:
+        end = (limits(dtype).low, limits(dtype).high)[side]
+        if fits(end, end, term.dtype):
             code = f"{('max', 'min')[side]}({term.bare}, {literal(end, term.dtype)})"
             term = Computed(code, term.dtype)
     return cast(body, cast(body, term, dtype), number.carrier).code
@@ -159,7 +161,7 @@ def cast(body: Body, number: Numeric, dtype: DType, weak: bool = False) -> Compu
     else:
         value = _converted(body, number.value, dtype, Conversion.CHECKED)
     code = literal(value, dtype, not body.module.options.fastmath)
-    return Computed(code, dtype, weak, False, (int(value),) * 2 if dtype.kind in "iu" else None)
+    return Computed(code, dtype, weak, bounds=within(bounds_of(Constant(value)), dtype))
 
 
 def computed(body: Body, number: Numeric) -> Computed:
@@ -188,7 +190,7 @@ def _by_value(body: Body, operands: Sequence[Numeric], working: DType) -> list[N
     result: list[Numeric] = []
     for one in operands:
         own = type_of(body.module, one).dtype
-        if (bounds := bounds_of(one)) and fits(bounds, working):
+        if within(bounds_of(one), working):
             one = cast(body, one, working)
         elif isinstance(one, Computed) or (isinstance(one, Argument) and working != UINT64):
             one = cast(body, one, own)
@@ -232,7 +234,7 @@ def apply(
         operands[lead] = _strong(body, operands[lead], own)
     if rule.name in _OF_POSITIVES and working.kind in "iu" and dtype is None:
         a, b = (within(bounds_of(one), working) for one in given)
-        rule = _OF_POSITIVES[rule.name] if a and b and a[0] >= 0 and b[0] > 0 else rule
+        rule = _OF_POSITIVES[rule.name] if a and b and a.low >= 0 and b.low > 0 else rule
     results = _express(body, rule, operands, dtype)
     if weak and working.kind in "bi" and results[0].dtype.kind == "f":
         operands = [_strong(body, given[0], module.real), *given[1:]]

@@ -1,4 +1,4 @@
-"""kl.atomic_add and its kin: one instruction where the device has it, and else a loop of exchanges."""
+"""The atomics: one instruction where the device has it, and else a loop of exchanges."""
 
 from __future__ import annotations
 

@@ -52,7 +52,9 @@ def _key(term: Term) -> Hashable:
     def of_number(number: Any) -> Hashable:
         if isinstance(number, Computed):
             return number.dtype, number.weak, number.varying, number.bounds
-        return number if isinstance(number, Argument) else (type(number.value), repr(number.value))
+        if isinstance(number, Argument):
+            return number.position
+        return repr(number.value), repr(type(number.value))
 
     return structure(term), *map(of_number, numbers_in(term).values())
 

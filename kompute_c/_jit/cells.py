@@ -39,7 +39,7 @@ _MOST_CONSTANTS = 4096
 class Cell(NamedTuple):
     name: str
     glsl: str
-    count: int
+    length: int
 
 
 class Cells(Storage):
@@ -151,7 +151,8 @@ def table(body: Body, values: NDArray[Any]) -> View:
 def dtype_of(term: Term) -> DType:
     if isinstance(term, Constant) and term.value is not None:
         try:
-            return np.dtype(term.value)
+            dtype: DType = np.dtype(term.value)
+            return dtype
         except (TypeError, ValueError):
             pass
     raise Mistake(f"expected a dtype, got {describe(term)}")

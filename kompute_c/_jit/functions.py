@@ -183,8 +183,8 @@ def _len(body: Body, obj: Term, /) -> Term:
 
 
 def _where(body: Body, condition: Term, x: Term, y: Term, /) -> Term:
-    numbers = [number_of(body, term) for term in (x, y)]
-    return choose(body, computed(body, condition_of(body, condition)), *numbers)
+    chosen, otherwise = number_of(body, x), number_of(body, y)
+    return choose(body, computed(body, condition_of(body, condition)), chosen, otherwise)
 
 
 def _nan_to_num(

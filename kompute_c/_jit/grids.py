@@ -17,7 +17,7 @@ from .cells import Cells
 from .memory import element, length, load, number_of, store
 from .module import Declaration, Module, Origin, Parameter
 from .promotion import as_weak
-from .terms import NONE, Computed, Term
+from .terms import NONE, Computed, Interval, Term
 
 # The words that csrc/python/array/jit_call.c works out: the count, and then these for each axis.
 _AXIS_WORDS = ("shape", "steps", "multiplier", "shift")
@@ -92,7 +92,7 @@ def local_index(body: Body) -> Term:
     body.require_group("local_index()")
     module = body.module
     numbers = [
-        Computed(_local(module, axis), INT32, True, size > 1, (0, size - 1))
+        Computed(_local(module, axis), INT32, True, size > 1, Interval(0, size - 1))
         for axis, size in enumerate(module.group)
     ]
     return _point([cast(body, number, module.integer, True) for number in numbers])
@@ -111,7 +111,7 @@ def _declare_fold(caller: Body, name: str, dtype: DType) -> str:
     cells: Cells = module.once(("fold", dtype), lambda: Cells(body, "shared", (size,), dtype))
     cells.places, cells.starts_as_zeros = caller.places(), False
     own, other, first = (
-        element(body, cells.whole, [Computed(code, INT32, bounds=(0, size - 1))])
+        element(body, cells.whole, [Computed(code, INT32, bounds=Interval(0, size - 1))])
         for code in ("own", "(own + gap)", "0")
     )
     body.emit("int own = int(gl_LocalInvocationID.x);")

@@ -108,7 +108,7 @@ class Texture:
         wide = widened(self.dtype)
         numbers = [cast(body, number_of(body, one), self.dtype) for one in items or [term] * count]
         lanes = [body.operand(cast(body, number, wide)) for number in numbers]
-        opaque = literal(1 if wide.kind == "f" else limits(self.dtype)[1], wide)
+        opaque = literal(1 if wide.kind == "f" else limits(self.dtype).high, wide)
         lanes = [*lanes, *[zero(body, wide)] * (3 - count), opaque][:4]
         at, guard, _ = self._locate(body, indices)
         self.module.written.add(self.position)

@@ -52,6 +52,9 @@ class JitKernel(_core.JitBase):
     returns at once.
     """
 
+    __name__: str
+    __qualname__: str
+    __signature__: inspect.Signature
     _source: Source
     _options: Options
     _programs: dict[tuple[Signature, Target], Program]
@@ -91,7 +94,7 @@ class JitKernel(_core.JitBase):
     def _written(
         self, arrays: Mapping[str, Any], numbers: Mapping[str, Any], rank: int
     ) -> set[str]:
-        """The parameters that it writes, found with no device. `arrays` need only dtype and ndim."""
+        """The parameters that it writes, found with no device from the arrays' dtype and ndim."""
 
         def kind(name: str, default: Any) -> Kind:
             if name in arrays:

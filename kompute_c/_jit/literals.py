@@ -25,7 +25,7 @@ def literal(value: Any, dtype: DType, is_exact: bool = True) -> str:
     if dtype.kind == "f":
         return _float(dtype.type(value), dtype, is_exact)
     suffix = _SUFFIXES[dtype.name]
-    if value < 0 and value == limits(dtype)[0]:
+    if value < 0 and value == limits(dtype).low:
         return f"({int(value) + 1}{suffix} - 1{suffix})"
     return f"({int(value)}{suffix})" if value < 0 else f"{int(value)}{suffix}"
 
@@ -51,7 +51,7 @@ def converted(value: Any, dtype: DType, conversion: Conversion) -> Any:
     if dtype.kind not in "iu":
         with np.errstate(all="ignore"):
             return dtype.type(value)
-    whole, (low, high) = int(value), limits(dtype)
+    whole, (low, high, _) = int(value), limits(dtype)
     excess = (whole > high) - (whole < low)
     if conversion == Conversion.EXCESS:
         return excess

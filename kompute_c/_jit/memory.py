@@ -12,12 +12,13 @@ from .._codegen.access import Operand, accessors
 from .._codegen.dtypes import BOOL, INT32, INT64, UINT64, DType, real_dtype, unit, value_type
 from .arithmetic import cast, computed, varies, zero
 from .body import Body
-from .intervals import bounds_of, fits
+from .intervals import bounds_of, fits, is_below, limits
 from .module import Declaration, Module, Origin, Parameter
 from .promotion import check_computable, type_of
 from .terms import (
     Computed,
     Constant,
+    Interval,
     Mistake,
     Numeric,
     Term,
@@ -71,7 +72,8 @@ def length(module: Module, code: str) -> Computed:
     """A length, or an index into the grid."""
     if module.integer != module.index:
         code = f"({value_type(module.integer)}({code}) | {value_type(module.integer)}(KC_ZERO))"
-    return Computed(code, module.integer, True, bounds=(0, MOST_LENGTH[module.index]))
+    bounds = Interval(0, MOST_LENGTH[module.index], frozenset([(code, 0)]))
+    return Computed(code, module.integer, True, bounds=bounds)
 
 
 class Storage:
@@ -209,6 +211,8 @@ def number_of(body: Body, term: Term, what: str = "a number") -> Numeric:
         return load(body, term)
     if isinstance(term, tuple | View) or not is_number(term):
         advice = ": index it" if isinstance(term, View) and term.shape else ""
+        if isinstance(term, tuple) and len(term) == body.module.rank:
+            advice = f"; on a {len(term)}-D grid kl.index() is a tuple, and over= sets another grid"
         raise Mistake(f"expected {what}, got {describe(term)}{advice}")
     return term
 
@@ -225,9 +229,8 @@ def integer(body: Body, term: Term, what: str) -> Numeric:
 def locate(
     body: Body, term: Term, extent: Numeric, axis: int, label: str
 ) -> tuple[Computed, str | None]:
-    """An index as counted from the front, and GLSL for whether it is in range, unless it must be."""
+    """An index counted from the front, and GLSL for whether it is in range, unless it must be."""
     module, number = body.module, integer(body, term, "an index")
-    least, _ = bounds_of(extent) or (0, 0)
     value, fixed = integer_of(number), integer_of(extent)
     if value is not None:
         value += fixed if fixed is not None and -fixed <= value < 0 else 0
@@ -235,10 +238,10 @@ def locate(
         value = max(-MOST_LENGTH[module.index] - 1, min(value, MOST_LENGTH[module.index]))
         number = Constant(module.index.type(value))
     given = computed(body, number)
-    low, high = bounds_of(given) or (0, 0)
-    if low >= 0 and high < least:
+    low, high, _ = bounds = bounds_of(given) or limits(given.dtype)
+    if low >= 0 and is_below(bounds, extent):
         return cast(body, given, INT32 if fixed is not None else module.index), None
-    is_narrow = fits((low, high), INT32) and (fixed is not None or module.index == INT32)
+    is_narrow = fits(low, high, INT32) and (fixed is not None or module.index == INT32)
     working = INT32 if is_narrow else INT64
     given, size = body.held(cast(body, given, working)), cast(body, extent, working).bare
     index = given

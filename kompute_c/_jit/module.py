@@ -101,7 +101,7 @@ class Module:
         self.written: set[int] = set()
         self.read: set[int] = set()
         self.has_barrier = False
-        # What check=True may report: a message, the array, whether the index is unsigned, and where.
+        # What check=True may report: a message, the array, whether it is unsigned, and where.
         self.checks: list[tuple[str, str, bool, list[tuple[str, str]]]] = []
         self._made: dict[Hashable, Any] = {}
 

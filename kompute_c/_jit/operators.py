@@ -129,9 +129,9 @@ def operate(body: Body, kind: type, *terms: Term) -> Term:
         raise Mistake("@ is not supported in a kernel: write the loop, or use it on whole Arrays")
     on_constants, ufunc = OPERATORS[kind]
     if all(map(is_known, terms)):
-        if kind in (ast.Pow, ast.LShift) and (integer_of(terms[1]) or 0) > _MOST_BITS:
-            if (integer_of(terms[0]) or 0) not in (-1, 0, 1):
-                raise Mistake("this constant is too large for any dtype")
+        base, count = (integer_of(term) or 0 for term in (terms[0], terms[-1]))
+        if kind in (ast.Pow, ast.LShift) and count > _MOST_BITS and abs(base) > (kind is ast.Pow):
+            raise Mistake("this constant is too large for any dtype")
         return on_host(on_constants, *terms)
     sequences = [items_of(term) for term in terms]
     if kind is ast.Add and sequences[0] is not None and sequences[1] is not None:
@@ -139,9 +139,9 @@ def operate(body: Body, kind: type, *terms: Term) -> Term:
     if (
         kind is ast.Mult
         and sequences[0] is not None
-        and (count := integer_of(terms[1])) is not None
+        and (times := integer_of(terms[1])) is not None
     ):
-        return sequences[0] * count
+        return sequences[0] * times
     numbers = [number_of(body, term) for term in terms]
     if kind not in _KEEP_BOOLS and common_type(body.module, numbers) == (BOOL, True):
         numbers = [cast(body, one, body.module.integer, True) for one in numbers]
@@ -216,7 +216,7 @@ def compare(body: Body, kind: type, left: Term, right: Term) -> Term:
             found = any_of(body, [compare(body, ast.Eq, left, item) for item in items])
         else:
             raise Mistake(f"`in` takes a tuple, got {describe(right)}")
-        return found if kind is ast.In else negation(found)  # type: ignore[no-any-return]
+        return found if kind is ast.In else negation(found)
     if is_known(left) and is_known(right):
         return on_host(OPERATORS[kind][0], left, right)
     ours, theirs = items_of(left), items_of(right)

@@ -1,4 +1,4 @@
-"""print(). The shader sends only a number for the call and its values' bits, and Python formats them.
+"""print(). The shader sends only a name for the call and its values' bits, which Python formats.
 
 So the text never enters GLSL, and numbers look as they do on the host.
 """

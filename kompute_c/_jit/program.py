@@ -1,4 +1,4 @@
-"""From a function and the kinds of its arguments to a whole shader, and what a call must pass it."""
+"""From a function and the kinds of its arguments to a whole shader, and what a call passes it."""
 
 from __future__ import annotations
 

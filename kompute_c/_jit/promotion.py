@@ -54,7 +54,7 @@ def common_type(module: Module, numbers: Iterable[Numeric]) -> Type:
     result = promote(frozenset([type_of(module, number) for number in numbers]))
     if result.weak and result.dtype.kind == "i" and module.integer != INT64:
         values = [number.value for number in numbers if isinstance(number, Constant)]
-        if values and not fits((min(values), max(values)), INT32):
+        if values and not fits(min(values), max(values), INT32):
             raise NeedsInt64
     return result
 

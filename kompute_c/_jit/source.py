@@ -206,7 +206,7 @@ def _lambda_text(code: CodeType, file: str) -> str:
 
     def holds(body: ast.expr) -> bool:
         start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        return all(start <= (a, c) and (b, d) <= end for a, b, c, d in spans)  # type: ignore[operator]
+        return all(start <= (a, c) and (b, d) <= end for a, b, c, d in spans)
 
     found = [
         node

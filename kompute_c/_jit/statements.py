@@ -13,7 +13,7 @@ from . import memory
 from .arithmetic import cast, varies
 from .expressions import Expressions, unsupported
 from .images import texture_of
-from .intervals import bounds_of, fits, limits
+from .intervals import bounds_of, counter_bounds, fits, limits
 from .module import Module
 from .operators import operate
 from .promotion import as_weak, common_type, type_of
@@ -305,18 +305,18 @@ class Statements(Expressions):
         numbers = start, stop, step = self._range(node.iter)
         dtype, name = start.dtype, self.fresh_name()
         first, last, stride = (bounds_of(one) or limits(dtype) for one in numbers)
-        rises, falls = stride[0] > 0, stride[1] < 0
-        low = first[0] if rises else last[0] + 1 if falls else min(first[0], last[0])
-        high = last[1] - 1 if rises else first[1] if falls else max(first[1], last[1])
+        rises, falls = stride.low > 0, stride.high < 0
+        bounds = counter_bounds(first, last, stride)
+        beyond = bounds.low + min(stride.low, 0), bounds.high + max(stride.high, 0)
         head = f"for ({value_type(dtype)} {name} = {start.bare}"
-        if (rises or falls) and fits((low + min(stride[0], 0), high + max(stride[1], 0)), dtype):
+        if (rises or falls) and fits(*beyond, dtype):
             head += f"; {name} {'<' if rises else '>'} {stop.code}; {name} += {step.bare})"
         else:
             # The counter could overflow before it passes the stop, so the turns are counted.
             turns = f"kc_turns({start.bare}, {stop.bare}, {step.bare})"
             head += f", left = {turns}; left != 0; left--, {name} += {step.bare})"
-        counter = Computed(name, dtype, True, varies(numbers), (low, high) if low <= high else None)
-        is_never_empty = (rises and first[1] < last[0]) or (falls and first[0] > last[1])
+        counter = Computed(name, dtype, True, varies(numbers), bounds)
+        is_never_empty = (rises and first.high < last.low) or (falls and first.low > last.high)
 
         def begin_turn() -> Scope | None:
             assert self.scope is not None

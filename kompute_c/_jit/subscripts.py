@@ -20,6 +20,7 @@ from .promotion import common_type, type_of
 from .terms import (
     Computed,
     Constant,
+    Interval,
     Mistake,
     Term,
     View,
@@ -84,16 +85,19 @@ def subscript(body: Body, base: Term, key: Term) -> Term:
             raise Mistake(f"expected an integer as an index, got {describe(key)}") from None
     if items is not None:
         return _pick(body, items, key)
-    if isinstance(base, Constant) and is_known(key):
-        shape, indices = np.shape(base.value) if isinstance(base.value, np.ndarray) else (), ()
-        if shape and _name_of(key) is None:
-            indices = _indices(key)
-            memory.check_count(indices, len(shape), "the constant array")
-        values = [integer_of(index) or 0 for index in indices]
-        if all(-size <= value < size for value, size in zip(values, shape, strict=False)):
-            if not (shape and base.value.dtype.names):
-                return on_host(operator.getitem, base, key)
+    if isinstance(base, Constant) and _is_known_item(base.value, key):
+        return on_host(operator.getitem, base, key)
     return memory.read(body, place(body, base, key))
+
+
+def _is_known_item(container: object, key: Term) -> bool:
+    """An ndarray's item is known only if it is one number, and in range."""
+    if not isinstance(container, np.ndarray):
+        return is_known(key)
+    indices = [integer_of(index) for index in _indices(key)]
+    pairs = zip(indices, container.shape, strict=False)
+    is_inside = all(index is not None and -size <= index < size for index, size in pairs)
+    return is_inside and len(indices) == container.ndim and not container.dtype.names
 
 
 def _pick(body: Body, items: Sequence[Term], key: Term) -> Term:
@@ -111,7 +115,9 @@ def _pick(body: Body, items: Sequence[Term], key: Term) -> Term:
         result: Term = Computed(zero(body, kind.dtype), *kind)
         if all(isinstance(number, Constant) for number in numbers):
             values = on_host(lambda *given: np.array(given, kind.dtype), *numbers).value
-            at = Computed(index.code, index.dtype, False, index.varying, (0, len(items) - 1))
+            at = Computed(
+                index.code, index.dtype, False, index.varying, Interval(0, len(items) - 1)
+            )
             view = memory.element(body, table(body, values), [at])
             view.inside = Computed(inside or "true", BOOL)
             return cast(body, memory.load(body, view), *kind)

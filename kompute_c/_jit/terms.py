@@ -13,8 +13,16 @@ import numpy as np
 from .._codegen.dtypes import DType
 from .._core import Array, Memory
 
-# The least and the greatest value that an integer can have.
-Interval: TypeAlias = tuple[int, int]
+
+class Interval(NamedTuple):
+    """The least and the greatest value that an integer can have."""
+
+    low: int
+    high: int
+    # Lengths of axes, by their GLSL, each with how far below it the integer is at least.
+    gaps: frozenset[tuple[str, int]] = frozenset()
+
+
 # What a condition says of variables, by their GLSL names: when it is false, and when it is true.
 Facts: TypeAlias = tuple[dict[str, Interval], dict[str, Interval]]
 # Which number within a tuple or a view.
@@ -148,7 +156,7 @@ def map_numbers(term: Term, change: Callable[[Any, Path], Any], path: Path = ())
         offset = term.offset and change(term.offset, (*path, "offset"))
         inside = term.inside and change(term.inside, (*path, "inside"))
         return replace(term, offset=offset, inside=inside)
-    return change(term, path) if is_number(term) else term  # type: ignore[no-any-return]
+    return change(term, path) if is_number(term) else term
 
 
 def numbers_in(term: Term) -> dict[Path, Any]:

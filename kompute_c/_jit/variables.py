@@ -58,14 +58,14 @@ class Findings:
         self.varying.add(what)
 
     def note_result(self, node: Hashable, result: Type) -> None:
-        """A wider operand can give a narrower result: `int8 / 2` is float64, and `float32 / 2` not."""
+        """A wider operand can narrow a result: `int8 / 2` is float64, but `float32 / 2` is not."""
         old = self.results.get(node, result)
         self.results[node] = result
         if old != result and not old.weak and promote(frozenset([old, result])) != result:
             self.stale.add(old.dtype)
 
     def begin_pass(self) -> None:
-        """Forgets the types that an earlier pass guessed too wide, which would sustain themselves."""
+        """Forgets the types that a pass guessed too wide, which would sustain themselves."""
         if self.stale:
             for key, types in self.types.items():
                 self.types[key] = frozenset(one for one in types if one.dtype not in self.stale)

@@ -68,7 +68,7 @@ def nbody(bodies, pulls, softening):
         kl.barrier()
         for k in range(BODIES_PER_TILE):
             dx, dy, dz = tile[k, 0] - x, tile[k, 1] - y, tile[k, 2] - z
-            nearness = (dx * dx + dy * dy + dz * dz + softening) ** -0.5
+            nearness = 1 / math.sqrt(dx * dx + dy * dy + dz * dz + softening)
             strength = tile[k, 3] * nearness * nearness * nearness
             ax, ay, az = ax + dx * strength, ay + dy * strength, az + dz * strength
         kl.barrier()
@@ -243,7 +243,11 @@ def translation_trials(mgr, count):
     def check(text, _):
         assert kc.reflect(text).push_constants
 
-    return {"python": Trial(lambda: kc.jit(collide).glsl(points, points, *grid, 0.1, 0.1), check)}
+    return {
+        "python": Trial(
+            lambda: kc.jit(collide).glsl(points, points, *grid, 0.1, 0.1, over=count), check
+        )
+    }
 
 
 # Each has its title, its trials, and its sizes for a GPU and for --small.

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from isolation import isolated
+from kernel_sources import defined
 from support import identical
 
 import kompute_c as kc
@@ -139,3 +140,32 @@ def test_check_cannot_be_captured(mgr):
     out, a = mgr.zeros(2, np.float32), mgr.zeros((1, 4), np.float32)
     with pytest.raises(kc.Error, match="check=True inside capture"), mgr.capture():
         checked(out, a, 0)
+
+
+@pytest.mark.parametrize(
+    ("lines", "checks"),
+    [
+        ("if 0 < i < len(a) - 1: a[i] = a[i - 1] + a[i + 1]", 0),
+        ("if i >= len(a): return\n    a[i] = 1", 0),
+        ("for k in range(len(a)): a[k] = 1", 0),
+        ("for k in range(len(a) - 1, -1, -1): a[k] = 1", 0),
+        ("for k in range(max(i - 1, 0), min(i + 2, len(a))): a[k] = 1", 0),
+        ("kl.local(8, int)[b[0] & 7] = 1", 1),
+        ("if i <= len(a): a[i] = 1", 1),
+        ("if i < len(b): a[i] = 1", 1),
+        ("if i < len(a): a[i + 1] = 1", 1),
+        ("if i < len(a): a[i - 1] = 1", 1),
+        ("if i < len(a) or i < 3: a[i] = 1", 1),
+        ("if i < len(a): pass\n    a[i] = 1", 1),
+        ("if i < len(a):\n        for k in range(2): a[i] = 1; i += 1", 1),
+        ("ok = i < len(a)\n    i += 9\n    if ok: a[i] = 1", 1),
+        ("if i < len(a): a[np.int8(i)] = 1", 1),
+        ("a[i % len(a)] = 1", 1),
+        ("a[min(i, len(a) - 1)] = 1", 1),
+        ("for k in range(len(a), 0, -1): a[k] = 1", 1),
+    ],
+)
+def test_a_check_is_left_out_only_where_it_cannot_fail(mgr, lines, checks):
+    kernel = kc.jit(defined(f"def f(a, b):\n    i = kl.index()\n    {lines}")["f"])
+    main = kernel.glsl(mgr.zeros(3), mgr.zeros(3, np.int32)).partition("void main")[2]
+    assert main.count("kc_inside(") == checks

@@ -18,7 +18,8 @@ import kompute_c as kc
 
 SEEDS = int(os.environ.get("KOMPUTE_C_TEST_SEEDS", 14))
 POINTS = 24
-DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
+DTYPES = ["bool", *[f"{u}int{bits}" for bits in (8, 16, 32, 64) for u in ("", "u")]]
+DTYPES += ["float16", "float32", "float64"]
 
 
 class Writer:
@@ -161,13 +162,11 @@ class Writer:
             add(f"{indent}out[i, {column}] {pick(['=', '+='])} {self.expression(1)}")
         elif kind == "jump":
             add(f"{indent}if {self.condition(0)}:")
-            add(
-                f"{inner}{pick(['break', 'continue']) if in_loop else pick(['return', 'pass', 'pass'])}"
-            )
+            add(inner + pick(["break", "continue"] if in_loop else ["return", "pass", "pass"]))
         elif kind == "if":
             add(f"{indent}if {self.condition(1)}:")
             self.block(inner, depth - 1, in_loop)
-            for word in self.random.sample([f"elif {self.condition(0)}"], pick([0, 1])) + ["else"]:
+            for word in [f"elif {self.condition(0)}", "else"][pick([0, 1]) :]:
                 add(f"{indent}{word}:")
                 self.block(inner, depth - 1, in_loop)
         else:

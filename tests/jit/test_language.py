@@ -73,10 +73,11 @@ def test_float_arithmetic_is_numpys_to_the_bit(mgr):
 
 
 def test_functions_of_math_numpy_and_scipy(mgr):
-    text = """math.sin(x); math.exp(x); math.log(abs(x) + 1); math.log(abs(x) + 1, 3); math.atan2(x, n)
-        math.hypot(x, n, 1); math.erf(x); math.pow(2, x); math.sqrt(i); np.tanh(x); knp.log1p(abs(x))
-        np.sinc(x); scipy.special.expit(x); math.dist((x, 1), (n, 2)); (i + 1) ** -1; 2 ** x
-        math.degrees(x); math.isnan(x); np.sqrt(i); np.sqrt(2.0) * x; math.tau / math.factorial(3)"""
+    text = """math.sin(x); math.exp(x); math.log(abs(x) + 1); math.log(abs(x) + 1, 3); 2 ** x
+        math.hypot(x, n, 1); math.erf(x); math.pow(2, x); math.sqrt(i); np.tanh(x); np.sqrt(i)
+        np.sinc(x); scipy.special.expit(x); math.dist((x, 1), (n, 2)); (i + 1) ** -1
+        math.degrees(x); math.isnan(x); np.sqrt(2.0) * x; math.tau / math.factorial(3)
+        math.atan2(x, n); knp.log1p(abs(x))"""
     agree(mgr, text, np.float32, 2e-6, x=X, n=N)
 
 
@@ -393,7 +394,8 @@ def test_names_and_text_cannot_reach_glsl(mgr):
             '''*/ \
             #error no'''
             rest = kc_place0 = kl.index()  # ??/ " \
-            in_ = float[rest] + gl_Position + kc_load + P + _ + __x__ + größe * gr_e + t1 + INDEX + 名
+            in_ = float[rest] + gl_Position + kc_load + P + _ + __x__
+            in_ += größe * gr_e + t1 + INDEX + 名
             float[kc_place0] = in_ + len("/* \\")
     """)
     a = mgr.zeros(2, np.int32)

@@ -91,7 +91,9 @@ def describe_class(path, kind):
         special = name.endswith("__") and (
             in_stub or (inspect.isfunction(member) and is_ours(member))
         )
-        if not name.startswith("_") or (special and name not in ("__new__", "__buffer__", "__replace__")):
+        if not name.startswith("_") or (
+            special and name not in ("__new__", "__buffer__", "__replace__")
+        ):
             lines.append(f"{path}.{name}{signature(member)}")
     return lines
 
