@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from .terms import (
     Numeric,
     Term,
     Type,
+    bare,
     describe,
     expanded,
     map_numbers,
@@ -35,6 +37,7 @@ from .terms import (
 
 # A longer expression gets a line of its own.
 _LONG_CODE = 80
+_DISCARDS = "this would drop an imaginary part: take .real or abs() first"
 _SLOT = re.compile(r"\{(\d+)\}")
 # With fastmath, these float32 functions are the device's own.
 _NATIVE = {
@@ -71,46 +74,82 @@ def _parsed(template: str) -> _Template:
     return _Template(text if is_primary else f"({text})", tuple(map(int, _SLOT.findall(template))))
 
 
-def _bare(code: str) -> str:
-    return code[1:-1] if code[0] == "(" and code[-1] == ")" else code
+class _Step(NamedTuple):
+    value: Value
+    template: str
+    is_repeated: bool
 
 
-def _write(body: Body, results: Sequence[Value], operands: Sequence[Numeric]) -> list[str]:
-    """The leaves of `results` stand for `operands`."""
-    order, is_fast = in_order(results), body.module.options.fastmath
-    uses = dict.fromkeys(order, 0)
-    templates: dict[Value, str] = {}
+class _Graph(NamedTuple):
+    """Results of the library's rules, prepared for writing. Its leaves are operands, by number."""
+
+    results: Sequence[Value]
+    steps: Sequence[_Step]
+    includes: frozenset[str]
+
+
+def _prepared(results: Sequence[Value], is_fast: bool) -> _Graph:
+    order, includes = in_order(results), set()
+    uses = Counter(results)
+    templates = []
     for value in order:
         if value.discards:
-            raise Mistake("this would drop an imaginary part: take .real or abs() first")
-        template = value.template
-        if is_fast and value.dtype == FLOAT32 and template in _NATIVE:
-            template = _NATIVE[template]
-        else:
-            body.includes.update(value.includes)
-        templates[value], slots = _parsed(template)
-        is_real = value.dtype.kind in "fc"
-        for slot in slots:
-            earlier = value.inputs[slot]
+            raise Mistake(_DISCARDS)
+        is_native = is_fast and value.dtype == FLOAT32 and value.template in _NATIVE
+        includes.update(() if is_native else value.includes)
+        text, slots = _parsed(_NATIVE[value.template] if is_native else value.template)
+        templates.append(text)
+        for earlier in [value.inputs[slot] for slot in slots]:
             # Only a floating-point variable makes the arithmetic that leads to it precise.
-            uses[earlier] += 1 if is_real or earlier.dtype.kind not in "fc" else 2
-    for result in results:
-        uses[result] += 1
+            uses[earlier] += 2 if earlier.dtype.kind in "fc" and value.dtype.kind not in "fc" else 1
+    steps = [_Step(one, text, uses[one] > 1) for one, text in zip(order, templates, strict=True)]
+    return _Graph(results, steps, frozenset(includes))
+
+
+@functools.cache
+def _cast_graph(source: DType, dtype: DType, from_host: bool = False) -> _Graph:
+    leaf = Scalar(0, PYTHON_TYPES[source.kind]) if from_host else Value(source, operand=0)
+    return _prepared([values.cast(leaf, dtype)], False)
+
+
+@functools.cache
+def _rule_graph(
+    rule: Rule, types: tuple[tuple[Type, bool], ...], dtype: str | None, is_fast: bool
+) -> _Graph:
+    """`types` also says of each operand whether it is computed on the device."""
+    terms = [
+        Value(own, operand=number)
+        if is_computed and not weak
+        else Scalar(number, PYTHON_TYPES[own.kind] if weak else own)
+        for number, ((own, weak), is_computed) in enumerate(types)
+    ]
+    try:
+        if dtype is None:
+            return _prepared(rule.express(terms), is_fast)
+        return _prepared(rule.express_as(terms, np.dtype(dtype), "same_kind"), is_fast)
+    except TypeError as error:
+        raise Mistake(str(error)) from None
+
+
+def _write(body: Body, graph: _Graph, operands: Sequence[Numeric]) -> list[str]:
+    body.includes |= graph.includes
     codes: dict[Value, str] = {}
-    for value in order:
+    for value, template, is_repeated in graph.steps:
         body.need(value.dtype)
         if value.number:
-            code = _number(body, value.number, operands[value.number.operand])
+            term = operands[value.number.operand]
+            code = _number(body, value.number, term)
+            is_repeated = is_repeated and not isinstance(term, Constant)
         elif value.operand is not None:
             code = operands[value.operand].code  # type: ignore[union-attr]
         else:
-            forms = [form for one in value.inputs for form in (codes[one], _bare(codes[one]))]
-            code = templates[value].format(*forms)
-        is_fixed = value.number and isinstance(operands[value.number.operand], Constant)
-        if (uses[value] > 1 or len(code) > _LONG_CODE) and not is_atom(code) and not is_fixed:
-            code = body.temporary(value.dtype, _bare(code))
+            code = template.format(
+                *[x for one in value.inputs for x in (codes[one], bare(codes[one]))]
+            )
+        if (is_repeated or len(code) > _LONG_CODE) and not is_atom(code):
+            code = body.temporary(value.dtype, bare(code))
         codes[value] = code
-    return [codes[result] for result in results]
+    return [codes[result] for result in graph.results]
 
 
 def _number(body: Body, number: Number, term: Numeric) -> str:
@@ -146,14 +185,14 @@ def cast(body: Body, number: Numeric, dtype: DType, weak: bool = False) -> Compu
         if number.dtype == dtype:
             code, facts = number.code, number.facts
         else:
-            graph = values.cast(Value(number.dtype, operand=0), dtype)
-            code, facts = _write(body, [graph], [number])[0], None
+            graph = _cast_graph(number.dtype, dtype)
+            code, facts = _write(body, graph, [number])[0], None
         return Computed(code, dtype, weak, number.varying, within(bounds_of(number), dtype), facts)
     if type_of(body.module, number).dtype.kind == "c" and dtype.kind not in "bc":
-        raise Mistake("this would drop an imaginary part: take .real or abs() first")
+        raise Mistake(_DISCARDS)
     if isinstance(number, Argument):
-        graph = values.cast(Scalar(0, number.kind), dtype)
-        return Computed(_write(body, [graph], [number])[0], dtype, weak)
+        graph = _cast_graph(type_of(body.module, number).dtype, dtype, True)
+        return Computed(_write(body, graph, [number])[0], dtype, weak)
     body.need(dtype)
     if isinstance(number.value, np.generic):
         with np.errstate(all="ignore"):
@@ -198,20 +237,12 @@ def _by_value(body: Body, operands: Sequence[Numeric], working: DType) -> list[N
     return result
 
 
-def _express(
-    body: Body, rule: Rule, operands: Sequence[Numeric], dtype: DType | None
-) -> Sequence[Value]:
-    terms: list[Value | Scalar] = []
-    for number, one in enumerate(operands):
-        own, weak = type_of(body.module, one)
-        if isinstance(one, Computed) and not weak:
-            terms.append(Value(own, operand=number))
-        else:
-            terms.append(Scalar(number, PYTHON_TYPES[own.kind] if weak else own))
-    try:
-        return rule.express(terms) if dtype is None else rule.express_as(terms, dtype, "same_kind")
-    except TypeError as error:
-        raise Mistake(str(error)) from None
+def _express(body: Body, rule: Rule, operands: Sequence[Numeric], dtype: DType | None) -> _Graph:
+    types = tuple([(type_of(body.module, one), isinstance(one, Computed)) for one in operands])
+    # As a str, since numpy takes None to equal float64.
+    return _rule_graph(
+        rule, types, None if dtype is None else dtype.str, body.module.options.fastmath
+    )
 
 
 def apply(
@@ -235,14 +266,14 @@ def apply(
     if rule.name in _OF_POSITIVES and working.kind in "iu" and dtype is None:
         a, b = (within(bounds_of(one), working) for one in given)
         rule = _OF_POSITIVES[rule.name] if a and b and a.low >= 0 and b.low > 0 else rule
-    results = _express(body, rule, operands, dtype)
-    if weak and working.kind in "bi" and results[0].dtype.kind == "f":
+    graph = _express(body, rule, operands, dtype)
+    if weak and working.kind in "bi" and graph.results[0].dtype.kind == "f":
         operands = [_strong(body, given[0], module.real), *given[1:]]
-        results = _express(body, rule, operands, dtype)
-    codes, varying = _write(body, results, operands), varies(given)
+        graph = _express(body, rule, operands, dtype)
+    codes, varying = _write(body, graph, operands), varies(given)
     facts = comparison_facts(rule.name, *given) if is_integer_order else None
     outputs = []
-    for code, result in zip(codes, results, strict=True):
+    for code, result in zip(codes, graph.results, strict=True):
         bounds = result_bounds(rule.name, given, result.dtype)
         output = Computed(code, result.dtype, weak, varying, bounds, facts)
         is_narrow = result.dtype.kind in "iu" and result.dtype.itemsize < INT32.itemsize

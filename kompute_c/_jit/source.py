@@ -48,14 +48,26 @@ def nodes_in(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending += ast.iter_child_nodes(node)
 
 
-def assignments_in(statements: Iterable[ast.AST]) -> Counter[str]:
-    """How many places assign each name. The name "return" counts the returns."""
-    return Counter(
-        node.id if isinstance(node, ast.Name) else "return"
-        for node in nodes_in(statements)
-        if isinstance(node, ast.Return)
-        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
-    )
+def assignments_in(nodes: Iterable[ast.AST]) -> list[str]:
+    """The name that each place assigns, within statements or targets. A return assigns "return"."""
+    names: list[str] = []
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            names.append(node.id)
+        elif isinstance(node, ast.Return):
+            names.append("return")
+        elif isinstance(node, ast.Tuple | ast.List):
+            names += assignments_in(node.elts)
+        elif isinstance(node, ast.Starred):
+            names += assignments_in([node.value])
+        elif isinstance(node, ast.Assign):
+            names += assignments_in(node.targets)
+        elif isinstance(node, ast.AugAssign | ast.AnnAssign):
+            names += assignments_in([node.target] if node.value else [])
+        elif isinstance(node, ast.For | ast.While | ast.If):
+            counter = [node.target] if isinstance(node, ast.For) else []
+            names += assignments_in([*counter, *node.body, *node.orelse])
+    return names
 
 
 class Source:
@@ -138,7 +150,7 @@ class Source:
 
     @cached_property
     def assignments(self) -> Counter[str]:
-        return assignments_in(self.tree.body) + Counter(list(self.signature.parameters))
+        return Counter([*assignments_in(self.tree.body), *self.signature.parameters])
 
     def outer_names(self) -> dict[str, Any]:
         """The globals and closure variables that it reads, with their values now."""

@@ -106,7 +106,7 @@ class Statements(Expressions):
         term = self.evaluate(node)
         if len(targets) > 1 or isinstance(term, tuple | View):
             changed = assignments_in(targets)
-            if any(isinstance(one, ast.Name) and one.id in changed for one in nodes_in([node])):
+            if changed and any(getattr(one, "id", "") in changed for one in nodes_in([node])):
                 # As in `a, b = b, a`, where a later value reads what an earlier one replaces.
                 term = map_numbers(term, lambda x, _: self.copied(x) if type(x) is Computed else x)
         for target in targets:
@@ -206,8 +206,7 @@ class Statements(Expressions):
         if node.orelse:
             raise Mistake("a loop's else is not supported in a kernel")
         findings, jumps, loop = self.findings, set(self._jumps), _Loop()
-        counter = assignments_in([node.target]) if isinstance(node, ast.For) else ()
-        carried = [name for name in (*assignments_in(node.body), *counter) if name in self.scope]
+        carried = [name for name in dict.fromkeys(assignments_in([node])) if name in self.scope]
         for name in carried:
             self.scope[name] = forgotten(self.scope[name], (node, name) in findings.varying)
         top, outer = dict(self.scope), self.in_varying_branch

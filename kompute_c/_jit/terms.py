@@ -60,6 +60,11 @@ class Argument:
     kind: type
 
 
+def bare(code: str) -> str:
+    """An operand without the parentheses that it has as one."""
+    return code[1:-1] if code[0] == "(" and code[-1] == ")" else code
+
+
 @dataclass(slots=True, eq=False)
 class Computed:
     """A number that only the device knows. Its GLSL has no effects, and reads no memory."""
@@ -73,8 +78,7 @@ class Computed:
 
     @property
     def bare(self) -> str:
-        code = self.code
-        return code[1:-1] if code[0] == "(" and code[-1] == ")" else code
+        return bare(self.code)
 
     def named(self, code: str) -> Computed:
         return Computed(code, self.dtype, self.weak, self.varying, self.bounds)
