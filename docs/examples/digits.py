@@ -1,8 +1,12 @@
-"""Trains a two-layer network on scikit-learn's digits: one step is captured, then replayed."""
+"""Trains a two-layer network on scikit-learn's digits: one step is captured, then replayed.
+
+Give a file name to save a picture of what each hidden unit has learned to look for.
+"""
 
 import sys
 
 import numpy as np
+from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
@@ -54,5 +58,9 @@ for done in range(1, STEPS + 1):
 
 accuracy = (forward(held_out_x)[1].argmax(axis=1) == held_out_y).mean().item()
 print(f"held-out accuracy: {accuracy:.1%}")
+if len(sys.argv) > 1:
+    patches = np.pad(w1.numpy().T.reshape(4, -1, 8, 8), [(0, 0), (0, 0), (1, 1), (1, 1)])
+    shades = (128 + 160 * patches.swapaxes(1, 2).reshape(40, -1)).clip(0, 255).astype(np.uint8)
+    Image.fromarray(shades.repeat(5, 0).repeat(5, 1)).save(sys.argv[1], optimize=True)
 if accuracy < REQUIRED_ACCURACY:
     sys.exit(f"expected a held-out accuracy of at least {REQUIRED_ACCURACY:.0%}")

@@ -1,6 +1,12 @@
-"""The 2-D heat equation: two arrays swap roles at each step, and the loop is captured once."""
+"""The 2-D heat equation: two arrays swap roles at each step, and the loop is captured once.
+
+Give a file name to save a picture of the plate as it cools.
+"""
+
+import sys
 
 import numpy as np
+from PIL import Image
 
 import kompute_c as kc
 
@@ -57,6 +63,10 @@ def main():
     for number, frame in enumerate(frames, 1):
         np.testing.assert_allclose(frame, reference(plate, 100 * number), atol=1e-3)
         print(f"step {100 * number}: hottest point {frame.max():.2f}, as numpy has it")
+    if len(sys.argv) > 1:
+        warmth = np.hstack([plate, frames[-1]])[..., None] / plate.max()
+        glow = (warmth**0.7 * 3 - np.arange(3)).clip(0, 1)
+        Image.fromarray((255 * glow).astype(np.uint8)).save(sys.argv[1], optimize=True)
 
 
 if __name__ == "__main__":

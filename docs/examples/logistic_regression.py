@@ -1,5 +1,9 @@
-"""Trains logistic regression on the breast-cancer data with two shaders and one Sequence."""
+"""Trains logistic regression on the breast-cancer data with two shaders and one Sequence.
 
+Give a file name to save a picture of the held-out samples' scores.
+"""
+
+import sys
 import time
 
 import numpy as np
@@ -71,6 +75,16 @@ def train(mgr, features, targets):
     return weights.data()[:-1], weights.data()[-1]
 
 
+def save(scores, labels, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure((4, 3), layout="tight")
+    axes = figure.add_subplot(xlabel="score", ylabel="held-out samples")
+    axes.hist([scores[labels == 0], scores[labels == 1]], 30, stacked=True)
+    axes.legend(["malignant", "benign"])
+    figure.savefig(path, dpi=90)
+
+
 def main():
     data = load_breast_cancer(return_X_y=True)
     train_x, test_x, train_y, test_y = train_test_split(*data, stratify=data[1], random_state=0)
@@ -90,6 +104,8 @@ def main():
     # Both minimise the same loss, so they must reach the same weights.
     np.testing.assert_allclose(coefficients, model.coef_[0], atol=0.01)
     np.testing.assert_allclose(intercept, model.intercept_[0], atol=0.01)
+    if len(sys.argv) > 1:
+        save(test_x @ coefficients + intercept, test_y, sys.argv[1])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""Gravity between all pairs of bodies, with a structured dtype and tiles in shared memory."""
+"""Gravity between all pairs of bodies, with a structured dtype and tiles in shared memory.
+
+Give a file name to save a picture of the bodies' paths.
+"""
+
+import sys
 
 import numpy as np
 
@@ -57,6 +62,20 @@ def reference(bodies, dt, steps):
     return position, velocity
 
 
+def save(mgr, bodies, path):
+    from matplotlib.figure import Figure
+
+    history = [bodies]
+    for _ in range(40):
+        history.append(simulate(mgr, history[-1], 0.01, 4))
+    x, y, _ = np.array([frame["position"] for frame in history]).transpose(2, 0, 1)
+    figure = Figure((4, 3), facecolor="black")
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-2.8, 2.8), ylim=(-2.1, 2.1), frameon=False)
+    axes.plot(x, y, color="lightskyblue", linewidth=0.5, alpha=0.5)
+    axes.plot(x[-1], y[-1], "w.", markersize=2)
+    figure.savefig(path, dpi=90)
+
+
 def main():
     count, dt, steps = 500, 0.01, 20
     rng = np.random.default_rng(0)
@@ -66,6 +85,8 @@ def main():
     bodies["mass"] = rng.uniform(0.5, 1.5, count) / count
     with kc.Manager() as mgr:
         result = simulate(mgr, bodies, dt, steps)
+        if len(sys.argv) > 1:
+            save(mgr, bodies, sys.argv[1])
     position, velocity = reference(bodies, dt, steps)
     np.testing.assert_allclose(result["position"], position, atol=1e-5)
     np.testing.assert_allclose(result["velocity"], velocity, atol=1e-5)
