@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import functools
 import itertools
 import math
 import operator
@@ -122,8 +123,12 @@ class KernelParcel:
     def __reduce__(self) -> tuple[type[KernelParcel], tuple[bytes]]:
         return KernelParcel, (self._payload,)
 
-    def open(self) -> Kernel | JitKernel:
-        return self._kernel or pickle.loads(self._payload)
+    def open(self, is_python: bool = False) -> Kernel | JitKernel:
+        return self._kernel or (_load_once if is_python else pickle.loads)(self._payload)
+
+
+# A kernel in Python holds no Manager, and would be translated anew after each load.
+_load_once = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
 @dataclass(frozen=True)
@@ -144,7 +149,7 @@ class KernelTask:
         offset = tuple(starts[i] for starts, i in zip(self.starts, block_id, strict=True))
         chunk = Chunk(np.shape(blocks[0]), offset)
         with _places_on_device:
-            return self._run(self.parcel.open(), blocks, chunk)
+            return self._run(self.parcel.open(bool(self.names)), blocks, chunk)
 
     def _run(
         self, kernel: Kernel | JitKernel, blocks: tuple[NDArray[Any], ...], chunk: Chunk

@@ -53,7 +53,10 @@ def reference(picture, contrast):
 
 def shapes(height, width):
     y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
-    disc, square = np.hypot(x - 0.38, y - 0.4) < 0.27, np.maximum(abs(x - 0.66), abs(y - 0.66)) < 0.2
+    disc, square = (
+        np.hypot(x - 0.38, y - 0.4) < 0.27,
+        np.maximum(abs(x - 0.66), abs(y - 0.66)) < 0.2,
+    )
     return np.where(square, 0.15, 0.3 + 0.15 * x + 0.42 * disc).astype(np.float32)
 
 

@@ -31,7 +31,7 @@ def sort_into_cells(grains, counts, members):
 
 
 def contact(dx, dy, du, dv, reach):
-    """The push from something at a distance of (dx, dy), on a grain that moves at (du, dv) to it."""
+    """The push on a grain that is at (dx, dy) from something, and moves at (du, dv) past it."""
     distance = math.sqrt(dx * dx + dy * dy)
     if not 0 < distance < reach:
         return 0.0, 0.0

@@ -1,8 +1,10 @@
 """Streams chunks through the device so that upload, compute and download overlap.
 
-Shown twice: with Arrays and futures, and with Sequences on three queues joined by events.
+Shown twice: with Arrays and futures, and with Sequences on three queues joined by events. Give a
+file name to save a picture of the second way's timeline.
 """
 
+import sys
 from collections import deque
 
 import numpy as np
@@ -82,6 +84,19 @@ def reference(x, terms):
     return (1 - x**terms) / (1 - x)
 
 
+def save(mgr, stream, path):
+    from matplotlib.figure import Figure
+
+    with mgr.profile() as profile:
+        stream.run()
+    figure, stages = Figure((4, 3), layout="tight"), ["compute", "upload", "download"]
+    axes = figure.add_subplot(xlabel="ms")
+    for record in profile.records:
+        width, left, queue = 1e3 * record.seconds, 1e3 * record.start, record.queue
+        axes.barh(stages[queue], width, left=left, color=f"C{queue}", edgecolor="white")
+    figure.savefig(path, dpi=90)
+
+
 def main():
     data, terms = np.random.default_rng(0).uniform(0, 0.9, 1_000_003).astype(np.float32), 24
     chunks, expected = np.array_split(data, 8), reference(data, terms)
@@ -89,6 +104,8 @@ def main():
     with kc.Manager(family_queue_indices=families) as mgr:
         by_arrays = np.concatenate(list(stream_arrays(mgr, chunks, terms)))
         by_queues = np.concatenate(Stream(mgr, chunks, terms, queues=(1, 0, 2)).run())
+        if len(sys.argv) > 1:
+            save(mgr, Stream(mgr, chunks, terms, queues=(1, 0, 2)), sys.argv[1])
     np.testing.assert_allclose(by_arrays, expected, rtol=1e-5)
     np.testing.assert_allclose(by_queues, expected, rtol=1e-5)
     print(f"{len(chunks)} chunks match numpy, with futures and on queue families {families}")

@@ -89,7 +89,8 @@ class _Graph(NamedTuple):
 
 
 def _prepared(results: Sequence[Value], is_fast: bool) -> _Graph:
-    order, includes = in_order(results), set()
+    order = in_order(results)
+    includes: set[str] = set()
     uses = Counter(results)
     templates = []
     for value in order:

@@ -20,7 +20,7 @@ class Body:
         self.lines: list[str] = []
         self.includes: set[str] = set()
         self.dtypes: set[DType] = set()
-        self.has_barrier = False
+        self.barriers, self.has_written = 0, False
         self.allocates = False
         # Raised only if the types have settled, since a wider one may make it right.
         self.doubt: Mistake | None = None
@@ -107,7 +107,17 @@ class Body:
                 f"not all of a group may reach {what}: it is within or after a branch, loop or "
                 "return that depends on an invocation's own values"
             )
-        self.has_barrier = self.module.has_barrier = True
+        self.barriers += 1
+        self.module.has_barrier = True
+        self.publish_writes()
+
+    def note_write(self, position: int) -> None:
+        self.module.written.add(position)
+        self.has_written = True
+
+    def publish_writes(self) -> None:
+        """Makes barriers order the arguments' memory too, if any of it has been written by now."""
+        self.module.shares_writes |= self.has_written
 
 
 def indented(lines: list[str]) -> list[str]:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from .._codegen.dtypes import value_type
 from .._core import JitBase
-from .body import indented
+from .body import Body, indented
+from .loops import Loops
 from .module import Declaration, Module
-from .source import Source, is_translatable
-from .statements import Statements
+from .source import Source
 from .terms import (
     NONE,
     Argument,
@@ -25,14 +25,14 @@ from .terms import (
     numbers_in,
     structure,
 )
+from .texts import is_translatable
 from .variables import Conflict, Findings, joined
 
 
 class Function(NamedTuple):
     name: str
     result: Term  # whose computed numbers are the last parameters, in order
-    has_barrier: bool
-    allocates: bool
+    body: Body
 
 
 def source_of(function: Any, module: Module) -> Source | None:
@@ -63,7 +63,7 @@ def _computed(term: Term) -> list[Computed]:
     return [number for number in numbers_in(term).values() if isinstance(number, Computed)]
 
 
-class Translator(Statements):
+class Translator(Loops):
     """One pass over one function. `stack` has the functions that are being translated."""
 
     stack: tuple[Source, ...] = ()
@@ -84,9 +84,13 @@ class Translator(Statements):
         except Mistake as mistake:
             mistake.is_placed = False
             raise
-        if callee.has_barrier:
+        if callee.body.barriers:
             self.meet(f"the barrier in {source.name}()")
-        self.allocates |= callee.allocates
+        self.allocates |= callee.body.allocates
+        self.has_written |= callee.body.has_written
+        if callee.body.doubt and not self.doubt:
+            self.doubt = Mistake(str(callee.body.doubt))
+            self.doubt.places = callee.body.doubt.places + self.places()
         codes = [self.operand(one) for one in _computed(tuple(arguments.values()))]
 
         def receive(number: Any, _: Path) -> Any:
@@ -109,7 +113,7 @@ class Translator(Statements):
             calls = (*self.calls, self.node)
             function = define(self.module, source, arguments, calls, self.stack)
             # The key has the addresses of constants, which must outlive it.
-            known[here if function.allocates else anywhere] = function, arguments
+            known[here if function.body.allocates else anywhere] = function, arguments
         return (known.get(anywhere) or known[here])[0]
 
 
@@ -167,17 +171,16 @@ def translate(
             parameters = _run(body, arguments)
         except Mistake as mistake:
             raise source.place(mistake, source.tree.lineno) from None
-    if body.doubt:
-        body.doubt.is_placed = True
-        raise body.doubt
     return body, parameters
 
 
 def declarations(body: Translator, but: Sequence[str] = ()) -> list[str]:
     declared = body.variables.declared
-    return [
+    lines = [
         f"{body.declarator(dtype, code)};" for code, dtype in declared.items() if code not in but
     ]
+    # Should lavapipe cut short the loop that assigns a view, that view is out of range.
+    return lines + [f"{code} = false;" for code in body.variables.guards]
 
 
 def define(
@@ -191,12 +194,11 @@ def define(
     falling_off = None if body.scope is None else {**body.scope, "return": NONE}
     result = (joined([*body.returns, falling_off]) or {}).get("return", NONE)
     if isinstance(result, Conflict):
-        mistake = Mistake(f"{source.name}() may return {result}, and must return one kind of thing")
-        raise source.place(mistake, source.tree.lineno)
+        raise source.place(result.mistake(f"{source.name}()", verb="return"), source.tree.lineno)
     outputs = _computed(result)
     parameters += [f"out {body.declarator(one.dtype, one.code)}" for one in outputs]
     name = module.names.new(source.name, "_fn")
     lines = [*declarations(body, [one.code for one in outputs]), *body.lines]
     text = "\n".join([f"void {name}({', '.join(parameters)}) {{", *indented(lines), "}"])
     module.declare([name], Declaration(text, body.includes, body.dtypes))
-    return Function(name, result, body.has_barrier, body.allocates)
+    return Function(name, result, body)

@@ -11,17 +11,16 @@ from typing import Any
 from . import functions
 from .arithmetic import choose
 from .body import Body
-from .memory import contents
+from .memory import as_number, contents
 from .module import Module
 from .operators import compare, condition_of, connect, negation, on_host, operate
 from .printing import Text
 from .source import Source
 from .subscripts import attribute, subscript, unpack
-from .terms import Computed, Constant, Mistake, Term, Type, constant, describe, is_known
+from .terms import Computed, Constant, Fleeting, Mistake, Term, Type, constant, describe, is_known
 from .variables import Conflict, Findings, Scope
 
 _UNSUPPORTED = {
-    "Assert": "assert is",
     "AsyncFunctionDef": "an inner function is",
     "FunctionDef": "an inner function is",
     "ClassDef": "a class is",
@@ -64,7 +63,7 @@ class Expressions(Body):
         self.source, self.calls, self.findings = source, calls, findings
         self.scope: Scope | None = {}  # None after a return, a break or a continue
         self.node: ast.expr | ast.stmt = source.tree
-        self.in_varying_branch = False
+        self.in_varying_branch, self.branches = False, 0
 
     def site(self) -> Hashable:
         return *self.calls, self.node
@@ -83,29 +82,37 @@ class Expressions(Body):
         """Gathers lines that run only under `condition`."""
         outer = self.in_varying_branch
         self.in_varying_branch |= isinstance(condition, Computed) and condition.varying
+        self.branches += 1
         with self.aside() as lines:
             yield lines
+        self.branches -= 1
         self.in_varying_branch = outer
 
-    def evaluate(self, node: ast.expr) -> Term:
+    def evaluate(self, node: ast.expr, is_used_at_once: bool = False) -> Term:
         method: Callable[[Any], Term] | None = getattr(self, f"_{type(node).__name__}", None)
         outer, self.node = self.node, node
         try:
             if method is None:
                 raise unsupported(node)
             term = method(node)
+            if (
+                isinstance(term, Constant)
+                and isinstance(term.value, Fleeting)
+                and not is_used_at_once
+            ):
+                raise Mistake(term.value.misuse)
         except Mistake as mistake:
             raise self.source.place(mistake, node.lineno) from None
         self.node = outer
         return term
 
-    def evaluate_all(self, nodes: Sequence[ast.expr]) -> list[Term]:
+    def evaluate_all(self, nodes: Sequence[ast.expr], is_used_at_once: bool = False) -> list[Term]:
         terms: list[Term] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
                 terms += unpack(self, self.evaluate(node.value))
             else:
-                terms.append(self.evaluate(node))
+                terms.append(self.evaluate(node, is_used_at_once))
         return terms
 
     def noted(self, node: ast.AST, term: Term) -> Term:
@@ -124,7 +131,7 @@ class Expressions(Body):
         if term is None:
             raise Mistake(f"variable {node.id!r} may be unset here: assign it on every path before")
         if isinstance(term, Conflict):
-            raise Mistake(f"variable {node.id!r} may be {term} here, and must be one kind of thing")
+            raise term.mistake(f"variable {node.id!r}", " here")
         return term
 
     def _Tuple(self, node: ast.Tuple) -> Term:
@@ -187,8 +194,10 @@ class Expressions(Body):
                     result = step()
                     continue
             with self.branch(result if isinstance(result, Computed) else condition) as lines:
-                right = step()
+                right = as_number(self, step())
             result = connect(self, result, right, is_and, lines)
+            if isinstance(right, Constant) and condition_of(self, right).value != is_and:  # type: ignore[union-attr]
+                break
         return result
 
     def _BoolOp(self, node: ast.BoolOp) -> Term:
@@ -207,7 +216,8 @@ class Expressions(Body):
         return self._chain(self.evaluate(node.left), node, 0)
 
     def _chain(self, left: Term, node: ast.Compare, link: int) -> Term:
-        right = self.evaluate(node.comparators[link])
+        is_searched = isinstance(node.ops[link], ast.In | ast.NotIn) and link + 1 == len(node.ops)
+        right = self.evaluate(node.comparators[link], is_searched)
         result = compare(self, type(node.ops[link]), left, right)
         if link + 1 == len(node.ops):
             return result
@@ -220,16 +230,16 @@ class Expressions(Body):
         if isinstance(condition, Constant):
             return self.evaluate(node.body if condition.value else node.orelse)
         with self.branch(condition) as first:
-            chosen = self.evaluate(node.body)
+            chosen = as_number(self, self.evaluate(node.body))
         with self.branch(condition) as second:
-            otherwise = self.evaluate(node.orelse)
+            otherwise = as_number(self, self.evaluate(node.orelse))
         return self.noted(node, choose(self, condition, chosen, otherwise, (first, second)))
 
     def _Call(self, node: ast.Call) -> Term:
-        function = self.evaluate(node.func)
+        function = self.evaluate(node.func, is_used_at_once=True)
         if not isinstance(function, Constant):
             raise Mistake(f"{describe(function)} cannot be called")
-        terms = self.evaluate_all(node.args)
+        terms = self.evaluate_all(node.args, function.value is print or function.value is reversed)
         if any(keyword.arg is None for keyword in node.keywords):
             raise Mistake("** in a call is not supported in a kernel")
         named = {keyword.arg or "": self.evaluate(keyword.value) for keyword in node.keywords}

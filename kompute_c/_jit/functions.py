@@ -16,21 +16,48 @@ import numpy as np
 
 from .. import lang
 from .. import numpy as knp
-from .._codegen.dtypes import FLOAT32, UINT32, UINT64, DType, complex_dtype, value_type
+from .._codegen.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, complex_dtype, value_type
+from .._codegen.values import Conversion, Number
 from .._core import Ufunc
 from . import atomics, cells, grids, images
 from .arithmetic import apply, cast, choose, computed, varies
 from .body import Body
 from .memory import integer, number_of
-from .operators import all_of, any_of, compare, condition_of, elementwise, on_host, operate, part_of
+from .operators import (
+    OPERATORS,
+    Range,
+    all_of,
+    any_of,
+    compare,
+    condition_of,
+    direction_of,
+    elementwise,
+    on_host,
+    operate,
+    part_of,
+    range_parts,
+)
 from .printing import print_values
 from .promotion import as_weak, check_computable, common_type, type_of
 from .subscripts import Method, attribute, unpack
-from .terms import Computed, Constant, Mistake, Numeric, Term, View, describe, is_known, items_of
+from .terms import (
+    Argument,
+    Computed,
+    Constant,
+    Mistake,
+    Numeric,
+    Term,
+    Type,
+    View,
+    describe,
+    integer_of,
+    is_known,
+    items_of,
+)
 
 Handler: TypeAlias = Callable[..., Term]
 
-_ZERO, _ONE = Constant(0), Constant(1)
+_ZERO, _ONE, _RELATIVE_TOLERANCE = Constant(0), Constant(1), Constant(1e-9)
 # Beside the ufuncs, these take stand-ins for their operands.
 _ELEMENTWISE = ["clip", "round", "around", "isclose", "angle", "iscomplex", "isreal"]
 # With constant arguments these run on the host, as all of math and Python's own do.
@@ -82,7 +109,13 @@ def _of_python_numbers(ufunc: Any, kind: type = float) -> Handler:
     def handle(body: Body, *terms: Term) -> Term:
         return elementwise(body, ufunc, *[_as_python(body, term, kind) for term in terms])
 
-    return handle
+    def unary(body: Body, x: Term, /) -> Term:
+        return handle(body, x)
+
+    def binary(body: Body, x: Term, y: Term, /) -> Term:
+        return handle(body, x, y)
+
+    return binary if getattr(ufunc, "nin", 1) == 2 else unary
 
 
 def _to_integer(ufunc: Any) -> Handler:
@@ -135,29 +168,54 @@ def _ldexp(body: Body, x: Term, i: Term, /) -> Term:
 
 def _of_integers(ufunc: Any) -> Handler:
     def handle(body: Body, *terms: Term) -> Term:
-        numbers = [_as_python(body, integer(body, term, "an operand"), int) for term in terms]
-        return elementwise(body, ufunc, *numbers)
+        result: Term = Constant(ufunc is knp.lcm)
+        for term in terms:
+            number = _as_python(body, integer(body, term, "an operand"), int)
+            result = elementwise(body, ufunc, number, result)
+        return result
 
     return handle
 
 
+def _isclose(
+    body: Body, a: Term, b: Term, *, rel_tol: Term = _RELATIVE_TOLERANCE, abs_tol: Term = _ZERO
+) -> Term:
+    x, y = (body.held(_as_python(body, term, float)) for term in (a, b))
+    sizes = [elementwise(body, knp.fabs, one) for one in (x, y, operate(body, ast.Sub, x, y))]
+    relative = operate(body, ast.Mult, rel_tol, elementwise(body, knp.maximum, *sizes[:2]))
+    is_near = compare(body, ast.LtE, sizes[2], elementwise(body, knp.maximum, relative, abs_tol))
+    finite = [elementwise(body, knp.isfinite, one) for one in (x, y)]
+    return any_of(body, [compare(body, ast.Eq, x, y), all_of(body, [is_near, *finite])])
+
+
 def _extreme(kind: type, ufunc: Any) -> Handler:
     """Python's min or max: the first stays unless another is beyond it, so NaN does not spread."""
+
+    def of_integers(body: Body, numbers: Sequence[Numeric], common: Type) -> Term:
+        # A weak one that the others' dtype cannot hold must lose before it could wrap.
+        strong = [one for one in numbers if not type_of(body.module, one).weak] or numbers[:1]
+        result: Term = cast(body, strong[0], *common)
+        for one in [one for one in numbers if one is not strong[0]]:
+            if common.weak or one in strong:
+                result = elementwise(body, ufunc, result, cast(body, one, *common))
+            else:
+                result = elementwise(
+                    body, knp.clip, result, **{"max" if kind is ast.Lt else "min": one}
+                )
+        return result
 
     def handle(body: Body, first: Term, /, *others: Term) -> Term:
         terms = (first, *others) if others else unpack(body, first)
         if not terms:
             raise Mistake("min() and max() need at least one number")
         numbers = [number_of(body, term) for term in terms]
-        result: Any = numbers[0]
         common = common_type(body.module, numbers)
+        if common.dtype.kind in "iu":
+            return of_integers(body, numbers, common)
+        result: Any = numbers[0]
         for number in numbers[1:]:
-            if common.dtype.kind in "iu":
-                pair = [cast(body, one, *common) for one in (result, number)]
-                result = apply(body, ufunc._rule, pair)[0]
-                continue
             old, new = (body.held(cast(body, one, *common)) for one in (result, number))
-            result = choose(body, computed(body, compare(body, kind, new, old)), new, old)  # type: ignore[arg-type]
+            result = choose(body, apply(body, OPERATORS[kind][1]._rule, [new, old])[0], new, old)
         return result  # type: ignore[no-any-return]
 
     return handle
@@ -214,7 +272,12 @@ def _word(body: Body, term: Term, dtype: DType, what: str) -> Computed:
     number: Numeric = integer(body, term, what)
     if isinstance(number, Constant):
         return cast(body, Constant(int(number.value) % 2 ** (8 * dtype.itemsize)), dtype)
-    return cast(body, computed(body, number), dtype)
+    if isinstance(number, Argument):
+        # Between them, these two take every integer of 64 bits, signed or not.
+        negative = body.module.number(Number(number.position, INT64, Conversion.CLAMP_ABOVE))
+        positive = body.module.number(Number(number.position, UINT64, Conversion.CLAMP_BELOW))
+        number = Computed(f"({positive} | uint64_t(min({negative}, 0l)))", UINT64)
+    return cast(body, number, dtype)
 
 
 def _random(body: Body, seed: Term, counter: Term) -> Term:
@@ -236,7 +299,30 @@ def _random(body: Body, seed: Term, counter: Term) -> Term:
 
 
 def _range(body: Body, *terms: Term) -> Term:
-    raise Mistake("range() is only for the head of a for loop")
+    if not 1 <= len(terms) <= 3:
+        raise Mistake(f"range() takes 1 to 3 integers, got {len(terms)}")
+    start, stop, step = (*[_ZERO] * (len(terms) == 1), *terms, _ONE)[:3]
+    if integer_of(step) == 0:
+        raise Mistake("the step of range() must not be zero")
+    parts = [integer(body, part, "a bound of range()") for part in (start, stop, step)]
+    if all(map(is_known, parts)):
+        return on_host(range, *parts)
+    return Constant(Range((parts[0], parts[1], parts[2])))
+
+
+def _reversed(body: Body, sequence: Term, /) -> Term:
+    parts = range_parts(sequence)
+    if parts is None:
+        return unpack(body, sequence)[::-1]
+    start, stop, step = (x if is_known(x) else _as_python(body, x, int) for x in parts)
+    direction = direction_of(step)
+    last = operate(body, ast.Sub, stop, direction)
+    if integer_of(step) not in (1, -1):
+        excess = operate(body, ast.Mod, operate(body, ast.Sub, last, start), step)
+        last = operate(body, ast.Sub, last, excess)
+    return _range(
+        body, last, operate(body, ast.Sub, start, direction), operate(body, ast.USub, step)
+    )
 
 
 _PYTHON: dict[Any, Handler] = {
@@ -265,6 +351,7 @@ _PYTHON: dict[Any, Handler] = {
     math.pow: _of_python_numbers(knp.power),
     math.log: _log,
     math.hypot: _hypot,
+    math.isclose: _isclose,
     math.dist: _dist,
     math.frexp: _frexp,
     math.ldexp: _ldexp,
@@ -276,6 +363,7 @@ _HANDLERS: dict[Any, Handler] = {
     **_PYTHON,
     builtins.print: print_values,
     range: _range,
+    reversed: _reversed,
     **{module.where: _where for module in (np, knp)},
     **{module.nan_to_num: _nan_to_num for module in (np, knp)},
     **{module.real: lambda body, val: part_of(body, val, "real") for module in (np, knp)},
@@ -343,8 +431,8 @@ def call(body: Body, function: Any, terms: Sequence[Term], named: Mapping[str, T
             return elementwise(body, ours, *terms, **named)
     if handler is None:
         raise Mistake(
-            f"{name}() is not supported in a kernel, which calls the elementwise functions of math "
-            "and numpy, those of kompute_c.lang, and your own Python functions"
+            f"{name}() is not supported in a kernel, which calls numpy's elementwise functions, "
+            "most of math's, those of kompute_c.lang, and your own Python functions"
         )
     try:
         _signature(handler).bind(body, *terms, **named)

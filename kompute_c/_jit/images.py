@@ -111,7 +111,7 @@ class Texture:
         opaque = literal(1 if wide.kind == "f" else limits(self.dtype).high, wide)
         lanes = [*lanes, *[zero(body, wide)] * (3 - count), opaque][:4]
         at, guard, _ = self._locate(body, indices)
-        self.module.written.add(self.position)
+        body.note_write(self.position)
         pixel = f"{self.prefix}vec4({', '.join(lanes)})"
         body.emit(f"if ({guard}) imageStore({self.stem}image, {at}, {pixel});")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .._codegen.dtypes import DType
-from .terms import Computed, Facts, Interval, Numeric, integer_of
+from .terms import Computed, Constant, Facts, Interval, Numeric, integer_of
 
 
 @functools.cache
@@ -98,6 +98,8 @@ _RESULTS: dict[str, Callable[[Interval, Interval], Interval | None]] = {
 
 def result_bounds(name: str, operands: Sequence[Numeric], dtype: DType) -> Interval | None:
     """Those of the ufunc `name`, which computes in `dtype`."""
+    if name == "negative":
+        name, operands = "subtract", [Constant(0), *operands]
     if name not in _RESULTS or dtype.kind not in "iu":
         return None
     a, b = (within(bounds_of(one), dtype) or limits(dtype) for one in operands)

@@ -26,6 +26,7 @@ from .module import Options, Target
 from .program import Kind, Program, Signature, write_program
 from .source import Source, explain, report
 from .terms import Mistake, constant
+from .texts import remember_callees
 
 _FILE = "jit/kernel.comp"
 _ANY_DEVICE = Target(
@@ -221,6 +222,7 @@ def jit(
             kernel = JitKernel(function._source, _without_over(function), options)
         elif isinstance(function, FunctionType):
             source = Source.of(function)
+            remember_callees(function)
             parameters = inspect.signature(function, follow_wrapped=False)
             _check_parameters(source, parameters)
             kernel = JitKernel(source, parameters, options)

@@ -174,7 +174,7 @@ class Global(Storage):
         return from_bits(" | ".join(words), dtype)
 
     def store(self, body: Body, view: View, value: Computed) -> str:
-        self.module.written.add(self.position)
+        body.note_write(self.position)
         start, alignment = self._place(view)
         code = body.operand(value if alignment == view.dtype.itemsize else body.held(value))
         return " ".join(self._store(body, view, view.dtype, start, alignment, code))
@@ -198,17 +198,21 @@ class Global(Storage):
                 f"atomics need aligned elements, which {self.label} does not have: "
                 "make a structured dtype with align=True"
             )
-        self.module.written.add(self.position)
+        body.note_write(self.position)
+        self.module.read.add(self.position)
         dtype = np.dtype(f"u{view.dtype.itemsize}") if as_bits else view.dtype
         return f"kc_To_{self._accessor(body, dtype)}({self._at(view, start)}).at[0]"
 
 
+def as_number(body: Body, term: Term) -> Term:
+    """A 0-d array, such as a sum, is read. All else stays as it is."""
+    return read(body, term) if isinstance(term, View) else term
+
+
 def number_of(body: Body, term: Term, what: str = "a number") -> Numeric:
-    """`term` where a number is needed. A 0-d array, such as a sum, is read."""
+    term = as_number(body, term)
     if isinstance(term, Computed):
         return term
-    if isinstance(term, View) and not term.shape and term.dtype.names is None:
-        return load(body, term)
     if isinstance(term, tuple | View) or not is_number(term):
         advice = ": index it" if isinstance(term, View) and term.shape else ""
         if isinstance(term, tuple) and len(term) == body.module.rank:

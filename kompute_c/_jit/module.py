@@ -100,7 +100,7 @@ class Module:
         self.declarations: dict[str, Declaration] = {}
         self.written: set[int] = set()
         self.read: set[int] = set()
-        self.has_barrier = False
+        self.has_barrier = self.shares_writes = False
         # What check=True may report: a message, the array, whether it is unsigned, and where.
         self.checks: list[tuple[str, str, bool, list[tuple[str, str]]]] = []
         self._made: dict[Hashable, Any] = {}

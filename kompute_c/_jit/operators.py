@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from .._codegen.operations import Rule
 from .._core import Symbolic
 from .arithmetic import apply, cast, choose, computed, truth, varies
 from .body import Body
-from .intervals import joined_facts
+from .intervals import bounds_of, joined_facts
 from .memory import number_of
 from .promotion import common_type, type_of
 from .terms import (
     Computed,
     Constant,
+    Fleeting,
     Mistake,
     Numeric,
     Term,
@@ -112,8 +114,8 @@ def elementwise(body: Body, function: Callable[..., Any], *terms: Term, **named:
 
 def _power(body: Body, base: Numeric, exponent: Numeric) -> Term:
     kind = common_type(body.module, [base, exponent])
-    value = exponent.value if isinstance(exponent, Constant) else None
-    if kind.weak and kind.dtype.kind == "i" and (integer_of(exponent) or 0) < 0:
+    value, bounds = exponent.value if isinstance(exponent, Constant) else None, bounds_of(exponent)
+    if kind.weak and kind.dtype.kind == "i" and bounds and bounds.low < 0 >= bounds.high:
         kind = kind._replace(dtype=body.module.real)
     if value not in (2, 0.5, -0.5) or kind.dtype.kind == "b":
         base = cast(body, base, *kind) if kind.weak else base
@@ -203,6 +205,38 @@ def any_of(body: Body, terms: Sequence[Term]) -> Computed | Constant:
     return _fold_truths(body, terms, False)
 
 
+@dataclass(frozen=True)
+class Range(Fleeting):
+    parts: tuple[Term, Term, Term]
+    misuse = "a range that is not constant can only follow `in`"
+
+
+def range_parts(term: Term) -> tuple[Term, Term, Term] | None:
+    """Its start, stop and step, if it is a range."""
+    value = term.value if isinstance(term, Constant) else None
+    if isinstance(value, range):
+        return Constant(value.start), Constant(value.stop), Constant(value.step)
+    return value.parts if isinstance(value, Range) else None
+
+
+def direction_of(step: Term) -> Constant:
+    """1 or -1."""
+    if (value := integer_of(step)) is None:
+        raise Mistake("the step of this range must be constant")
+    return Constant(1 if value > 0 else -1)
+
+
+def _in_range(body: Body, term: Term, start: Term, stop: Term, step: Term) -> Computed | Constant:
+    number = body.held(computed(body, number_of(body, term)))
+    first, last = (ast.GtE, ast.Lt) if direction_of(step).value > 0 else (ast.LtE, ast.Gt)
+    tests = [compare(body, first, number, start), compare(body, last, number, stop)]
+    if number.dtype.kind == "f" or integer_of(step) not in (1, -1):
+        size = on_host(abs, step)
+        rests = [operate(body, ast.Mod, one, size) for one in (number, start)]
+        tests.append(compare(body, ast.Eq, *rests))
+    return all_of(body, tests)
+
+
 def compare(body: Body, kind: type, left: Term, right: Term) -> Term:
     if kind in (ast.Is, ast.IsNot):
         if not any(isinstance(one, Constant) and not is_number(one) for one in (left, right)):
@@ -210,12 +244,14 @@ def compare(body: Body, kind: type, left: Term, right: Term) -> Term:
         is_same = is_known(left) and is_known(right) and known_value(left) is known_value(right)
         return Constant(is_same == (kind is ast.Is))
     if kind in (ast.In, ast.NotIn):
-        if is_known(left) and is_known(right):
-            found: Any = on_host(operator.contains, right, left)
+        if parts := range_parts(right):
+            found: Any = _in_range(body, left, *parts)
+        elif is_known(left) and is_known(right):
+            found = on_host(operator.contains, right, left)
         elif (items := items_of(right)) is not None:
             found = any_of(body, [compare(body, ast.Eq, left, item) for item in items])
         else:
-            raise Mistake(f"`in` takes a tuple, got {describe(right)}")
+            raise Mistake(f"`in` takes a tuple or a range, got {describe(right)}")
         return found if kind is ast.In else negation(found)
     if is_known(left) and is_known(right):
         return on_host(OPERATORS[kind][0], left, right)

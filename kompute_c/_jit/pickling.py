@@ -14,7 +14,8 @@ from typing import Any
 
 from .._core import JitBase
 from .._errors import ArgumentValueError
-from .source import Source, is_translatable
+from .source import Source
+from .texts import is_translatable
 
 VERSION = 1
 

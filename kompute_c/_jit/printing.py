@@ -17,15 +17,15 @@ from .._host import PRINT_MARK, printers
 from .arithmetic import cast, computed
 from .body import Body
 from .memory import contents, to_bits
-from .terms import NONE, Constant, Mistake, Term, is_number, items_of
+from .terms import NONE, Constant, Fleeting, Mistake, Term, is_number, items_of
 
 
 @dataclass(frozen=True)
-class Text:
+class Text(Fleeting):
     """An f-string: each value, with its format."""
 
     pieces: tuple[tuple[Term, str], ...]
-    description = "an f-string, which only print() takes"
+    misuse = "an f-string can only be given straight to print()"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ def _send(body: Body, term: Term, words: list[str]) -> Any:
     """What stands for `term` on the host."""
     if (items := items_of(term)) is not None:
         return tuple([_send(body, item, words) for item in items])
+    if isinstance(term, Constant) and isinstance(term.value, Fleeting):
+        raise Mistake(term.value.misuse)
     if isinstance(term, Constant):
         return term.value if is_number(term) else str(term.value)
     number = computed(body, term)  # type: ignore[arg-type]

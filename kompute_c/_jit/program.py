@@ -124,6 +124,8 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
     body, _ = translate(
         module, source, {name: _argument(module, i, name, k) for i, (name, k) in names}
     )
+    if body.doubt:
+        raise body.doubt
     lines = [*declarations(body), *body.lines]
     linked, _ = module.link(["\n".join(lines)])
     arrays = list(dict.fromkeys(one.owner for one in linked if isinstance(one.owner, Cells)))
@@ -148,11 +150,12 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
         loops=False,
         discards=False,
     )
+    is_in_place = not module.read.isdisjoint(module.written)
     defines = {
         "GROUP": threads,
         "INDEX": value_type(module.index),
         # A group sees its own writes to an argument only if they pass the caches.
-        "SHARES_WRITES": int(module.has_barrier and bool(module.read & module.written)),
+        "SHARES_WRITES": int(module.shares_writes or (module.has_barrier and is_in_place)),
         "CHECKS": int("report" in parameters),
     }
     return Program(block, defines, code, slots, threads, frozenset(module.written), module.checks)

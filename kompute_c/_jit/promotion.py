@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._codegen.dtypes import BOOL, INT32, INT64, TYPES, DType
+from .._codegen.dtypes import BOOL, INT32, INT64, TYPES, UINT32, DType, real_dtype
 from .._codegen.promotion import common
 from .._codegen.values import Scalar, Value
 from .intervals import fits
@@ -60,8 +60,9 @@ def common_type(module: Module, numbers: Iterable[Numeric]) -> Type:
 
 
 def as_weak(module: Module, dtype: DType, kind: type) -> DType:
-    """The dtype of `kind(x)`: the default, or a wider one if `x` has more digits of that kind."""
+    """The dtype of `kind(x)`: the default, or a wider one if `x` has more digits."""
     default = weak_dtype(module, kind)
     if kind is int:
-        return INT64 if dtype.kind in "iu" and not np.can_cast(dtype, INT32) else default
+        return INT64 if dtype.itemsize >= 8 or dtype == UINT32 else default
+    dtype = real_dtype(dtype) if kind is float else dtype
     return np.promote_types(dtype, default) if dtype.kind in "fc" and kind is not bool else default

@@ -5,35 +5,17 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
-import inspect
-import linecache
-import sys
-import tokenize
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from inspect import Parameter, Signature
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from .._errors import CompileError
 from .terms import Mistake
-
-# Their functions are not in the language, even where they are written in Python.
-_LIBRARIES = sys.stdlib_module_names | {"kompute_c", "numpy", "scipy"}
-
-
-def is_translatable(function: object) -> bool:
-    """Whether a call of it is compiled from its source."""
-    if not isinstance(function, FunctionType):
-        return False
-    package = (function.__module__ or "").partition(".")[0]
-    # A user's file may have the name of a standard module that this process never imports.
-    filename = function.__code__.co_filename
-    is_users = package in sys.stdlib_module_names and not filename.startswith(
-        (sys.base_prefix, "<")
-    )
-    return is_users or package not in _LIBRARIES
+from .texts import text_of
 
 
 def nodes_in(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -88,15 +70,7 @@ class Source:
     @classmethod
     def of(cls, function: FunctionType) -> Source:
         code = function.__code__
-        linecache.checkcache(code.co_filename)
-        lines = linecache.getlines(code.co_filename, function.__globals__)
-        text = ""
-        # The file may have changed since it ran, and hold anything there now.
-        with contextlib.suppress(SyntaxError, tokenize.TokenError, IndexError):
-            if code.co_name == "<lambda>":
-                text = _lambda_text(code, "".join(lines))
-            elif lines:
-                text = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+        text = text_of(function)
         positional = code.co_varnames[: code.co_argcount]
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         defaults |= function.__kwdefaults__ or {}
@@ -121,10 +95,14 @@ class Source:
         if isinstance(node, ast.AsyncFunctionDef):
             raise self.place(Mistake("async functions are not supported in a kernel"), node.lineno)
         if not isinstance(node, ast.FunctionDef) or node.name != self.name:
-            cause = "its file has changed" if self.text else "there is no source to read"
+            cause = (
+                "its file has changed since it ran: import it again"
+                if os.path.isfile(self.filename)
+                else "there is no source to read: define it in a file or a notebook cell, and not "
+                "by exec or at a plain prompt"
+            )
             raise Mistake(
-                f"{self.name} cannot be compiled, because {cause} at {self.filename}:{self.line}; "
-                "define it in a file or a notebook cell, and not by exec or at a plain prompt"
+                f"{self.filename}:{self.line}: {self.name} cannot be compiled, because {cause}"
             )
         if node.args.vararg or node.args.kwarg:
             raise self.place(
@@ -210,19 +188,3 @@ class _Scope(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._globals | self._cells)
-
-
-def _lambda_text(code: CodeType, file: str) -> str:
-    """Of the lambdas on its line, the innermost whose body holds all of the code."""
-    spans = [span for span in code.co_positions() if span[0] and span[3]]
-
-    def holds(body: ast.expr) -> bool:
-        start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        return all(start <= (a, c) and (b, d) <= end for a, b, c, d in spans)
-
-    found = [
-        node
-        for node in ast.walk(ast.parse(file))
-        if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno and holds(node.body)
-    ]
-    return ast.get_source_segment(file, found[-1]) or ""

@@ -20,6 +20,7 @@ from .promotion import common_type, type_of
 from .terms import (
     Computed,
     Constant,
+    Fleeting,
     Interval,
     Mistake,
     Term,
@@ -37,12 +38,12 @@ from .terms import (
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Fleeting):
     """`number.conjugate` or `number.astype`, before it is called."""
 
     name: str
     number: Term
-    description = "a method"
+    misuse = "a number's method must be called at once"
 
 
 def _indices(key: Term) -> tuple[Term, ...]:

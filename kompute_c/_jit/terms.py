@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -100,6 +100,12 @@ class View:
     inside: Computed | None = None  # whether the indices so far were in range
 
 
+class Fleeting:
+    """A Constant's value that holds other terms, out of sight, and so cannot be kept."""
+
+    misuse: ClassVar[str]
+
+
 Term: TypeAlias = "Numeric | View | tuple[Term, ...]"
 
 NONE = Constant(None)
@@ -191,7 +197,7 @@ def describe(term: Term) -> str:
     if (items := items_of(term)) is not None:
         return f"a tuple of {len(items)}"
     if isinstance(term, View):
-        kind = f"a {len(term.shape)}-D array" if term.shape else "a record"
+        kind = f"a {len(term.shape)}-D array" if term.shape or not term.dtype.names else "a record"
         return f"{kind} of {term.storage.label}" if term.fields or term.offset else kind
     if isinstance(term, Computed):
         names = {"b": "a bool", "i": "an int", "f": "a float", "c": "a complex number"}

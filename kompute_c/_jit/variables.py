@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -15,10 +15,12 @@ from .promotion import common_type, promote
 from .terms import (
     Computed,
     Interval,
+    Mistake,
     Numeric,
     Path,
     Term,
     Type,
+    View,
     describe,
     expanded,
     map_numbers,
@@ -33,9 +35,19 @@ class Conflict:
 
     first: str
     second: str
+    are_arrays: bool
 
-    def __str__(self) -> str:
-        return f"{self.first} or {'another' if self.first == self.second else self.second}"
+    @classmethod
+    def of(cls, first: Term, second: Term) -> Conflict:
+        return cls(describe(first), describe(second), type(first) is type(second) is View)
+
+    def mistake(self, subject: str, where: str = "", verb: str = "be") -> Mistake:
+        second = "another" if self.first == self.second else self.second
+        advice = "; to alternate, index one array with an axis of 2" if self.are_arrays else ""
+        return Mistake(
+            f"{subject} may {verb} {self.first} or {second}{where}, and must {verb} one kind of "
+            f"thing{advice}"
+        )
 
 
 # A variable that is missing may be unset.
@@ -57,6 +69,11 @@ class Findings:
         self.is_new |= what not in self.varying
         self.varying.add(what)
 
+    def varying_in(self, loop: Hashable, name: str) -> list[Path]:
+        return [
+            one[2] for one in self.varying if isinstance(one, tuple) and one[:2] == (loop, name)
+        ]
+
     def note_result(self, node: Hashable, result: Type) -> None:
         """A wider operand can narrow a result: `int8 / 2` is float64, but `float32 / 2` is not."""
         old = self.results.get(node, result)
@@ -75,9 +92,10 @@ class Findings:
 
 
 class Variables:
-    def __init__(self, body: Body, assignments: Mapping[str, int], findings: Findings) -> None:
-        self.body, self.assignments, self.findings = body, assignments, findings
+    def __init__(self, body: Body, findings: Findings) -> None:
+        self.body, self.findings = body, findings
         self.declared: dict[str, DType] = {}
+        self.guards: dict[str, None] = {}  # the variables that say whether a view is in range
         self.names = Names()
         self._codes: dict[tuple[str, Path], str] = {}
         self._used: set[tuple[str, Path]] = set()
@@ -94,9 +112,9 @@ class Variables:
         self._used.add(key)
         return promote(new)
 
-    def assigned(self, name: str, term: Term) -> Term:
-        """Writes the assignment, and gives what `name` then holds."""
-        body, is_single = self.body, self.assignments[name] == 1
+    def assigned(self, name: str, term: Term, is_single: bool) -> Term:
+        """Writes the assignment, and gives what `name` then holds. A single one keeps constants."""
+        body = self.body
 
         def assign(number: Numeric, path: Path) -> Numeric:
             if is_single and not isinstance(number, Computed):
@@ -105,6 +123,8 @@ class Variables:
             kind = kind if is_single else self._type((name, path), kind)
             value, code = cast(body, number, *kind), self.code(name, path)
             self.declared[code] = kind.dtype
+            if path[-1:] == ("inside",):
+                self.guards[code] = None
             body.emit(f"{code} = {value.bare};")
             return Computed(code, *kind, value.varying or body.diverges, value.bounds)
 
@@ -117,7 +137,7 @@ def _join(first: Term | Conflict, second: Term | Conflict) -> Term | Conflict:
     if isinstance(second, Conflict):
         return second
     if structure(first) != structure(second):
-        return Conflict(describe(first), describe(second))
+        return Conflict.of(first, second)
     others = numbers_in(second)
 
     def join(ours: Numeric, path: Path) -> Numeric:
@@ -152,10 +172,12 @@ def narrowed(scope: Scope, facts: Mapping[str, Interval]) -> Scope:
     return result
 
 
-def forgotten(term: Term | Conflict, varying: bool) -> Term | Conflict:
-    """What is still known of a variable that a loop assigns, at the top of any turn."""
+def forgotten(term: Term | Conflict, varying: Container[Path] = ()) -> Term | Conflict:
+    """Without the ranges of its numbers, of which those at the paths `varying` now vary."""
 
-    def forget(number: Computed, _: Path) -> Computed:
-        return Computed(number.code, number.dtype, number.weak, number.varying or varying)
+    def forget(number: Numeric, path: Path) -> Numeric:
+        if not isinstance(number, Computed):
+            return number
+        return Computed(number.code, number.dtype, number.weak, number.varying or path in varying)
 
     return term if isinstance(term, Conflict) else map_numbers(term, forget)

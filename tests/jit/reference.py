@@ -78,7 +78,9 @@ class Rules:
         return self.widest([first, second])(first if condition else second)
 
     def extreme(self, function, *numbers):
-        return function(*map(self.widest(numbers), numbers))
+        common = self.widest(numbers)
+        is_whole = isinstance(common(0), int | np.integer)
+        return common(function(map(int if is_whole else common, numbers)))
 
     def assign(self, name, value):
         seen = self.samples.setdefault(name, {})

@@ -94,6 +94,36 @@ def test_indices_that_every_invocation_shares_or_that_overflow(mgr):
         assert (a.numpy() == 1).all()
 
 
+def first_small(k):
+    while True:
+        if 0 <= k < 4:
+            return k
+        k -= 1
+
+
+@isolated
+def test_a_loop_that_the_device_cuts_short_frees_no_index(mgr):
+    @kc.jit
+    def f(records, k, way):
+        if way == 0:
+            while k < 0 or k >= 4:
+                k -= 1
+        elif way == 1:
+            while True:
+                if 0 <= k < 4:
+                    break
+                k -= 1
+        else:
+            k = first_small(k)
+        records[0].four[k] = 7
+
+    many = mgr.zeros(99, [("four", "i4", 4)])
+    for way in range(3):
+        for far in (65575, 2_000_000):
+            f(many[:1], far, way)
+    assert not many.numpy()["four"][1:].any()
+
+
 def test_a_negative_index_counts_from_the_end(mgr):
     @kc.jit
     def roll(out, a):
@@ -151,6 +181,7 @@ def test_check_cannot_be_captured(mgr):
         ("for k in range(len(a) - 1, -1, -1): a[k] = 1", 0),
         ("for k in range(max(i - 1, 0), min(i + 2, len(a))): a[k] = 1", 0),
         ("kl.local(8, int)[b[0] & 7] = 1", 1),
+        ("while i >= len(a) or i < 0: i -= 1\n    a[i] = 1", 1),
         ("if i <= len(a): a[i] = 1", 1),
         ("if i < len(b): a[i] = 1", 1),
         ("if i < len(a): a[i + 1] = 1", 1),

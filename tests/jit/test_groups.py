@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.stats
+from kernel_sources import defined
 from support import identical, require_features
 
 import kompute_c as kc
@@ -69,6 +70,25 @@ def test_a_barrier_shows_the_groups_writes_to_an_argument(mgr):
     out = mgr.zeros(256, np.int32)
     mirror(mgr.zeros(256, np.int32), out)
     identical(out.numpy(), np.arange(256, dtype=np.int32) ^ 63)
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_ordered"),
+    [
+        ("a[0] = 0; kl.barrier(); kl.atomic_add(a, 0, 1)", True),
+        ("a[0] = 0; kl.barrier(); a[0] = 1", True),
+        ("write(a); kl.barrier(); x = b[0]", True),
+        ("for k in range(2): kl.barrier(); a[k] = b[1 - k]", True),
+        ("x = a[0]; kl.barrier(); a[1] = x", True),
+        ("x = b[0]; kl.barrier(); a[1] = x", False),
+        ("a[0] += 1", False),
+    ],
+)
+def test_a_barrier_orders_arguments_wherever_it_may_have_to(mgr, lines, is_ordered):
+    """lavapipe gives right answers without it, so this reads the shader."""
+    cell = defined(f"def write(a):\n    a[0] = 1\ndef f(a, b):\n    {lines}")
+    text = kc.jit(cell["f"], group=4).glsl(mgr.zeros(4, np.int32), mgr.zeros(4, np.int32))
+    assert ("#define SHARES_WRITES 1" in text) == is_ordered
 
 
 @pytest.mark.parametrize(("group", "dtype"), [(1, "int32"), (13, "uint8"), (64, "float32")])
@@ -185,6 +205,7 @@ def test_random_numbers_are_uniform_and_independent(mgr):
 
     first, double = drawn(1), drawn(1, np.float64)
     identical(first, drawn(1))
+    identical(drawn(-5), drawn(2**64 - 5))
     # A counter's two halves are a tuple's first two numbers.
     identical(first[1], first[2])
     assert 0 <= (double - first).min() < (double - first).max() < 2**-24

@@ -55,6 +55,9 @@ def test_integer_arithmetic_is_pythons(mgr):
         1 < i <= 4 != n; (4, 9, 2)[i % 3]; (n, i, 3)[i % 3 - 3]; ((1, 2), (3, n))[i % 2][1]
         (1, n, 3, 4)[1:][0]; len((n, i) + (1,)); np.uint8(n + 260); np.int8(n * 50); n.astype("u2")
         np.where(n > 0, i, -i); np.clip(n, -2, 4); np.clip(np.uint8(n), -i, 300 + i); np.sign(n)
+        min(np.uint8(n), 299 + i); max(i - 3, np.uint32(n)); min(300, np.uint8(n), np.int8(i))
+        n in range(i, 9); n in range(12, -8, -3); x in range(8); math.gcd(n, 18, i); math.lcm(n, 4)
+        round(np.float64(x) * 1e12); math.isclose(x, 2.5); math.isclose(x, i, abs_tol=1)
         np.uint8(n) < i - 2; np.uint32(n) > -1; np.uint64(n) > i - 3; np.int8(n) == 300; n.real"""
     if np.lib.NumpyVersion(np.__version__) < "2.1.0":
         pytest.skip("needs numpy's present rules for Python's numbers")
@@ -75,7 +78,7 @@ def test_float_arithmetic_is_numpys_to_the_bit(mgr):
 def test_functions_of_math_numpy_and_scipy(mgr):
     text = """math.sin(x); math.exp(x); math.log(abs(x) + 1); math.log(abs(x) + 1, 3); 2 ** x
         math.hypot(x, n, 1); math.erf(x); math.pow(2, x); math.sqrt(i); np.tanh(x); np.sqrt(i)
-        np.sinc(x); scipy.special.expit(x); math.dist((x, 1), (n, 2)); (i + 1) ** -1
+        np.sinc(x); scipy.special.expit(x); math.dist((x, 1), (n, 2)); (i + 1) ** -1; 2 ** -i
         math.degrees(x); math.isnan(x); np.sqrt(2.0) * x; math.tau / math.factorial(3)
         math.atan2(x, n); knp.log1p(abs(x))"""
     agree(mgr, text, np.float32, 2e-6, x=X, n=N)
@@ -202,6 +205,12 @@ def control(out, i):
         stop += 1
     for last in range(2**31 - 4 + i % 3, 2**31 - 1, 2 + i):
         y += last % 7
+    for k in reversed(range(1, i + 4, 3)):
+        stop = 2 * stop + k
+    for k in reversed(range(i)):
+        stop = 2 * stop + k
+    for k, sign in ((a, 1), (b, -1), (7, 1)):
+        a += sign * k
     out[i, 0], out[i, 1], out[i, 2], out[i, 3] = a * b * c, x + k, stop, y
     out[i, 4], out[i, 5] = collatz(i * 9 + 1)
 
@@ -330,6 +339,8 @@ def advance(p, q, i):
         me["position"][i % 3] += x * y - z
         me["spin"]["axis"][1, i % 2] *= 2
     p["mass"][i] -= me["size"]
+    me["position"] *= 2
+    me["position"] -= q[i]["position"]
     p[i]["spin"]["phase"] *= 1j
     q[i] = p[i]
     q[i]["position"] = z, 1, x
@@ -386,6 +397,33 @@ def test_each_local_array_is_new_and_apart(mgr):
     out = mgr.zeros(3, np.int32)
     f(out, over=1)
     assert out.numpy().tolist() == [101, 102, 103]
+
+
+def test_what_is_known_while_compiling_stays_known(mgr):
+    def side(rank):
+        if rank == 1:
+            return 4
+        return 8
+
+    def scale(x, by):
+        return x * by
+
+    @kc.jit
+    def f(out, total, small, mask=None):
+        i = kl.index()
+        assert out.ndim == 1
+        x, y = small[0], total
+        for _ in range(2):
+            x = scale(x, 300) + out[i]
+        if i < 2 and mask is not None and mask[i]:
+            return
+        if i:
+            y *= 2
+        out[i] = x + y + (total if i else 0) + kl.local(side(out.ndim), int).size
+
+    out = mgr.zeros(2, np.int32)
+    f(out, mgr.array(np.ones(5, np.int32)).sum(), mgr.array(np.ones(1, np.int8)))
+    assert out.numpy().tolist() == [90009, 90019]
 
 
 def test_names_and_text_cannot_reach_glsl(mgr):

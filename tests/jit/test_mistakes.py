@@ -27,7 +27,14 @@ TABLE = np.arange(4)
 MISTAKES = [
     ("try: #!\n  pass\nexcept: pass", "try is not supported"),
     ("with a: pass", "with is not supported"),
-    ("assert i", "assert is not supported"),
+    ("assert i", "assert takes only what is known"),
+    ("assert a.ndim == 2, f'not {a.ndim}'", "assertion fails: not 1"),
+    ("x = f'{i}'", "straight to print"),
+    ("pair(f'{i}')", "straight to print"),
+    ("x = a[i].conjugate", "called at once"),
+    ("x = complex(i, 1j)", "imaginary part"),
+    ("x = math.sin(s, s)", r"sin\(\): too many"),
+    ("t = i, 1\nfor k in range(2):\n  if t[1]: kl.barrier() #!\n  t = i, i", "not all of a group"),
     ("raise ValueError", "raise is not supported"),
     ("import os", "import is not supported"),
     ("global TABLE", "global is not supported"),
@@ -46,7 +53,7 @@ MISTAKES = [
     ("for k in range(s): pass", "integer as a bound of range.*got a float"),
     ("for k in range(0, 3, 0): pass", "step.*must not be zero"),
     ("for k in range(): pass", "1 to 3 integers"),
-    ("x = range(i)", "only for the head of a for loop"),
+    ("x = range(i)", "can only follow `in`"),
     ("while True: #!\n  a[i] += 1", "never ends"),
     ("return a[i]", "kernel returns nothing"),
     ("x = nothing", "name 'nothing' is not defined"),
@@ -57,7 +64,7 @@ MISTAKES = [
     ("for k in range(3):\n  if i: break\n  x = 1\na[i] = x #!", "'x' may be unset"),
     ("x += 1", "'x' may be unset"),
     ("x = 1\nif i: x = 1, 2\na[i] = x #!", "'x' may be a tuple of 2 or an int"),
-    ("x = a\nfor k in range(i): #!\n  x = m", "'x' may be a 1-D array or a 2-D array"),
+    ("x = a\nfor k in range(i): #!\n  x = m", "'x' may be a 1-D array or a 2-D array.*axis of 2"),
     ("x = a if i else m", "cannot choose between a 1-D array and a 2-D array"),
     ("x, y = kl.index()", "cannot unpack an int; on a 1-D grid"),
     ("x, y, z = pair(i)", "cannot unpack 2 values into 3"),
@@ -225,12 +232,29 @@ def test_a_function_with_no_source(mgr):
         kc.jit(names["f"])(mgr.zeros(1))
 
 
-def test_a_file_that_changed_since_it_ran(mgr, tmp_path):
-    path, names = tmp_path / "edited.py", {}
-    exec(compile("def f(a):\n    a[0] = 1\n", str(path), "exec"), names)
-    path.write_text("x = (\n")
-    with pytest.raises(kc.CompileError, match="f cannot be compiled"):
-        kc.jit(names["f"])(mgr.zeros(1))
+EDITED = """import kompute_c as kc
+@kc.jit
+def f(a):
+    a[0] = later(a[0])
+def later(x):
+    return x + 1
+"""
+
+
+def test_a_file_that_changes_after_it_ran(mgr, tmp_path):
+    def run(name):
+        path, names = tmp_path / name, {"__name__": "edited"}
+        exec(compile(EDITED, str(path), "exec"), names)
+        return names
+
+    (tmp_path / "after.py").write_text(EDITED)
+    names, a = run("after.py"), mgr.zeros(1)
+    (tmp_path / "after.py").write_text("\n" + EDITED.replace("+ 1", "+ 1000"))
+    names["f"](a)
+    assert a.item() == 1
+    (tmp_path / "before.py").write_text(EDITED.replace("+ 1", "- 1"))
+    with pytest.raises(kc.CompileError, match="later cannot be compiled.*file has changed"):
+        run("before.py")["f"](a)
 
 
 @pytest.mark.parametrize(

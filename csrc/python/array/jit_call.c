@@ -230,8 +230,9 @@ static bool prepare(Call *call, PyObject *args, PyObject *kwargs) {
     if (call->jit->group.ndim > call->grid.ndim)
         return FAIL(raise_value("the kernel's group is %d-D, but the grid is %d-D: give over=",
                                 call->jit->group.ndim, call->grid.ndim));
-    if (!call->manager && call->over && is_array(call->over))
-        call->manager = (Manager *)NEW_REF(((Child *)call->over)->manager);
+    PyObject *over = call->over ? without_sampler(call->over) : Py_None;
+    if (!call->manager && (is_array(over) || IS(over, Memory)))
+        call->manager = (Manager *)NEW_REF(((Child *)over)->manager);
     if (!call->manager)
         call->manager = (Manager *)call_up(UP_MANAGER, "default_manager", "()");
     return call->manager && find_width(call);
