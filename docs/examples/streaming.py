@@ -89,11 +89,11 @@ def save(mgr, stream, path):
 
     with mgr.profile() as profile:
         stream.run()
-    figure, stages = Figure((4, 3), layout="tight"), ["compute", "upload", "download"]
+    figure, rows = Figure((4, 2), layout="tight"), {}
     axes = figure.add_subplot(xlabel="ms")
     for record in profile.records:
-        width, left, queue = 1e3 * record.seconds, 1e3 * record.start, record.queue
-        axes.barh(stages[queue], width, left=left, color=f"C{queue}", edgecolor="white")
+        colour = rows.setdefault(record.name, f"C{len(rows)}")
+        axes.barh(record.name, 1e3 * record.seconds, left=1e3 * record.start, color=colour)
     figure.savefig(path, dpi=90)
 
 

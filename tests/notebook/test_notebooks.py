@@ -63,6 +63,15 @@ def test_profiling_and_debugging(tmp_path, monkeypatch):
     assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
 
 
+def test_python_kernels(tmp_path, monkeypatch):
+    outputs = execute("python_kernels.ipynb", tmp_path, monkeypatch)
+    assert len(of_type(outputs, "image/png")) == 1
+    assert "product" in "".join(of_type(outputs, "text/html"))
+    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
+    assert ":6: variable 'value' may be unset" in printed
+    assert ":4: index 6 is out of bounds for axis 0 with size 6, in 'a'" in printed
+
+
 @pytest.mark.skipif("KOMPUTE_C_TEST_WHEEL" not in os.environ, reason="needs KOMPUTE_C_TEST_WHEEL")
 def test_first_steps_from_the_wheel_alone(tmp_path, monkeypatch):
     shutil.copy(os.environ["KOMPUTE_C_TEST_WHEEL"], tmp_path)

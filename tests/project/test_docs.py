@@ -45,7 +45,15 @@ def test_code_runs(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text(encoding="utf-8")))
-    assert [link for link in LINK.findall(prose) if not (page.parent / link).exists()] == []
+    links = LINK.findall(prose) + re.findall(r'<img src="(.+?)"', prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_example_is_in_the_index_with_a_picture():
+    folder = ROOT / "docs" / "examples"
+    rows = (folder / "README.md").read_text(encoding="utf-8").splitlines()
+    for example in [*folder.glob("*.py"), *folder.glob("*.ipynb")]:
+        assert any(f"]({example.name})" in row and "<img " in row for row in rows), example.name
 
 
 def test_a_wrong_block_fails_at_its_line_of_the_page(tmp_path):
