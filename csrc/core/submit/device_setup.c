@@ -16,6 +16,30 @@ static bool is_disabled(const char *name) {
     return list && strstr(list, name);
 }
 
+static void hide_features(kc_features *features) {
+    if (is_disabled("push_descriptor"))
+        features->other.pushDescriptor = VK_FALSE;
+    if (is_disabled("robustness2"))
+        features->robustness2 = (VkPhysicalDeviceRobustness2FeaturesEXT){0};
+    if (is_disabled("float64"))
+        features->core.features.shaderFloat64 = VK_FALSE;
+    if (is_disabled("int64"))
+        features->core.features.shaderInt64 = features->v12.shaderBufferInt64Atomics =
+            features->v12.shaderSharedInt64Atomics = VK_FALSE;
+    if (is_disabled("float16"))
+        features->v12.shaderFloat16 = VK_FALSE;
+    if (is_disabled("int16"))
+        features->core.features.shaderInt16 = VK_FALSE;
+    if (is_disabled("int8"))
+        features->v12.shaderInt8 = VK_FALSE;
+    if (is_disabled("storage16"))
+        features->v11.storageBuffer16BitAccess = features->v11.storagePushConstant16 =
+            features->v11.uniformAndStorageBuffer16BitAccess = VK_FALSE;
+    if (is_disabled("storage8"))
+        features->v12.storageBuffer8BitAccess = features->v12.storagePushConstant8 =
+            features->v12.uniformAndStorageBuffer8BitAccess = VK_FALSE;
+}
+
 static int find_family(const kc_adapter *adapter, VkQueueFlags wanted, VkQueueFlags unwanted) {
     for (uint32_t family = 0; family < adapter->family_count; family++) {
         VkQueueFlags flags = adapter->families[family].queueFlags;
@@ -189,11 +213,7 @@ bool kc_device_set_up(kc_device *device, const kc_device_options *options) {
     device->prints = options->layers & KC_LAYER_PRINTF;
     device->pipelines.divisible = device->budget.splits;
     device->fuses = !is_disabled("fusion");
-    kc_features *features = &device->adapter.features;
-    if (is_disabled("push_descriptor"))
-        features->other.pushDescriptor = VK_FALSE;
-    if (is_disabled("robustness2"))
-        features->robustness2 = (VkPhysicalDeviceRobustness2FeaturesEXT){0};
+    hide_features(&device->adapter.features);
     const char *directory = options->cache_directory;
     device->pipelines.directory = kc_duplicate(directory, strlen(directory) + 1);
     if (!device->pipelines.directory || !plan_queues(device, options) ||
