@@ -74,15 +74,18 @@ def host_operand(operand: object) -> NDArray[Any]:
     return np.asarray(operand)
 
 
-def warn_of_lost_write() -> None:
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
     """Points at the nearest line outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("kompute_c."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_lost_write() -> None:
+    warn_caller(
         "this writes into a copy: indexing by a 0-d Array, such as the result of argmax, or taking "
-        "one record gives a copy and not a view; write to a[int(i)], or to a['field'][i]",
-        stacklevel=level,
+        "one record gives a copy and not a view; write to a[int(i)], or to a['field'][i]"
     )
 
 

@@ -29,6 +29,8 @@ class Manager(_core.ManagerBase):
     keeps an NVIDIA GPU's clock up between calls, by holding an idle CUDA context.
     """
 
+    _has_warned_of_narrowing = False
+
     @cached_property
     def _properties(self) -> dict[str, Any]:
         return self.get_device_properties()

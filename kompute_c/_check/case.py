@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 
 from .._core import Array
 from .._manager import Manager
+from .._planners.widths import lacks, narrow
 
 Host: TypeAlias = NDArray[Any]
 Input: TypeAlias = Callable[[np.random.Generator], Host]
+
+_SINGLE_ERROR = 1e-5
 
 
 class Case(NamedTuple):
@@ -34,12 +37,20 @@ def find_fault(manager: Manager, case: Case) -> str | None:
     """Runs the case, and says what is wrong with its results."""
     rng = np.random.default_rng(0)
     inputs = [make(rng) for make in case.inputs]
+    wide = [values.dtype for values in inputs if lacks(manager, values.dtype)]
+    if case.error and wide and wide[0].kind in "fc":
+        # The same kernels, in the precision that the device has.
+        case = case._replace(error=max(case.error, _SINGLE_ERROR))
+    inputs = [values.astype(narrow(manager, values.dtype)) for values in inputs]
     results = _as_tuple(case.call(*[manager.array(values) for values in inputs]))
     with np.errstate(all="ignore"):
         references = _as_tuple((case.expected or case.call)(*inputs))
         for number, (result, reference) in enumerate(zip(results, references, strict=True)):
             actual = result.numpy() if isinstance(result, Array) else np.asarray(result)
-            if fault := _compare(case, actual, np.asarray(reference)):
+            expected = np.asarray(reference)
+            if actual.dtype == narrow(manager, expected.dtype):
+                expected = expected.astype(actual.dtype)
+            if fault := _compare(case, actual, expected):
                 return f"result {number}: {fault}" if len(results) > 1 else fault
     return None
 

@@ -14,7 +14,7 @@ from ..numpy._convolution import conv2d
 from ..numpy._custom import elementwise
 from ..numpy._fusion import fuse
 from ..numpy.random._generator import default_rng
-from . import shaders
+from . import python_kernels, shaders
 from .case import Case, Host
 from .inputs import definite, normal, pivoted, positive, special, whole
 
@@ -115,6 +115,10 @@ FAMILIES: dict[str, list[Case]] = {
         Case("uniform block", shaders.saxpy, _FLOATS, lambda x, y: y + 2 * x),
         Case("shared memory", shaders.total, _STEPS, lambda x: x.sum(dtype="i4", keepdims=True)),
         Case("textures", shaders.mirror, (normal("f4", 37, 53),), lambda x: x[::-1, ::-1]),
+    ],
+    "python_kernels": [
+        Case("stencil", python_kernels.smoothed, _MATRIX, python_kernels.expected_smoothing),
+        Case("groups, atomics", python_kernels.total, _STEPS, lambda x: x.sum(dtype="i4")),
     ],
     "copies": [
         Case("strided", lambda x: x[::-2, 1::3].copy(), _MATRIX),

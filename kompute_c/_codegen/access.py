@@ -49,7 +49,7 @@ def accessors(operand: Operand) -> str:
         )
     if width == 1:
         return "\n".join(lines)
-    if dtype.kind == "c":
+    if not row.vector:
         return "\n".join([*lines, *_complex_pack(operand, declare)])
     vector, pack = f"{row.vector}{width}", f"kc_ToPack_{name}(address).at[0]"
     alignment = min(width * dtype.itemsize, VECTOR_BYTES)
@@ -73,7 +73,7 @@ def _complex_pack(operand: Operand, declare: str) -> list[str]:
     """GLSL has no vectors of vectors, so the pack is a run of the widest ones that there are."""
     name, dtype, writes, width = operand
     value, each = TYPES[dtype].value, VECTOR_BYTES // dtype.itemsize
-    vector, swizzles = ("vec4", ("xy", "zw")) if each == 2 else (value, ("xy",))
+    vector, swizzles = ("vec4", (".xy", ".zw")) if each == 2 else (value, ("",))
     places = [f"kc_ToPack_{name}(address).at[{i}]" for i in range(width // each)]
     if writes:
         head = f"kc_store_pack_{name}(uint64_t address, {value} values[{width}])"
@@ -84,7 +84,7 @@ def _complex_pack(operand: Operand, declare: str) -> list[str]:
     else:
         head = f"kc_load_pack_{name}(uint64_t address, out {value} values[{width}])"
         body = [f"{vector} run{i} = {place};" for i, place in enumerate(places)]
-        body += [f"values[{k}] = run{k // each}.{swizzles[k % each]};" for k in range(width)]
+        body += [f"values[{k}] = run{k // each}{swizzles[k % each]};" for k in range(width)]
     return [
         f"{declare}(kc_ToPack_{name}, {vector}, {VECTOR_BYTES});",
         f"void {head} {{ {' '.join(body)} }}",

@@ -41,6 +41,8 @@ from .values import (
 
 class Rule:
     name: str
+    # Its results keep their 64 bits on every device, and its operands are narrowed in silence.
+    keeps_width = False
 
     def express(self, terms: Sequence[Term]) -> Sequence[Value]:
         raise NotImplementedError
@@ -199,7 +201,7 @@ def complex_comparison(symbol: str) -> str:
 class Cast(Rule):
     """Gives its input as the output's dtype, whatever is lost."""
 
-    name = "cast"
+    name, keeps_width = "cast", True
 
     def apply(
         self,

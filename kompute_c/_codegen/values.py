@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from .dtypes import (
     BOOL,
@@ -69,6 +69,7 @@ class Value:
     snippet: Snippet | None = None  # the node holds all of this snippet's results
     loops: bool = False  # it may take tens of turns of a loop, or more
     discards: bool = False  # it is a cast that drops an imaginary part, of which each call warns
+    role: Literal["", "cast", "half", "choice"] = ""  # for narrowing.py; "half" rounds to float16
 
 
 class Scalar(NamedTuple):
@@ -119,13 +120,15 @@ def cast(term: Term, dtype: DType) -> Value:
     if dtype == BOOL and source.kind == "f":
         # By the bits, because devices may compare subnormal numbers as zero.
         bits = "doubleBitsToUint64" if source == FLOAT64 else "floatBitsToUint"
-        return Value(BOOL, f"{bits}({{0}}) << 1 != 0", (term,))
+        return Value(BOOL, f"{bits}({{0}}) << 1 != 0", (term,), role="cast")
     if dtype == FLOAT16:
         inputs = (term if source == FLOAT64 else _convert(term, FLOAT32),)
-        term = Value(FLOAT32, "kc_round_to_half({0})", inputs, includes=(HALF_MATH,))
+        term = Value(FLOAT32, "kc_round_to_half({0})", inputs, includes=(HALF_MATH,), role="half")
     elif source.kind == "f" and dtype == UINT64:
         # Through a signed type, negative values wrap as they do in numpy; devices would clamp.
-        return Value(dtype, "{0} < 0.0 ? uint64_t(int64_t({0})) : uint64_t({0})", (term,))
+        return Value(
+            dtype, "{0} < 0.0 ? uint64_t(int64_t({0})) : uint64_t({0})", (term,), role="cast"
+        )
     elif source.kind == "f" and dtype.kind in "iu" and dtype != INT64:
         term = _convert(term, INT64 if dtype == UINT32 else INT32)
     else:
@@ -136,7 +139,10 @@ def cast(term: Term, dtype: DType) -> Value:
 def _cast_complex(value: Value, dtype: DType) -> Value:
     if value.dtype.kind != "c":
         return Value(
-            dtype, f"{value_type(dtype)}({{0}}, KC_ZERO)", (cast(value, real_dtype(dtype)),)
+            dtype,
+            f"{value_type(dtype)}({{0}}, KC_ZERO)",
+            (cast(value, real_dtype(dtype)),),
+            role="cast",
         )
     if dtype.kind == "c":
         return _convert(value, dtype)
@@ -154,7 +160,9 @@ def is_complex(term: Term) -> bool:
 def parts_of(value: Value) -> tuple[Value, Value]:
     """The real and the imaginary part of a complex value."""
     dtype = real_dtype(value.dtype)
-    return Value(dtype, "{0}.x", (value,)), Value(dtype, "{0}.y", (value,))
+    return Value(dtype, "{0}.x", (value,), role="cast"), Value(
+        dtype, "{0}.y", (value,), role="cast"
+    )
 
 
 def _convert(value: Value, dtype: DType) -> Value:
@@ -169,11 +177,13 @@ def _convert(value: Value, dtype: DType) -> Value:
     if source == INT32 and dtype.kind in "iu" and dtype.itemsize == 8:
         # It also compares a widened integer with a constant as if it had no sign.
         converted = f"({converted} | {value_type(dtype)}(KC_ZERO))"
-    return Value(dtype, converted, (value,))
+    return Value(dtype, converted, (value,), role="cast")
 
 
 def select(condition: Term, chosen: Value, otherwise: Value) -> Value:
-    return Value(chosen.dtype, "{0} ? {1} : {2}", (cast(condition, BOOL), chosen, otherwise))
+    return Value(
+        chosen.dtype, "{0} ? {1} : {2}", (cast(condition, BOOL), chosen, otherwise), role="choice"
+    )
 
 
 def in_order(results: Sequence[Value]) -> list[Value]:

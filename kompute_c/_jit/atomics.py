@@ -48,7 +48,8 @@ def _atomic(body: Body, name: str, a: Term, index: Term, *terms: Term) -> Term:
     dtype, features = view.dtype, body.module.target.features
     values = [_operand(body, term, dtype) for term in terms]
     is_global = isinstance(view.storage, Global)
-    has_add = is_global and f"shaderBufferFloat{8 * dtype.itemsize}AtomicAdd" in features
+    has_add = is_global and not (dtype.itemsize == 8 and body.module.lacks_doubles)
+    has_add = has_add and f"shaderBufferFloat{8 * dtype.itemsize}AtomicAdd" in features
     as_bits = dtype.kind == "f" and not (name == "add" and has_add)
     cell = view.storage.cell(body, view, as_bits)
     needed = f"shader{'Buffer' if is_global else 'Shared'}Int64Atomics"

@@ -7,6 +7,7 @@ import re
 from collections.abc import Hashable, Iterator
 
 from .._codegen.dtypes import DType, check_features, real_dtype, value_type
+from .._codegen.narrowing import SINGLE
 from .module import Module
 from .terms import Computed, Mistake
 
@@ -47,6 +48,7 @@ class Body:
         self.lines.append(line)
 
     def need(self, dtype: DType) -> None:
+        dtype = SINGLE.get(dtype, dtype) if self.module.lacks_doubles else dtype
         if dtype not in self.dtypes:
             try:
                 check_features([dtype], self.module.target.features)

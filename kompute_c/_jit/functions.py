@@ -291,7 +291,7 @@ def _random(body: Body, seed: Term, counter: Term) -> Term:
     codes = [word.bare if items else f"unpack32({word.bare})" for word in words]
     codes += ["0u"] * (4 - len(items) if items else 2)
     body.includes.add("jit/random.glsl")
-    dtype = body.module.real
+    dtype = FLOAT32 if body.module.lacks_doubles else body.module.real
     bits = f"kc_philox(uvec4({', '.join(codes)}), unpack32({key.bare}))"
     body.need(dtype)
     code = f"{'UNIT_FLOAT' if dtype == FLOAT32 else 'UNIT_DOUBLE'}({bits})"

@@ -20,6 +20,7 @@ from .._errors import ArgumentTypeError, ArgumentValueError, CompileError
 from .._manager import Manager
 from .._planners.device import traits
 from .._planners.kernels import build, source_text
+from .._planners.widths import warn_of_narrowing
 from .._publish import publish
 from . import pickling
 from .module import Options, Target
@@ -121,6 +122,7 @@ class JitKernel(_core.JitBase):
     def _specialize(self, manager: Manager, *signature: Any) -> tuple[Any, ...]:
         """What csrc/python/array/jit_call.c keeps for calls of one kind."""
         program, source = self._program(_target(manager), *signature), self._source
+        warn_of_narrowing(manager, program.read_floats)
         try:
             pipeline = build(manager, _FILE, source.name, *self._parts(program))
         except CompileError as error:

@@ -9,7 +9,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._codegen.access import Operand, accessors
-from .._codegen.dtypes import BOOL, INT32, INT64, UINT64, DType, real_dtype, unit, value_type
+from .._codegen.dtypes import (
+    BOOL,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT64,
+    DType,
+    real_dtype,
+    unit,
+    value_type,
+)
+from .._codegen.narrowing import SINGLE
 from .arithmetic import cast, computed, varies, zero
 from .body import Body
 from .intervals import bounds_of, fits, is_below, limits
@@ -159,8 +170,13 @@ class Global(Storage):
         self.module.read.add(self.position)
         return self._load(body, view, view.dtype, *self._place(view))
 
+    def _is_whole(self, dtype: DType, alignment: int) -> bool:
+        return alignment >= dtype.itemsize and not (dtype in SINGLE and self.module.lacks_doubles)
+
     def _load(self, body: Body, view: View, dtype: DType, start: int, alignment: int) -> str:
-        if alignment >= dtype.itemsize:
+        if dtype == FLOAT64 and self.module.lacks_doubles:
+            return from_bits(self._load(body, view, UINT64, start, alignment), dtype)
+        if self._is_whole(dtype, alignment):
             return f"kc_load_{self._accessor(body, dtype)}({self._at(view, start)})"
         # The fields of a packed record come in pieces.
         piece = real_dtype(dtype) if dtype.kind == "c" else unit(alignment)
@@ -182,7 +198,10 @@ class Global(Storage):
     def _store(
         self, body: Body, view: View, dtype: DType, start: int, alignment: int, code: str
     ) -> Iterator[str]:
-        if alignment >= dtype.itemsize:
+        if dtype == FLOAT64 and self.module.lacks_doubles:
+            yield from self._store(body, view, UINT64, start, alignment, to_bits(code, dtype))
+            return
+        if self._is_whole(dtype, alignment):
             yield f"kc_store_{self._accessor(body, dtype)}({self._at(view, start)}, {code});"
             return
         piece = real_dtype(dtype) if dtype.kind == "c" else unit(alignment)

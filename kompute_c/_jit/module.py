@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._codegen.dtypes import COMPLEX64, DType, complex_dtype
+from .._codegen.narrowing import SINGLE
 from .._codegen.values import Conversion, Number
 
 _IDENTIFIER = re.compile(r"(?:P\.)?[A-Za-z]\w*")
@@ -94,6 +95,8 @@ class Module:
         self.index, self.integer, self.real = index, integer, real
         self.complex = complex_dtype(real) if real.itemsize > 4 else COMPLEX64
         self.group = (1,) * (rank - len(options.group)) + options.group if options.group else ()
+        # Then a float64 is a float, in all but memory; see `_in_single` in program.py.
+        self.lacks_doubles = "shaderFloat64" not in target.features
         self.names = Names()
         self.stems: list[str] = []  # each argument's, in the names of its parameters
         self.parameters: dict[str, Parameter] = {}
@@ -117,6 +120,8 @@ class Module:
 
     def number(self, number: Number) -> str:
         """A number that the call passes, once the extension has converted it."""
+        if self.lacks_doubles:
+            number = number._replace(dtype=SINGLE.get(number.dtype, number.dtype))
         position, dtype, conversion = number
         manner = "" if conversion == Conversion.CHECKED else f"_{conversion.name.lower()}"
         detail = ord(dtype.kind) | dtype.itemsize << 8 | conversion << 16

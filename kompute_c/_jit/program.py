@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._codegen.dtypes import FLOAT32, INT32, INT64, DType, accumulator, real_dtype, value_type
+from .._codegen.narrowing import NARROWING_MATH, in_single
 from .._codegen.parameters import Address, Block, record
 from .._codegen.program import Function
 from .._codegen.values import Conversion, Number
@@ -51,13 +52,14 @@ class Program(NamedTuple):
     slots: bytes  # as Slot, in csrc/python/array/jit_call.c
     threads: int
     written: frozenset[int]
+    read_floats: list[DType]  # the dtypes of the arguments' floats that it reads
     checks: Sequence[tuple[str, str, bool, list[tuple[str, str]]]]
 
 
-def _default_float(kinds: Sequence[Kind]) -> DType:
+def _floats_of(kinds: Sequence[Kind]) -> list[DType]:
     arrays = [kind.dtype for kind in kinds if kind.role == "array"]
     leaves = [real_dtype(leaf) for dtype in arrays for _, leaf, _ in leaf_fields(dtype)]
-    return np.result_type(FLOAT32, *[leaf for leaf in leaves if leaf.char in "fd"])
+    return [leaf for leaf in leaves if leaf.char in "fd"]
 
 
 def _argument(module: Module, position: int, name: str, kind: Kind) -> Term:
@@ -114,6 +116,16 @@ def _slots(
     return block, np.array(rows, np.int32).tobytes()
 
 
+def _in_single(text: str) -> str:
+    """With float for double, whose bits in memory stay those of a double."""
+    if "BitsToDouble" not in text and "doubleBitsTo" not in text:
+        return in_single(text)
+    text = text.replace("uint64BitsToDouble(", "kc_narrow(").replace(
+        "doubleBitsToUint64(", "kc_widen("
+    )
+    return f'#include "{NARROWING_MATH}"\n{in_single(text)}'
+
+
 def _write(source: Source, signature: Signature, module: Module) -> Program:
     threads, target = grids.threads(module), module.target
     if threads > target.max_invocations:
@@ -142,14 +154,16 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
     images = [one.owner for one in linked if isinstance(one.owner, Parameter)]
     block, slots = _slots(module, parameters, images)
     parts = ['#include "jit/language.glsl"', place, *linked.values(), main]
+    text = "\n\n".join(filter(None, parts))
     code = Function(
-        "\n\n".join(filter(None, parts)),
+        _in_single(text) if module.lacks_doubles else text,
         frozenset(body.dtypes.union(*[one.dtypes for one in linked])),
         tuple(sorted(body.includes.union(*[one.includes for one in linked]))),
         snippets=(),
         loops=False,
         discards=False,
     )
+    read = _floats_of([signature.kinds[position] for position in module.read])
     is_in_place = not module.read.isdisjoint(module.written)
     defines = {
         "GROUP": threads,
@@ -158,13 +172,18 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
         "SHARES_WRITES": int(module.shares_writes or (module.has_barrier and is_in_place)),
         "CHECKS": int("report" in parameters),
     }
-    return Program(block, defines, code, slots, threads, frozenset(module.written), module.checks)
+    return Program(
+        block, defines, code, slots, threads, frozenset(module.written), read, module.checks
+    )
 
 
 def write_program(
     source: Source, options: Options, signature: Signature, target: Target
 ) -> Program:
-    index, real = INT64 if signature.wide else INT32, _default_float(signature.kinds)
+    index, real = (
+        INT64 if signature.wide else INT32,
+        np.result_type(FLOAT32, *_floats_of(signature.kinds)),
+    )
     line = source.tree.lineno
     try:
         try:

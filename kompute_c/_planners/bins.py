@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from .._codegen.access import Operand
-from .._codegen.dtypes import UINT32, value_type
+from .._codegen.dtypes import FLOAT64, UINT32, value_type
 from .._codegen.parameters import Address, Block, record
 from .._core import Array
 from .cost import RANDOM_ACCESS
 from .device import traits
 from .kernels import kernel
 from .plan import Buffer, Plan, ceil_div
+from .widths import lacks
 
 _GROUP = 256
 # Loads that an invocation has in flight.
@@ -69,6 +70,7 @@ def plan_bins(
                 "bincount" if edges is None else "histogram",
                 block,
                 TALLY=kind,
+                HAS_DOUBLES=int(not lacks(manager, FLOAT64)),
                 NARROW=int(elements.size < _WORD_COUNT),
                 EDGES=int(edges is not None),
                 KEY_FLOATING=int(edges is not None and edges.dtype.kind == "f"),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._codegen.dtypes import DType, check_dtype, check_features
 from .._manager import Manager
+from .widths import narrow
 
 AMD, NVIDIA, LAVAPIPE = 0x1002, 0x10DE, 0x10005
 
@@ -85,11 +86,11 @@ def most_subgroups(manager: Manager, lanes: int) -> int:
 
 
 def check_supported(manager: Manager, dtypes: Iterable[DType], takes_complex: bool = False) -> None:
-    """TypeError unless the library computes with each of `dtypes` on this device.
+    """TypeError unless the library computes with each of `dtypes` here, if only narrowed.
 
     A kernel that was written for real numbers would take complex ones for vectors, with no error.
     """
     for dtype in dtypes:
         if dtype.kind == "c" and not takes_complex:
             raise TypeError(f"expected a bool, integer or real floating dtype, got {dtype}")
-        check_features([check_dtype(dtype)], manager._properties["features"])
+        check_features([narrow(manager, check_dtype(dtype))], manager._properties["features"])

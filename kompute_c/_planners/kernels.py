@@ -10,6 +10,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from .. import _core
 from .._codegen.dtypes import FLOAT64, check_features
+from .._codegen.narrowing import in_single
 from .._codegen.parameters import Block
 from .._codegen.program import Function
 from .._codegen.snippets import snippets_text
@@ -17,6 +18,7 @@ from .._errors import Error, ShaderError
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
 from .device import NVIDIA, is_cpu, vendor_of
+from .widths import lacks
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -28,6 +30,7 @@ _KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
 spirv_execution_mode(capabilities = [4466], 4461, {bits});"""
 # The shaders that can hold a snippet are made of these.
 _SNIPPET_HOSTS = ("access", "map", "math", "reduce")
+_SAMPLERS = ("generate/continuous.glsl", "generate/discrete.glsl")
 _INCLUDE, _ONCE = re.compile(r'^#include "(.+?)".*', re.MULTILINE), "#pragma once\n"
 
 
@@ -72,7 +75,7 @@ def build(
     shader = load(
         LIBRARY_DIR / file,
         include_dirs=(LIBRARY_DIR,),
-        virtual_files={"generated": generated, "snippets": ending},
+        virtual_files={"generated": generated, "snippets": ending} | _in_single(manager),
     )
     if snippets and any(binding.used for binding in shader.reflection.bindings):
         raise ShaderError("a snippet cannot have bindings of its own")
@@ -150,6 +153,16 @@ def preamble(manager: Manager, functions: Sequence[Function]) -> list[str]:
     ]
     files = dict.fromkeys(file for one in functions for file in one.includes)
     return lines + [f'#include "{file}"' for file in files]
+
+
+def _in_single(manager: Manager) -> dict[str, str]:
+    """The samplers are written in double, and are read as float on a device that has none."""
+    return _single_samplers() if lacks(manager, FLOAT64) else {}
+
+
+@functools.cache
+def _single_samplers() -> dict[str, str]:
+    return {name: in_single((LIBRARY_DIR / name).read_text("utf-8")) for name in _SAMPLERS}
 
 
 @functools.cache

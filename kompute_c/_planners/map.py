@@ -7,16 +7,17 @@ from typing import NamedTuple, get_args
 
 from .. import _core
 from .._codegen.access import loads, operands_of, stores
-from .._codegen.dtypes import DType
+from .._codegen.dtypes import DType, check_features
 from .._codegen.operations import Cast, Rule, Traced
 from .._codegen.parameters import Block, Walk, record_of
 from .._codegen.program import Leaves, Program, float_bits, write_program
 from .._codegen.promotion import Casting
 from .._codegen.values import Kinds, Value, in_order, terms_of
 from .._manager import Manager
-from .device import check_supported, traits
+from .device import traits
 from .kernels import build
 from .loops import Body, Loop, may_fuse, weight_of
+from .widths import asked, for_device, with_leaves
 
 CAST = _core.Ufunc(Cast(), 1, 1)
 
@@ -53,15 +54,20 @@ def map_loop(
     masked, terms = bool(options & _MASKED), terms_of(kinds)
     count = len(terms) - 1 - masked * sum(out is not None for out in outs)
     inputs, mask, kept = terms[:count], terms[count] if masked else None, terms[count + 1 :]
+    dtype = None if dtype is None else asked(manager, dtype)
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
+    keeps = [out is not None or rule.keeps_width for out in outs]
+    results = with_leaves(results, kinds) if isinstance(rule, Traced) else results
+    results, dtypes = for_device(manager, results, keeps, rule.keeps_width)
     leaves = Leaves()
     program = write_program(rule.name, results, leaves=leaves)
-    check_supported(manager, program.evaluate.dtypes, takes_complex=True)
+    check_features(program.evaluate.dtypes, manager._properties["features"])
     weight = max(weight_of(results), 1)
     if isinstance(rule, Traced):
         weight += sum(bool(value.inputs) for value in in_order(results))
     is_step = len(results) == 1 and weight <= _HEAVIEST_STEP
     return loop_of(program, results)._replace(
+        outputs=tuple(dtypes),
         exponents=rule.exponents(inputs, dtype),
         body=Body(rule.name, results, leaves),
         weight=weight if is_step and may_fuse(manager, program.evaluate) else 0,

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from .._codegen.access import VECTOR_BYTES, Operand, loads, operands_of
 from .._codegen.dtypes import (
     BOOL,
-    FLOAT32,
     FLOAT64,
     INT32,
     INT64,
     DType,
+    check_features,
     complex_dtype,
     literal,
     real_dtype,
@@ -26,9 +26,9 @@ from .._codegen.program import Function, Leaves, Program, float_bits, write_func
 from .._codegen.promotion import is_weak
 from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
 from .._manager import Manager
-from .device import check_supported
 from .kernels import build
 from .loops import Body, Fold, Loop, may_fuse
+from .widths import for_device, monoid_of, narrow, with_leaves
 
 # A request's options.
 _MASKED, _HAS_INITIAL, _LONG_AXES = 1, 2, 4
@@ -59,11 +59,12 @@ def reduce_loop(
     *inputs, given_mask, initial, divisor, ddof = terms_of(kinds)
     mask: Term | None = given_mask if options & _MASKED else None
     if isinstance(rule, Fused):
-        reducer, value, mask = rule.reducer, rule.value, rule.mask or mask
+        reducer, (value, *masks) = rule.reducer, with_leaves([x for x in rule[1:] if x], kinds)
+        mask = masks[0] if masks else mask
     else:
         assert isinstance(inputs[0], Value)
         reducer, value = rule, inputs[0]
-    monoid, state = reducer.monoid(value.dtype, dtype, outs[0]), reducer.state
+    monoid, state = monoid_of(manager, reducer, value.dtype, dtype, outs[0]), reducer.state
     results = [monoid.enter(value)]
     if mask is not None:
         check_mask(mask)
@@ -87,7 +88,11 @@ def reduce_loop(
         answer = monoid.combined(monoid.enter(cast(initial, monoid.dtype)), answer)
     if reducer.warning:
         answer = _divided(manager, reducer, monoid, answer, ddof if mask else divisor, bool(mask))
-    result = cast(answer, reducer.result_dtype(monoid, dtype))
+    wanted = reducer.result_dtype(monoid, dtype)
+    result = cast(answer, wanted if wanted == monoid.dtype else narrow(manager, wanted))
+    *results, result = for_device(
+        manager, [*results, result], [True] * (len(results) + 1), True
+    ).values
 
     total_bytes = monoid.total.itemsize
     sizes = {State.FOLD: total_bytes, State.MOMENTS: 4 * total_bytes}
@@ -105,7 +110,7 @@ def reduce_loop(
     program = reduce_program(body)
     evaluate = program.elements.evaluate
     dtypes = evaluate.dtypes | fold.combine.dtypes | program.finish.dtypes
-    check_supported(manager, dtypes, takes_complex=True)
+    check_features(dtypes, manager._properties["features"])
     is_step = mask is None and not isinstance(rule, Fused) and may_fuse(manager, fold.combine)
     return loop_of(program)._replace(
         body=body,
@@ -140,7 +145,7 @@ def _divided(
 ) -> Value:
     """`number` is the divisor, or if the elements were `counted`, what to take from their count."""
     # A GPU's float32 quotient may be 2.5 ULP off, and the mean of equal numbers should be exact.
-    wide = FLOAT64 if "shaderFloat64" in manager._properties["features"] else FLOAT32
+    wide = narrow(manager, FLOAT64)
     divisor, name = cast(number, wide), value_type(wide)
     if counted:
         divisor = Value(wide, f"max({name}(state.count) - {{0}}, {name}(0))", (divisor,))

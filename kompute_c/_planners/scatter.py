@@ -13,10 +13,11 @@ from typing import Any
 from .. import _core
 from .._codegen.access import VECTOR_BYTES, Operand
 from .._codegen.dtypes import BOOL, INT64, DType, literal, unit, value_type
+from .._codegen.narrowing import BITS
 from .._codegen.operations import Rule
 from .._codegen.parameters import Address, Block, Walk, record
 from .._codegen.program import Function, write_function
-from .._codegen.values import Value
+from .._codegen.values import Value, in_order, substituted
 from .._core import Array
 from .._manager import Manager
 from .cost import RANDOM_ACCESS
@@ -24,6 +25,7 @@ from .device import check_supported, is_cpu, traits
 from .gather import MODES
 from .kernels import Kernel, build, kernel, per_manager
 from .plan import Buffer, Plan, ceil_div
+from .widths import for_device, lacks
 
 _TABLE, _INDICES, _VALUES, _VETO, _ORDER = range(5)
 _TRACKS = 3
@@ -50,6 +52,8 @@ def atomic_action(manager: Manager, rule: Rule, element: DType, value: DType) ->
     """The ACTION of scatter.comp that applies `rule` in any order, if there is one."""
     features = manager._properties["features"]
     if element.kind not in "iuf" or element.itemsize < 4 or value.kind not in "biuf":
+        return None
+    if element.kind == "f" and lacks(manager, element):
         return None
     has_integers = element.itemsize == 4 or "shaderBufferInt64Atomics" in features
     if rule.name in IDEMPOTENT:
@@ -235,12 +239,20 @@ def _scatter(
     )
 
 
-def _step(rule: Rule, element: DType, value: DType, arity: int) -> Function:
-    terms = [Value(element, "element"), Value(value, "value")][:arity]
-    results = rule.apply(terms, [element], None, "unsafe")
-    return write_function(
-        f"kc_step({value_type(element)} element, {value_type(value)} value)", results
-    )
+def _held(manager: Manager, dtype: DType) -> DType:
+    return BITS[dtype] if dtype in BITS and lacks(manager, dtype) else dtype
+
+
+def _step(manager: Manager, rule: Rule, element: DType, value: DType, arity: int) -> Function:
+    terms = [Value(element, operand=0), Value(value, operand=1)][:arity]
+    results = for_device(manager, rule.apply(terms, [element], None, "unsafe"), [True], True).values
+    names = {
+        leaf: Value(leaf.dtype, ("element", "value")[leaf.operand])
+        for leaf in in_order(results)
+        if leaf.operand is not None
+    }
+    first, second = (value_type(_held(manager, dtype)) for dtype in (element, value))
+    return write_function(f"kc_step({first} element, {second} value)", substituted(results, names))
 
 
 @per_manager
@@ -252,7 +264,7 @@ def _atomic_kernel(manager: Manager, /, block: Block, rule: Rule, action: str) -
     defines |= {"ACTION": action, "ELEMENT": name, "ELEMENT_BYTES": size, "BITS": bits}
     defines |= _FLOAT_BITS[size] if element.kind == "f" else {"TO_BITS": bits, "FROM_BITS": name}
     defines["ZERO"] = literal(-0.0, element)
-    step, label = _step(rule, element, value, 2), f"{rule.name}.at"
+    step, label = _step(manager, rule, element, value, 2), f"{rule.name}.at"
     return Kernel(build(manager, "scatter/scatter.comp", label, block, defines, [step]), block)
 
 
@@ -262,13 +274,13 @@ def _in_order_kernel(
 ) -> tuple[Kernel, bool]:
     """With whether its step loops."""
     pointers = (
-        Operand("table", element, writes=True),
+        Operand("table", _held(manager, element), writes=True),
         Operand("sorted", INT64),
-        Operand("values", value),
+        Operand("values", _held(manager, value)),
         Operand("veto", BOOL),
         Operand("order", INT64),
     )
-    block, step = Block(pointers, _STRETCHES, walk), _step(rule, element, value, arity)
-    defines = {"GROUP": traits(manager).group_size, "ELEMENT": value_type(element)}
+    block, step = Block(pointers, _STRETCHES, walk), _step(manager, rule, element, value, arity)
+    defines = {"GROUP": traits(manager).group_size, "ELEMENT": value_type(_held(manager, element))}
     pipeline = build(manager, "scatter/in_order.comp", f"{rule.name}.at", block, defines, [step])
     return Kernel(pipeline, block), step.loops

@@ -53,7 +53,7 @@ _SUM_OF_COUNTS = Scan("sort", Monoid(ADD, UINT32), UINT32, UINT32)
 class _ComplexKey(Rule):
     """An integer that orders complex numbers. `template` calls shaders/sort/complex_keys.glsl."""
 
-    name = "sort keys"
+    name, keeps_width = "sort keys", True
 
     def __init__(self, template: str) -> None:
         self.template = template

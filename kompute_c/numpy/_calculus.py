@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core import Array, output
 from .._host import host_operand
+from .._planners.widths import narrow
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, manager_of, normalize_axes, normalize_axis
 from ._copying import astype, copyto
@@ -88,7 +89,7 @@ def gradient(
     if edge_order > 2:
         raise ValueError(f"expected an edge_order of 1 or 2, got {edge_order}")
     if array.dtype.kind in "iu":
-        array = astype(array, np.float64)
+        array = astype(array, narrow(array.device, float, array.dtype))
     results = [_derivative(array, *pair, edge_order) for pair in zip(axes, spacings, strict=True)]
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -102,7 +103,9 @@ def _derivative(array: Array, axis: int, spacing: Any, edge_order: int) -> Array
             raise ValueError(
                 f"expected a spacing or {length} coordinates, got shape {points.shape}"
             )
-        spacing = diff(astype(points, np.float64) if points.dtype.kind in "iu" else points)
+        spacing = diff(
+            astype(points, narrow(array.device, float)) if points.dtype.kind in "iu" else points
+        )
     if length < least:
         raise ValueError(f"expected at least {least} elements along axis {axis}, got {length}")
 

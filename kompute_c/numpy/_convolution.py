@@ -11,6 +11,7 @@ from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.product.convolution import Geometry, plan_convolution, tiling_of
 from .._planners.product.tiles import INDEX_LIMIT, part_dtype
+from .._planners.widths import narrow
 from .._publish import publish
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, as_ints, dense
@@ -35,6 +36,7 @@ def conv2d(
     manager = x.device
     check_supported(manager, [array.dtype for array in arrays])
     dtype = functools.reduce(np.promote_types, [array.dtype for array in arrays])
+    dtype = narrow(manager, dtype, *[array.dtype for array in arrays])
     if dtype.kind == "b":
         raise TypeError("conv2d expected numbers, got dtype bool")
     _check_shapes(*[array.shape for array in arrays])

@@ -15,6 +15,7 @@ from .._core import Array, run_plan
 from .._host import host_operand
 from .._planners.bins import plan_bins
 from .._planners.device import check_supported
+from .._planners.widths import narrow, narrowed
 from . import _reductions
 from ._arguments import as_arrays, dense
 from ._copying import astype
@@ -82,6 +83,7 @@ def histogram(
         a = astype(a, np.uint8)
     edges, equal = _edges(a, bins, range)
     key = np.promote_types(a.dtype, edges.dtype)
+    key = narrow(manager, key) if key.kind == "f" else key
     if key.itemsize < 4:
         key = np.dtype(np.float32 if key.kind == "f" else np.int32)
     spacing = _spacing(edges) if equal else ()
@@ -92,7 +94,9 @@ def histogram(
     if weights is not None:
         totals = astype(totals, weights.dtype, copy=False)
     if density:
-        totals = totals / manager.array(np.diff(edges), np.float64) / _reductions.sum(totals)
+        totals = (
+            totals / manager.array(np.diff(edges), narrow(manager, float)) / _reductions.sum(totals)
+        )
     return totals, manager.array(edges)
 
 
@@ -139,9 +143,13 @@ def histogramdd(
     totals = _totals(
         flat, weights, _Bins(math.prod(shape) + 1), INT64 if weights is None else FLOAT64
     )
-    totals = astype(totals[:-1], FLOAT64).reshape(shape)
+    totals = astype(totals[:-1], narrow(manager, FLOAT64)).reshape(shape)
     if density:
-        totals = totals / _reductions.sum(totals) / math.prod(np.ix_(*map(np.diff, edges)))
+        totals = (
+            totals
+            / _reductions.sum(totals)
+            / math.prod(np.ix_(*map(np.diff, edges))).astype(totals.dtype)
+        )
     return totals, [manager.array(one) for one in edges]
 
 
@@ -167,6 +175,10 @@ def _with_weights(
     if arrays[-1].shape != arrays[0].shape:
         raise ValueError(f"expected weights of shape {arrays[0].shape}, got {arrays[-1].shape}")
     check_supported(arrays[0].device, [array.dtype for array in arrays])
+    arrays = tuple(
+        astype(x, narrow(x.device, x.dtype, x.dtype), copy=False) if x.dtype.kind == "f" else x
+        for x in arrays
+    )
     return dense(arrays[0]), None if weights is None else dense(arrays[1])
 
 
@@ -187,7 +199,8 @@ def _edges(a: Array, bins: int | Array | ArrayLike, limits: Any) -> tuple[NDArra
     sample = _extremes(a) if equal and limits is None and a.size else np.empty(0, a.dtype)
     if limits is not None:
         limits = tuple(limit.numpy()[()] if isinstance(limit, Array) else limit for limit in limits)
-    return np.histogram_bin_edges(sample, host_bins, limits), equal
+    edges = np.histogram_bin_edges(sample, host_bins, limits)
+    return edges.astype(narrow(a.device, edges.dtype)) if edges.dtype.kind == "f" else edges, equal
 
 
 def _spacing(edges: NDArray[Any]) -> tuple[float, float]:
@@ -212,4 +225,4 @@ def _totals(a: Array, weights: Array | None, bins: _Bins, dtype: np.dtype[Any]) 
         words = (2, 4) if dtype == FLOAT64 else ()
         fixed_point = [a.device.zeros((bins.number, count), np.uint32) for count in words]
         run_plan(plan_bins, (totals, a, weights, bins.edges, *fixed_point), None, spacing)
-    return totals
+    return narrowed(totals)

@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._core import Array
+from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, normalize_axes, normalize_axis
 from ._copying import astype
 from ._creation import arange, ones
@@ -46,7 +47,7 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: SupportsIndex | None =
         if not -length <= index <= length:
             raise IndexError(f"index {index} is out of bounds for axis {along} with size {length}")
     new = as_values(array, values)
-    places = ravel(astype(as_arrays(indices, beside=array)[0], np.int64))
+    places = ravel(astype(as_arrays(indices, beside=array)[0], narrow(array.device, int)))
     places += length * (places < 0)
     if places.size == 1:
         # All the values go in at the one place. A lone integer takes them by their first axis.

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core import Array
 from .._manager import Manager
+from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, as_ints, is_found
 from ._copying import astype
 from ._creation import arange, ones
@@ -67,7 +68,7 @@ def _step(order: str) -> int:
 def _as_positions(indices: Array) -> Array:
     if indices.dtype.kind not in "biu":
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
-    return astype(indices, np.int64)
+    return astype(indices, narrow(indices.device, int))
 
 
 def _check_within(indices: Array, length: int) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._codegen.dtypes import TYPES, DType
 from .._manager import Manager, default_manager
+from .._planners.widths import lacks, narrow
 from ._arguments import manager_of
 from ._dtypes import isdtype
 
@@ -38,16 +39,19 @@ class __array_namespace_info__:
         return (default_manager(),)
 
     def default_dtypes(self, *, device: Manager | None = None) -> dict[str, DType]:
-        manager_of(device=device)
+        manager = manager_of(device=device)
         kinds = {"real floating": float, "complex floating": complex, "integral": int}
-        return {name: np.dtype(kind) for name, kind in (kinds | {"indexing": np.intp}).items()}
+        return {
+            name: narrow(manager, kind) for name, kind in (kinds | {"indexing": np.intp}).items()
+        }
 
     def dtypes(self, *, device: Manager | None = None, kind: Any = None) -> dict[str, DType]:
         """Those of the standard's dtypes that the device computes with."""
-        features = manager_of(device=device)._properties["features"]
+        manager = manager_of(device=device)
+        features = manager._properties["features"]
         return {
             dtype.name: dtype
             for dtype, row in TYPES.items()
-            if row.arithmetic is not None and dtype != np.float16
+            if row.arithmetic is not None and dtype != np.float16 and not lacks(manager, dtype)
             if features.issuperset(row.features) and (kind is None or isdtype(dtype, kind))
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._core import Array
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays
 from ._copying import astype
 from ._functions import isnan, where
@@ -26,7 +27,7 @@ def interp(
 ) -> Array:
     """The values at `x` of the line through the points (xp, fp), in double precision."""
     at, knots, heights = (
-        astype(one, np.promote_types(one.dtype, np.float64), copy=False)
+        astype(one, narrow(one.device, np.promote_types(one.dtype, np.float64)), copy=False)
         for one in as_arrays(x, xp, fp)
     )
     if knots.ndim != 1 or knots.shape != heights.shape or not knots.size:

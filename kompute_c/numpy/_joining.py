@@ -12,6 +12,7 @@ import numpy as np
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, output
 from .._host import host_operand
+from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
 from ._copying import copy, copyto
 from ._counting import bincount
@@ -204,7 +205,12 @@ def repeat(a: Operand, repeats: Operand, axis: SupportsIndex | None = None) -> A
     if counts.shape not in ((), (1,), (length,)):
         raise ValueError(f"expected 1 or {length} repetitions, got shape {counts.shape}")
     if counts.size != 1:
-        return take(array, _sources(counts.astype(np.int64, copy=False)), along, mode="clip")
+        return take(
+            array,
+            _sources(counts.astype(narrow(array.device, int), copy=False)),
+            along,
+            mode="clip",
+        )
     (count,) = _repetitions(int(counts.item()))
     repeated = broadcast_to(expand_dims(array, along + 1), (*before, length, count, *after))
     return reshape(repeated, (*before, length * count, *after), copy=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, SupportsIndex
 import numpy as np
 
 from .._core import Array
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, check_writable, manager_of
 from ._conversion import asarray, manager_for
 from ._copying import astype, copy, copyto
@@ -108,7 +109,7 @@ def vander(x: Operand, N: SupportsIndex | None = None, increasing: bool = False)
     (array,) = as_arrays(x)
     if array.ndim != 1:
         raise ValueError(f"expected an array of 1 dimension, got {array.ndim}")
-    dtype = np.promote_types(array.dtype, np.int64)
+    dtype = narrow(array.device, np.promote_types(array.dtype, np.int64), array.dtype)
     factors = full((len(array), len(array) if N is None else N), array[:, None], dtype)
     factors[:, :1] = 1
     powers = multiply.accumulate(factors, 1)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .._codegen.dtypes import BOOL, INT32, INT64, DType
 from .._core import Array, output, run_plan
 from .._errors import Error
 from .._planners.compact import PACK, plan_compact, tiles_of
 from .._planners.device import traits
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays
 from ._copying import astype, copy
 from ._functions import divmod
@@ -26,6 +25,7 @@ def positions_of(array: Array, dtype: DType | None = None, count: int | None = N
     manager = array.device
     if dtype is None:
         dtype = INT32 if array.size < traits(manager).narrow_limit else INT64
+    dtype = narrow(manager, dtype)
     if not array.size:
         return manager.empty(0, dtype)
     if count is None and manager._is_capturing():
@@ -67,12 +67,12 @@ def nonzero(a: Operand) -> tuple[Array, ...]:
     if array.ndim == 1:
         return (flatnonzero(array),)
     coordinates = coordinates_of(positions_of(array), array.shape)
-    return tuple([astype(along, INT64, copy=False) for along in coordinates])
+    return tuple([astype(along, narrow(array.device, INT64), copy=False) for along in coordinates])
 
 
 def argwhere(a: Operand) -> Array:
     """A row of coordinates for each nonzero element."""
     (array,) = as_arrays(a)
     if array.ndim == 0:
-        return array.device.empty((positions_of(array).size, 0), np.int64)
+        return array.device.empty((positions_of(array).size, 0), narrow(array.device, INT64))
     return stack(nonzero(array), 1)

@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._core import Array
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, normalize_axis
 from ._copying import ascontiguousarray
 from ._creation import arange
@@ -92,7 +93,7 @@ def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Arra
             raise ValueError(f"expected keys of one shape, got {first.shape} and {key.shape}")
     along = normalize_axis(axis, max(first.ndim, 1))
     if first.size <= 1:
-        return first.device.zeros(first.shape, np.int64)
+        return first.device.zeros(first.shape, narrow(first.device, int))
     order = argsort(as_rows(first, [along]))
     for key in arrays[1:]:
         order = take_in_rows(order, argsort(take_in_rows(as_rows(key, [along]), order)))

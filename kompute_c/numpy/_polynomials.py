@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core import Array, Ufunc
 from .._host import host_operand
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, manager_of
 from ._closeness import array_equal
 from ._copying import astype, copy, copyto
@@ -78,7 +79,7 @@ def poly(seq_of_zeros: Operand) -> Array:
     if roots.ndim > 1:
         raise ValueError(f"expected a vector of roots, got shape {roots.shape}")
     if not roots.size:
-        return roots.device.full((), 1.0, np.float64)
+        return roots.device.full((), 1.0, narrow(roots.device, float))
     roots = astype(ravel(roots), np.mintypecode(roots.dtype.char), copy=False)
     result = roots.device.zeros(roots.size + 1, roots.dtype)
     copyto(result[:1], 1)

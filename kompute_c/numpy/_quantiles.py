@@ -17,6 +17,7 @@ from .._codegen.promotion import quotient
 from .._codegen.values import Term, Value, cast, select
 from .._core import Array, Ufunc, deliver
 from .._host import host_operand
+from .._planners.widths import narrow
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, is_found, manager_of, normalize_axes
 from ._copying import astype, copy
@@ -165,18 +166,21 @@ def _unweighted(ordered: _Sorted, q: Any, method: str, is_weak: bool) -> Array:
     """`q` is one row. If it came as a Python number it `is_weak`, and leaves floats their dtype."""
     source = ordered.rows.dtype
     if method == "linear" and q.dtype.kind != "f":
-        return ordered.at((ordered.count - 1) * q.astype(np.int64))
+        return ordered.at((ordered.count - 1) * q.astype(narrow(ordered.rows.device, int)))
     own = q.dtype if q.dtype.kind == "f" else np.dtype(np.float64)
     working, count = np.promote_types(own, np.float32), ordered.count
+    if isinstance(count, Array) or isinstance(q, Array):
+        working = narrow(ordered.rows.device, working)
     n = astype(count, working) if isinstance(count, Array) else count
     places = (_SELECTING | _INTERPOLATING)[method](n, q.astype(working))
     below = np.floor(places)
-    index = below.astype(np.int64)
+    index = below.astype(narrow(ordered.rows.device, int))
     if method in _SELECTING:
         return ordered.at(index)
     if source.kind == "b":
         raise TypeError(f"the method {method!r} interpolates, so it is not defined for dtype bool")
     dtype = source if is_weak and source.kind in "fc" else np.result_type(source, own)
+    dtype = narrow(ordered.rows.device, dtype)
     fraction = (places - below).astype(np.finfo(widened(dtype)).dtype)
     if not isinstance(fraction, Array) and fraction.size == 1:
         fraction = fraction.flat[0]  # a number needs no upload
@@ -194,16 +198,19 @@ def _weighted(rows: Array, weights: Array, q: Any, skips_nan: bool) -> Array:
     if skips_nan:
         weights = choose(isnan(ordered.rows), False, weights)
     # Parallel sums may step down in their last bits, or up at an element of no weight.
-    sums = maximum.accumulate(choose(weights != 0, cumsum(weights, 1, np.float64), -1.0), 1)
+    sums = maximum.accumulate(
+        choose(weights != 0, cumsum(weights, 1, narrow(rows.device, float)), -1.0), 1
+    )
     totals = sums[:, -1:]
     if is_found((~isfinite(totals) | (totals < 0)) & (ordered.count > 0)) or is_found(
         isnan(weights)
     ):
         raise ValueError("expected finite weights that are not all zero")
-    shares = astype(sums / abs(totals), q.dtype if q.dtype.kind == "f" else np.float64, copy=False)
+    own = narrow(rows.device, q.dtype if q.dtype.kind == "f" else float)
+    shares = astype(sums / abs(totals), own, copy=False)
 
-    (wanted,), last = as_arrays(q, beside=rows), rows.shape[1] - 1
-    index = rows.device.zeros((len(rows), q.size), np.int64)
+    (wanted,), last = as_arrays(q.astype(own), beside=rows), rows.shape[1] - 1
+    index = rows.device.zeros((len(rows), q.size), narrow(rows.device, int))
     for bit in reversed(range(last.bit_length())):
         probe = minimum(index + (1 << bit), last)
         index = choose(take_in_rows(shares, probe - 1) < wanted, probe, index)

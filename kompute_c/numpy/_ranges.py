@@ -12,6 +12,7 @@ from .._codegen.dtypes import real_dtype
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.generate import plan_ramp
+from .._planners.widths import asked, narrow
 from . import _reductions
 from ._arguments import Operand, normalize_axis
 from ._conversion import asarray, dtype_of, manager_for
@@ -44,7 +45,10 @@ def arange(
         start, stop = None, start
     start = 0 if start is None else start
     bounds = [_real_scalar(value) for value in (start, stop, 1 if step is None else step)]
-    wanted = np.result_type(np.int64, *map(dtype_of, bounds)) if dtype is None else np.dtype(dtype)
+    natural = np.result_type(np.int64, *map(dtype_of, bounds))
+    wanted = narrow(manager, natural) if dtype is None else np.dtype(dtype)
+    if dtype is not None and wanted.kind in "fc":
+        wanted = asked(manager, dtype)
     if wanted.kind == "c":
         return astype(arange(start, stop, step, real_dtype(wanted), device=manager), wanted)
     if wanted.kind not in "iuf":
@@ -90,7 +94,9 @@ def linspace(
         raise ValueError(f"expected 0 or more samples, got {count}")
     manager = manager_for(device, start, stop)
     bounds: list[Any] = [_number_or_array(bound, manager) for bound in (start, stop)]
-    natural = _inexact_dtype(bounds)
+    natural = narrow(
+        manager, _inexact_dtype(bounds), *[x.dtype for x in bounds if isinstance(x, Array)]
+    )
     wide = np.promote_types(natural, np.float32)
     intervals = count - 1 if endpoint else count
     if all(isinstance(bound, _REAL_SCALARS) for bound in bounds):
@@ -102,7 +108,7 @@ def linspace(
         result, step = _ramps(first, last, count, max(intervals, 1))
     if endpoint and count > 1:
         copyto(section(result, 0, count - 1, 1), last)
-    wanted = natural if dtype is None else np.dtype(dtype)
+    wanted = natural if dtype is None else asked(manager, dtype)
     result = _finish(floor(result) if wanted.kind in "iu" else result, axis, wanted)
     return (result, step if intervals > 0 else math.nan) if retstep else result
 
@@ -124,7 +130,7 @@ def logspace(
     # The bases broadcast with the bounds, behind the axis of the samples.
     exponents = expand_dims(exponents, range(1, ndim(base) + 2 - exponents.ndim))
     result = power(_number_or_array(base, manager), exponents)
-    return _finish(result, axis, result.dtype if dtype is None else dtype)
+    return _finish(result, axis, result.dtype if dtype is None else asked(manager, dtype))
 
 
 def geomspace(
@@ -143,7 +149,7 @@ def geomspace(
     for given in (start, stop):
         if not (given.all() if isinstance(given, Array) else np.all(given)):
             raise ValueError("expected bounds other than zero for a geometric sequence")
-    natural = np.result_type(*map(dtype_of, bounds), 1.0, np.dtype(dtype))
+    natural = narrow(manager, np.result_type(*map(dtype_of, bounds), 1.0, np.dtype(dtype)))
     first, last = [asarray(bound, natural, device=manager) for bound in bounds]
     # Turned onto the positive real axis, the start has a logarithm.
     turn = sign(first)
@@ -152,7 +158,7 @@ def geomspace(
         result[0] = first
     if endpoint and len(result) > 1:
         result[-1] = last
-    return _finish(result, axis, natural if dtype is None else dtype)
+    return _finish(result, axis, natural if dtype is None else asked(manager, dtype))
 
 
 def _number_or_array(value: Any, manager: Manager) -> Any:

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.exceptions import ComplexWarning
 
 from .._codegen.monoids import Monoid, Reducer, sum_dtype
+from .._codegen.narrowing import SINGLE
 from .._codegen.operations import ADD
 from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
+from .._planners.widths import monoid_of, narrow
 from ._arguments import Operand, as_arrays, check_writable, normalize_axis
-from ._copying import copy, copyto
+from ._copying import astype, copy, copyto
 from ._views import ravel, section
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ def scan(
             "Casting complex values to real discards the imaginary part", ComplexWarning, 3
         )
     result = output(array.device, array.shape, monoid.dtype, out, source=array)
+    if array.dtype in SINGLE:
+        array = astype(array, narrow(array.device, array.dtype), copy=False)
     if array.size:
         # A copy goes through tiles, which pays unless the last axis has the shortest steps.
         steps = [abs(step) for step, n in zip(array.strides, array.shape, strict=True) if n > 1]
@@ -49,7 +53,7 @@ def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array 
     check_supported(array.device, [array.dtype], takes_complex=True)
     asked = None if dtype is None else np.dtype(dtype)
     given = None if out is None else check_writable(out, "out").dtype
-    monoid = reducer.monoid(array.dtype, asked, given)
+    monoid = monoid_of(array.device, reducer, array.dtype, asked, given)
     check_supported(array.device, [monoid.dtype], takes_complex=True)
     return monoid
 
@@ -82,7 +86,7 @@ def cumulative_sum(
         raise ValueError(f"expected an axis for an array of {array.ndim} dimensions, got None")
     if not include_initial:
         return cumsum(array, axis, dtype, out)
-    sums = cumsum(array, axis, _monoid(_CUMSUM, array, dtype, out).dtype)
+    sums = cumsum(array, axis, narrow(array.device, _monoid(_CUMSUM, array, dtype, out).dtype))
     along = normalize_axis(0 if axis is None else axis, sums.ndim)
     shape = list(sums.shape)
     shape[along] += 1

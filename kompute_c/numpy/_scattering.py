@@ -18,6 +18,7 @@ from .._planners.scatter import (
     plan_in_order,
     plan_store,
 )
+from .._planners.widths import narrow, warn_of_narrowing
 from . import _reductions
 from ._arguments import Operand, as_arrays, check_writable, dense, normalize_axis
 from ._copying import astype, copy
@@ -96,6 +97,9 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
     """Applies `ufunc` to each chosen element, as often as it is chosen."""
     target, axis, rule = selection.table, selection.axis, ufunc._rule
     given = target.device.zeros((), target.dtype) if operand is None else operand
+    warn_of_narrowing(target.device, [target.dtype] * (target.dtype.kind in "fc"))
+    if given.dtype.kind in "fc":
+        given = astype(given, narrow(target.device, given.dtype), copy=False)
     if target.dtype.kind == "c" and ufunc in (add, subtract):
         # Atomics can add each part.
         given = astype(given, target.dtype)
@@ -114,7 +118,7 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
             run_plan(plan_atomic, (table, indices, values, veto), (axis, rule, action))
             return
         positions = advance(0, indices, table.shape[axis], 1)
-        order = argsort(positions)
+        order = astype(argsort(positions), np.int64, copy=False)
         operands = (table, gather(Selection(positions, 0, order)), values, veto, order)
         run_plan(plan_in_order, operands, (axis, rule, ufunc.nin))
 

@@ -9,6 +9,7 @@ from .._codegen.promotion import common
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.search import fences_of, plan_search
+from .._planners.widths import narrow, narrowed
 from ._arguments import Operand, as_arrays, dense
 from ._copying import astype
 from ._gathering import take
@@ -43,6 +44,10 @@ def searchsorted(
             raise ValueError(f"expected a sorter of shape {elements.shape}, got {np.shape(sorter)}")
         elements = take(elements, sorter)
     dtype = np.promote_types(elements.dtype, values.dtype)
+    if dtype.kind in "fc":
+        dtype = narrow(
+            values.device, dtype, *[x.dtype for x in (elements, values) if x.dtype.kind in "fc"]
+        )
     check_supported(values.device, [dtype], takes_complex=True)
     result = output(values.device, values.shape, np.int64)
     if values.size:
@@ -50,7 +55,7 @@ def searchsorted(
         fences = fences_of(operands[0], values.size)
         packed = None if fences is None else dense(fences)
         run_plan(plan_search, (*operands, result, packed), (_PRECEDES, side == "right"))
-    return result
+    return narrowed(result)
 
 
 def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:

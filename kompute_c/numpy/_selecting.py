@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Array, deliver
 from .._host import host_operand
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, check_writable, manager_of, normalize_axis
 from ._copying import astype, copyto
 from ._creation import zeros_like
@@ -85,7 +86,7 @@ def choose(a: Operand, choices: Any, out: Array | None = None, mode: str = "rais
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
     beside = manager.empty(0)
     picks, *arrays = broadcast_arrays(*as_arrays(indices, *options, beside=beside))
-    picks, count = astype(picks, np.int64), len(arrays)
+    picks, count = astype(picks, narrow(picks.device, int)), len(arrays)
     if check_mode(mode) == "wrap":
         picks = picks % count
     else:

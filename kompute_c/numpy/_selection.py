@@ -36,7 +36,9 @@ class Choice(NamedTuple):
     def verify(self) -> None:
         """IndexError if any is out of range. It waits for those on the device."""
         indices = self.indices
-        for index in (int(indices.max()), int(indices.min())) if indices.size else ():
+        for extreme in (indices.max, indices.min) if indices.size else ():
+            # With an out of their own dtype, no device narrows them.
+            index = int(extreme(out=np.empty_like(indices, shape=())))  # type: ignore[call-overload]
             if not -self.length <= index < self.length:
                 raise IndexError(
                     f"index {index} is out of bounds for axis {self.axis} with size {self.length}"
@@ -77,7 +79,7 @@ class Selection(NamedTuple):
 class _Advance(Rule):
     """start + index * step, for an index into so many positions; else NOWHERE."""
 
-    name = "index"
+    name, keeps_width = "index", True
 
     def express(self, terms: Sequence[Term]) -> Sequence[Value]:
         start, index, length, step = (cast(term, INT64) for term in terms)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 
 from .._core import Array
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, is_found, normalize_axis
 from ._copying import astype
 from ._creation import arange
@@ -78,11 +79,11 @@ def unique(
     if order is not None and return_index:
         results.append(_at(order, starts))
     if order is not None and return_inverse:
-        inverse = array.device.empty(len(items), np.int64)
+        inverse = array.device.empty(len(items), narrow(array.device, int))
         scatter(Selection(inverse, 0, order, is_distinct=True), cumsum(is_first) - 1)
         results.append(inverse.reshape(array.shape) if axis is None else inverse)
     if return_counts:
-        bounds = concatenate([starts, array.device.full(1, len(items), np.int64)])
+        bounds = concatenate([starts, array.device.full(1, len(items), narrow(array.device, int))])
         results.append(bounds[1:] - bounds[:-1])
     return tuple(results) if len(results) > 1 else results[0]
 

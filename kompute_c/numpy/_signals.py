@@ -13,6 +13,7 @@ from .._codegen.monoids import Fused, Reducer
 from .._codegen.values import Value, cast
 from .._core import Array, Reduction, matmul, output
 from .._planners.device import check_supported
+from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, dense
 from ._callables import new_reduction
 from ._copying import astype, copyto
@@ -69,7 +70,7 @@ def _edges(mode: object, overhang: int, leans_right: bool) -> tuple[int, int]:
 def _convolve(first: Array, second: Array, mode: object, leans_right: bool) -> Array:
     manager = first.device
     check_supported(manager, [first.dtype, second.dtype], takes_complex=True)
-    dtype = np.result_type(first.dtype, second.dtype)
+    dtype = narrow(manager, np.result_type(first.dtype, second.dtype), first.dtype, second.dtype)
     longer, shorter = (first, second) if first.size >= second.size else (second, first)
     signal, taps = [dense(astype(one, dtype, copy=False)) for one in (longer, flip(shorter))]
     overhang = taps.size - 1

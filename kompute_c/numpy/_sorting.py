@@ -10,6 +10,7 @@ from .._codegen.dtypes import COMPLEX64, COMPLEX128
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.sort import COMPLEX_KEYS, LONGEST_ROW, plan_sort
+from .._planners.widths import narrow, narrowed
 from ._arguments import Operand, as_arrays, dense, normalize_axis
 from ._copying import ascontiguousarray, astype
 from ._creation import arange
@@ -96,7 +97,7 @@ def _sort_rows(rows: Array, indexed: bool) -> Array:
     result = output(rows.device, rows.shape, np.int64 if indexed else rows.dtype)
     if rows.size:
         run_plan(plan_sort, (rows, result), (indexed,))
-    return result
+    return narrowed(result) if indexed else result
 
 
 def _sort_by_keys(rows: Array, indexed: bool) -> Array:
@@ -107,7 +108,7 @@ def _sort_by_keys(rows: Array, indexed: bool) -> Array:
         # take_along_axis would wait for the device, to check the indices.
         return take(values, order + starts, mode="clip")
 
-    first, *others = COMPLEX_KEYS[rows.dtype]
+    first, *others = COMPLEX_KEYS[narrow(rows.device, rows.dtype, rows.dtype)]
     order = _sort_rows(first(rows), indexed=True)
     for key in others:
         order = reordered(order, _sort_rows(reordered(key(rows), order), indexed=True))

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._codegen.entries import Counter
 from .._core import Array, Reduction, Symbolic, deliver
+from .._planners.widths import asked, narrow
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, is_found, normalize_axes
 from ._callables import reduction
@@ -46,7 +47,7 @@ def spread_about_mean(function: Reduction, a: Operand, options: dict[str, Any]) 
     if correction is not None and ddof:
         raise ValueError(f"expected ddof or correction, got both ({ddof} and {correction})")
     array: Any = a if isinstance(a, Symbolic) else as_arrays(a, beside=out)[0]
-    values = array if array.dtype.kind in "fc" else astype(array, np.float64)
+    values = array if array.dtype.kind in "fc" else astype(array, narrow(manager_of(array), float))
     squares = square(absolute(values - options["mean"]))
     result = _reductions.sum(squares, axis, dtype, None, keepdims, where=where)
     lost = correction or ddof
@@ -105,7 +106,11 @@ def average(
 
     factors = spread_weights(as_arrays(weights, beside=array)[0], array.shape, axis)
     floor = [np.float64] if array.dtype.kind in "biu" else []
-    factors = astype(factors, np.result_type(array.dtype, factors.dtype, *floor), copy=False)
+    factors = astype(
+        factors,
+        narrow(array.device, np.result_type(array.dtype, factors.dtype, *floor)),
+        copy=False,
+    )
     total = _reductions.sum(factors, axes, keepdims=keepdims)
     if is_found(total == 0):
         raise ZeroDivisionError("the weights sum to zero, so they cannot be normalized")
@@ -120,7 +125,7 @@ def _as_rows(array: Array, name: str) -> Array:
 
 
 def _observation_weights(weights: Operand, name: str, rows: Array) -> Array:
-    values = astype(as_arrays(weights, beside=rows)[0], np.float64, copy=False)
+    values = astype(as_arrays(weights, beside=rows)[0], narrow(rows.device, float), copy=False)
     if name == "fweights" and is_found(values != rint(values)):
         raise TypeError("expected whole numbers as fweights, got a fraction")
     if values.shape != rows.shape[1:]:
@@ -156,12 +161,13 @@ def cov(
         stays = (given[0].ndim == 1, len(parts[-1]) == 1)
         parts = [part if stay else part.T for part, stay in zip(parts, stays, strict=False)]
     if not len(parts[0]):
-        return parts[0].device.empty((0, 0), np.float64)
+        return parts[0].device.empty((0, 0), narrow(parts[0].device, float))
     if dtype is None:
-        dtype = np.result_type(np.float64, *[part.dtype for part in parts])
+        dtypes = [part.dtype for part in parts]
+        dtype = narrow(parts[0].device, np.result_type(np.float64, *dtypes), *dtypes)
     if np.dtype(dtype).kind not in "fc":
         raise TypeError(f"cov expected a floating dtype, got {np.dtype(dtype)}")
-    rows = concatenate(parts, dtype=dtype, casting="unsafe")
+    rows = concatenate(parts, dtype=asked(parts[0].device, dtype), casting="unsafe")
 
     counts = None if fweights is None else _observation_weights(fweights, "fweights", rows)
     trusts = None if aweights is None else _observation_weights(aweights, "aweights", rows)

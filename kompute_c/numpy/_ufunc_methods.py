@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Array, Ufunc, deliver
 from .._planners.scatter import IDEMPOTENT
+from .._planners.widths import narrow
 from ._arguments import (
     Ints,
     Operand,
@@ -180,7 +181,7 @@ def reduceat(
     """Each result starts as its stretch's first element, and `at` applies the others to it."""
     _check_binary(ufunc, "reduceat")
     (values,) = as_arrays(array, beside=indices if (out := one_out(out)) is None else out)
-    starts: Any = integer_indices(indices).astype(np.int64)
+    starts: Any = integer_indices(indices).astype(narrow(values.device, int))
     if values.ndim == 0:
         raise TypeError("cannot reduce a 0-d array at indices")
     if starts.ndim != 1:

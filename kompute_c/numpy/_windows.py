@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .._core import Array
+from .._planners.widths import narrow
+from ._arguments import manager_of
 from ._creation import arange, asarray, ones
 from ._functions import absolute, cos, sqrt
 from ._mathematics import i0
@@ -23,8 +23,8 @@ def _window(M: float, device: Manager | None, shape: Callable[[Array], Array]) -
     """`shape` at M points from -1 to 1. Opposite points are exact negatives, so it is symmetric."""
     count = float(M)
     if count <= 1:
-        return ones(int(count == 1), np.float64, device=device)
-    return shape(arange(1 - count, count, 2, np.float64, device=device) / (count - 1))
+        return ones(int(count == 1), narrow(manager_of(device=device), float), device=device)
+    return shape(arange(1 - count, count, 2, float, device=device) / (count - 1))
 
 
 def bartlett(M: float, *, device: Manager | None = None) -> Array:
@@ -51,7 +51,7 @@ def kaiser(M: float, beta: float, *, device: Manager | None = None) -> Array:
     """Kaiser's window of `M` points, which narrows as `beta` grows."""
 
     def shape(x: Array) -> Array:
-        peak = asarray(beta, np.float64, device=x.device)
+        peak = asarray(beta, x.dtype, device=x.device)
         return i0(peak * sqrt(1 - x * x)) / i0(peak)
 
     return _window(M, beta.device if device is None and isinstance(beta, Array) else device, shape)

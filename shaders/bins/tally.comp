@@ -2,6 +2,9 @@
 // keeps a tally of its own, and adds that to the common one at its end.
 #version 460
 #include "generated"
+#if !HAS_DOUBLES
+#include "math/narrowing.glsl"
+#endif
 #include "fixed_point.glsl"
 
 // What a bin gets for each element, and keeps in WORDS words.
@@ -60,7 +63,11 @@ uvec4 contribution(uint bin, WEIGHT weight) {
 #elif TALLY == INTEGERS
     return uvec4(unpack32(uint64_t(int64_t(weight))), 0, 0);
 #else
+#if HAS_DOUBLES
     uint64_t bits = doubleBitsToUint64(double(weight));
+#else
+    uint64_t bits = kc_widen(float(weight));
+#endif
     bool finite = exponent_of(bits) != EXPONENT_MASK;
 #if TALLY == SCALES
     if (finite) return uvec4(exponent_of(bits), 0, 0, 0);

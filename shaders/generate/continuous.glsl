@@ -1,13 +1,17 @@
-// Samplers of real numbers, in double.
+// Samplers of real numbers, in double. Without KC_FLOAT64, _planners/kernels.py makes that float.
 #pragma once
-#include "element.glsl"
+#include "generate/element.glsl"
 #include "math/float.glsl"
 
 // Two odd multiples of 2^-53, so neither they nor their distances from 1 are ever 0.
 dvec2 kc_uniforms() {
     uvec4 bits = kc_next_bits();
+#if !KC_FLOAT64
+    return vec2(bits.yw >> 8 | 1u) * (1.0 / 16777216.0);
+#else
     dvec2 odd = dvec2(bits.yw) * 2097152.0LF + dvec2(bits.xz >> 11 | 1u);
     return odd * (1.0LF / 9007199254740992.0LF);
+#endif
 }
 
 double kc_uniform() { return kc_uniforms().x; }

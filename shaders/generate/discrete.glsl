@@ -1,7 +1,7 @@
 // Samplers of counts. Those of a mean from 10 on are Hoermann's transformed rejections PTRS and
 // BTRS (1993), which reject under a third of their tries.
 #pragma once
-#include "continuous.glsl"
+#include "generate/continuous.glsl"
 
 // The largest double that int64 holds.
 #define KC_MOST_COUNTED 9223372036854774784.0LF

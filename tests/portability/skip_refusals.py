@@ -1,16 +1,55 @@
-"""A plugin for a lesser device: a test that needs a feature which it lacks is skipped."""
+"""A plugin for a lesser device, which skips the tests whose dtypes or features it lacks.
+
+Those are the ones that are refused, that compute with 64-bit arrays, or that compare a narrowed
+result with numpy's. tests/portability/test_narrowing.py checks such results instead.
+"""
+
+import warnings
 
 import pytest
 
+import kompute_c as kc
 from kompute_c._check.runner import is_refusal
+from kompute_c._planners import widths
+
+
+class Watched(dict):
+    """The table of narrower dtypes, which notes when a result takes one."""
+
+    was_used = False
+
+    def __getitem__(self, dtype):
+        return WatchedRow(super().__getitem__(dtype))
+
+
+class WatchedRow(tuple):
+    def __getitem__(self, place):
+        Watched.was_used |= place == 0
+        return super().__getitem__(place)
+
+
+widths._NARROWER = Watched(widths._NARROWER)
+
+
+def causes(error):
+    return (
+        [leaf for one in error.exceptions for leaf in causes(one)]
+        if isinstance(error, ExceptionGroup)
+        else [error]
+    )
 
 
 def _unless_refused():
     try:
-        return (yield)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "this device has no")
+            return (yield)
     except Exception as error:
-        if is_refusal(error):
-            pytest.skip(str(error))
+        first = causes(error)[0]
+        if is_refusal(first) or str(first).startswith("this device has no"):
+            pytest.skip(str(first))
+        if isinstance(first, AssertionError) and Watched.was_used:
+            pytest.skip("it compares a narrowed result with a 64-bit one")
         raise
 
 
@@ -20,5 +59,10 @@ def pytest_runtest_setup():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
+def pytest_runtest_call(item):
+    # A dtype is narrowed only when a loop is first made.
+    for value in item.funcargs.values():
+        if isinstance(value, kc.Manager):
+            value._forget()
+    Watched.was_used = False
     return (yield from _unless_refused())

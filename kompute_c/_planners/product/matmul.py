@@ -11,6 +11,7 @@ from ..._manager import Manager
 from ..cost import term_cost
 from ..device import LAVAPIPE, NVIDIA, check_supported, is_cpu, most_subgroups, traits, vendor_of
 from ..kernels import build
+from ..widths import narrow
 from .complex import ComplexProduct, complex_product
 from .tiles import Tile, TileRows, part_dtype, register_tiles, rows_of, type_defines
 
@@ -88,7 +89,7 @@ def product_choices(
     manager: Manager, a: DType, b: DType
 ) -> tuple[DType, DType, int, int, tuple[TileRows, ...]] | ComplexProduct:
     check_supported(manager, (a, b), takes_complex=True)
-    dtype = np.promote_types(a, b)
+    dtype = narrow(manager, np.promote_types(a, b), a, b)
     check_supported(manager, (dtype,), takes_complex=True)
     if dtype.kind == "c":
         return complex_product(dtype)

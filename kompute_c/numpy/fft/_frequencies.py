@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..._core import Array
+from ..._planners.widths import asked
 from .._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
 from .._copying import astype, copy
 from .._functions import where
@@ -44,7 +45,7 @@ def _count(n: object) -> int:
 
 
 def _frequencies(cycles: Array, duration: Any, dtype: DTypeLike | None) -> Array:
-    wanted = np.dtype(np.float64 if dtype is None else dtype)
+    wanted = asked(cycles.device, float if dtype is None else dtype)
     if wanted.kind != "f":
         raise ValueError(f"expected a real floating dtype, got {wanted}")
     # float16 cannot count far.

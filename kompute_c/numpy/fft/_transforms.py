@@ -17,6 +17,7 @@ from ..._planners.fourier.transforms import (
     merged_strides,
     plan_transforms,
 )
+from ..._planners.widths import narrow
 from .._arguments import Operand, as_arrays, normalize_axis
 from .._copying import astype, copy, copyto
 
@@ -250,6 +251,7 @@ def _transform(
 def _run(array: Array, transforms: list[Transform], out: Array | None) -> Array:
     manager, given, shape = array.device, array.dtype, array.shape
     real, complex_ = (FLOAT32, COMPLEX64) if given in _SINGLE else (FLOAT64, COMPLEX128)
+    real, complex_ = narrow(manager, real, given), narrow(manager, complex_)
     check_supported(manager, (given, complex_), takes_complex=True)
     if given.kind == "c" and transforms[0].kind == Kind.REAL:
         raise TypeError(f"expected real input for a real transform, got dtype {given}")
@@ -261,7 +263,7 @@ def _run(array: Array, transforms: list[Transform], out: Array | None) -> Array:
         copyto(result, 0)
     else:
         if given not in (real, complex_):
-            array = astype(array, real)
+            array = astype(array, complex_ if given.kind == "c" else real)
         if not (
             array._aligned and (array._contiguous or merged_strides(array, transforms[0].axis))
         ):

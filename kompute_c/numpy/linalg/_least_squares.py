@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 
 from ..._codegen.dtypes import FLOAT64, INT32, INT64, DType, real_dtype
 from ..._core import Array, matmul, output
+from ..._planners.widths import narrow
 from .. import _reductions
 from .._arguments import Operand, as_arrays, is_found
 from .._copying import astype
@@ -127,10 +128,10 @@ def matrix_rank(
         raise ValueError("expected one of tol and rtol, got both")
     (array,) = as_arrays(A, beside=rtol if tol is None else tol)
     if array.ndim < 2:
-        return astype(_reductions.any(array), INT64)
+        return astype(_reductions.any(array), narrow(array.device, INT64))
     matrices = as_matrices(array)
     values = svd(matrices, compute_uv=False, hermitian=hermitian)
     if tol is not None:
-        return _count(values > _beside(values, tol), INT64)
+        return _count(values > _beside(values, tol), narrow(values.device, INT64))
     ratio = _beside(values, _standard_rtol(matrices) if rtol is None else rtol)
-    return _count(values > values[..., :1] * ratio, INT64)
+    return _count(values > values[..., :1] * ratio, narrow(values.device, INT64))

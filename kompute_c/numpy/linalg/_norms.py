@@ -9,6 +9,7 @@ from numpy.linalg import LinAlgError
 
 from ..._codegen.dtypes import FLOAT64, real_dtype
 from ..._core import Array
+from ..._planners.widths import narrow
 from .. import _reductions as reduce
 from .._arguments import Ints, Operand, as_arrays, normalize_axes
 from .._copying import astype
@@ -28,7 +29,11 @@ _MATRIX_AXES = (-2, -1)
 
 def _inexact(x: Operand) -> Array:
     (array,) = as_arrays(x)
-    return array if array.dtype.kind in "fc" else astype(array, FLOAT64)
+    return (
+        array
+        if array.dtype.kind in "fc"
+        else astype(array, narrow(array.device, FLOAT64, array.dtype))
+    )
 
 
 def _vector_norm(x: Array, order: Order, axes: tuple[int, ...]) -> Array:

@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 from ..._codegen.dtypes import FLOAT16, FLOAT64, DType
 from ..._core import Array, copy
 from ..._planners.device import check_supported
+from ..._planners.widths import narrow
 from .._arguments import Operand, as_arrays, dense, is_found
 from .._copying import astype
 from .._functions import conjugate, where
@@ -23,8 +24,7 @@ def working_dtype(*arrays: Array) -> DType:
             raise TypeError("array type float16 is unsupported in linalg; cast it to float32")
         check_supported(array.device, [array.dtype], takes_complex=True)
     dtype = np.result_type(*[one.dtype if one.dtype.kind in "fc" else FLOAT64 for one in arrays])
-    check_supported(arrays[0].device, [dtype], takes_complex=True)
-    return dtype
+    return narrow(arrays[0].device, dtype, *[array.dtype for array in arrays])
 
 
 def check_stacked(array: Array, square: bool = False) -> None:

@@ -13,7 +13,6 @@ from .._arguments import Ints, Operand, is_found
 from .._functions import add, exp, log1p, multiply, negative
 from . import _samplers, _vectors
 from ._parameters import (
-    float_dtype,
     not_negative,
     parameter,
     positive,
@@ -42,10 +41,10 @@ class Distributions(Stream):
         low: Operand = 0.0,
         high: Operand = 1.0,
         size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
     ) -> Array:
         """Floats uniform from `low` up to `high`."""
-        wanted = float_dtype(dtype)
+        wanted = self._float_dtype(dtype)
         start, end = parameter("low", low, wanted), parameter("high", high, wanted)
         shape = self._shape(size, start, end)
         with np.errstate(all="ignore"):
@@ -61,10 +60,10 @@ class Distributions(Stream):
         loc: Operand = 0.0,
         scale: Operand = 1.0,
         size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
     ) -> Array:
         """Normal floats of mean `loc` and standard deviation `scale`."""
-        wanted = float_dtype(dtype)
+        wanted = self._float_dtype(dtype)
         mean, spread = parameter("loc", loc, wanted), not_negative("scale", scale, wanted)
         standard = self.standard_normal(self._shape(size, mean, spread), wanted)
         return add(multiply(standard, spread), mean)
@@ -73,37 +72,40 @@ class Distributions(Stream):
         self, mean: Operand = 0.0, sigma: Operand = 1.0, size: Ints | None = None
     ) -> Array:
         """Floats whose logarithms are normal, with that mean and standard deviation."""
-        centre, spread = parameter("mean", mean), not_negative("sigma", sigma)
+        wanted = self._float_dtype(float)
+        centre, spread = parameter("mean", mean, wanted), not_negative("sigma", sigma, wanted)
         standard = self.standard_normal(self._shape(size, centre, spread))
         return exp(add(multiply(standard, spread), centre))
 
     def standard_exponential(
         self,
         size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
         method: str = "zig",
         out: Array | None = None,
     ) -> Array:
         """Exponential floats of mean 1. Every `method` inverts the distribution function."""
-        uniform = self.random(self._size_for(out, size, float_dtype(dtype)), dtype)
+        uniform = self.random(self._size_for(out, size, self._float_dtype(dtype)), dtype)
         return negative(log1p(negative(uniform)), out=out)
 
     def exponential(self, scale: Operand = 1.0, size: Ints | None = None) -> Array:
         """Exponential floats of mean `scale`."""
-        mean = not_negative("scale", scale)
+        mean = not_negative("scale", scale, self._float_dtype(float))
         return multiply(self.standard_exponential(self._shape(size, mean)), mean)
 
     def standard_gamma(
         self,
         shape: Operand,
         size: Ints | None = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike = float,
         out: Array | None = None,
     ) -> Array:
         """Gamma floats of scale 1."""
-        size = self._size_for(out, size, float_dtype(dtype))
+        size = self._size_for(out, size, self._float_dtype(dtype))
         parameters = not_negative("shape", shape), np.float64(1)
-        return self._sample(_samplers.GAMMA, size, *parameters, dtype=np.dtype(dtype), out=out)
+        return self._sample(
+            _samplers.GAMMA, size, *parameters, dtype=self._float_dtype(dtype), out=out
+        )
 
     def gamma(self, shape: Operand, scale: Operand = 1.0, size: Ints | None = None) -> Array:
         """Gamma floats of mean `shape * scale`."""

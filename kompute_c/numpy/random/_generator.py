@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-import numpy as np
-
 from ..._core import Array
 from .._arguments import Ints, Operand, manager_of
 from . import _selection
@@ -26,7 +24,7 @@ class Generator(Distributions):
         low: Operand | SupportsIndex,
         high: Operand | SupportsIndex | None = None,
         size: Ints | None = None,
-        dtype: DTypeLike = np.int64,
+        dtype: DTypeLike = int,
         endpoint: bool = False,
     ) -> Array:
         """Integers uniform from `low` up to `high`, or from 0 up to `low`."""

@@ -47,15 +47,15 @@ class RandomState(Distributions):
             )
         self._start(first, second, lower, upper)
 
-    def random_sample(self, size: Ints | None = None, dtype: DTypeLike = np.float64) -> Array:
+    def random_sample(self, size: Ints | None = None, dtype: DTypeLike = float) -> Array:
         """Floats uniform over [0, 1)."""
         return self.random(size, dtype)
 
-    def rand(self, *shape: SupportsIndex, dtype: DTypeLike = np.float64) -> Array:
+    def rand(self, *shape: SupportsIndex, dtype: DTypeLike = float) -> Array:
         """`random`, with the length of each axis as an argument."""
         return self.random(shape, dtype)
 
-    def randn(self, *shape: SupportsIndex, dtype: DTypeLike = np.float64) -> Array:
+    def randn(self, *shape: SupportsIndex, dtype: DTypeLike = float) -> Array:
         """`standard_normal`, with the length of each axis as an argument."""
         return self.standard_normal(shape, dtype)
 
@@ -74,7 +74,7 @@ class RandomState(Distributions):
     ) -> Array:
         """Integers uniform from `low` to `high`, or from 1 to `low`, with both ends included."""
         first, last = (1, low) if high is None else (low, high)
-        return self._integers(first, last, size, np.int64, endpoint=True)
+        return self._integers(first, last, size, int, endpoint=True)
 
     def choice(
         self, a: Operand, size: Ints | None = None, replace: bool = True, p: Operand | None = None

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._host import host_operand
+from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, as_ints, is_found
 from .._copying import astype
 
@@ -26,7 +27,8 @@ def parameter(name: str, value: Operand, dtype: DTypeLike = np.float64) -> Param
         got = array.dtype if is_typed or array.ndim else type(value).__name__
         raise TypeError(f"expected {name} of a type that casts to {np.dtype(dtype)}, got {got}")
     if isinstance(array, Array):
-        return astype(array, dtype, copy=False)
+        wanted = narrow(array.device, dtype) if np.dtype(dtype).kind == "f" else dtype
+        return astype(array, wanted, copy=False)
     return np.asarray(value, dtype)[()]
 
 

@@ -21,6 +21,7 @@ class Sampler(Rule):
     parameters: tuple[DType, ...]
     result: DType
     file: str
+    keeps_width = True
 
     def express(self, terms: Sequence[Term]) -> Sequence[Value]:
         inputs = tuple(map(cast, terms, (UINT64, *self.parameters)))

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._core import Array, deliver
 from ..._host import host_operand
+from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, check_writable, manager_of, normalize_axis
 from .._copying import copy, copyto
 from .._creation import arange, asarray
@@ -111,14 +112,15 @@ def choice(
         raise ValueError(f"cannot choose {wanted} of {count} without replacement")
     chances = None if p is None else _chances(p, count)
     if wanted == 0:
-        indices = stream.device.empty(shape, np.int64)
+        indices = stream.device.empty(shape, narrow(stream.device, int))
     elif not replace:
         indices = _distinct(stream, count, wanted, chances).reshape(shape)
     elif chances is None:
-        indices = stream._integers(0, count, shape, np.int64)
+        indices = stream._integers(0, count, shape, int)
     else:
         # Sums of integers are exact in any order, so an element of probability 0 has no room.
-        ends = cumsum(_on_device(stream, (chances * 2.0**62).astype(np.int64)))
+        shares = _on_device(stream, (chances * 2.0**62).astype(np.int64))
+        ends = cumsum(shares, out=stream.device.empty(count, np.int64))
         zero = np.uint64(0)
         points = stream._sample(INTEGERS, shape, zero, ends[-1, ...], zero, dtype=np.int64)
         indices = searchsorted(ends, points, side="right")
@@ -130,6 +132,7 @@ def _chances(p: Operand, count: int) -> Parameter:
     if chances.shape != (count,):
         raise ValueError(f"expected p of shape {(count,)}, got {chances.shape}")
     dtype = p.dtype if isinstance(p, (Array, np.ndarray)) and p.dtype.kind == "f" else np.float64
+    dtype = min(np.dtype(dtype), chances.dtype, key=lambda one: one.itemsize)
     # One check, since each waits for an Array. NaN fails it.
     sums_to_one = abs(chances.sum() - 1) <= math.sqrt(np.finfo(dtype).eps)
     refuse(~(sums_to_one & (chances >= 0).all()), "probabilities p >= 0 that sum to 1")
@@ -141,7 +144,10 @@ def _distinct(stream: Stream, count: int, wanted: int, chances: Parameter | None
     if chances is not None:
         refuse((chances > 0).sum() < wanted, f"at least {wanted} nonzero probabilities in p")
         # Each element arrives after an exponential time, at a rate of its probability.
-        order = argsort(-log1p(-stream.random(count)) / abs(chances))
+        order = argsort(
+            -log1p(-stream.random(count))
+            / abs(chances).astype(narrow(stream.device, float), copy=False)
+        )
     elif count <= max(_SMALL_POPULATION, 2 * wanted):
         order = _order(stream, count)
     else:

@@ -14,6 +14,7 @@ from ..._core import Array, Ufunc, deliver, output, run_plan
 from ..._host import host_operand
 from ..._planners.device import check_supported
 from ..._planners.generate import Distribution, plan_random
+from ..._planners.widths import asked, narrow
 from .._arguments import Ints, Operand, as_ints, check_writable, manager_of
 from .._views import ndim
 from ._parameters import Parameter, float_dtype, parameter, refuse, shape_of
@@ -53,13 +54,13 @@ class Stream:
         return self._manager
 
     def random(
-        self, size: Ints | None = None, dtype: DTypeLike = np.float64, out: Array | None = None
+        self, size: Ints | None = None, dtype: DTypeLike = float, out: Array | None = None
     ) -> Array:
         """Floats uniform over [0, 1)."""
         return self._floats(Distribution.UNIFORM, size, dtype, out)
 
     def standard_normal(
-        self, size: Ints | None = None, dtype: DTypeLike = np.float64, out: Array | None = None
+        self, size: Ints | None = None, dtype: DTypeLike = float, out: Array | None = None
     ) -> Array:
         """Normal floats of mean 0 and variance 1."""
         return self._floats(Distribution.NORMAL, size, dtype, out)
@@ -67,7 +68,7 @@ class Stream:
     def _integers(
         self, low: Any, high: Any, size: Ints | None, dtype: DTypeLike, endpoint: bool = False
     ) -> Array:
-        wanted = np.dtype(dtype)
+        wanted = narrow(self._manager, int) if dtype is int else np.dtype(dtype)
         if wanted.kind not in "biu":
             raise TypeError(f"expected an integer or bool dtype, got {wanted}")
         low, high = (0, low) if high is None else (low, high)
@@ -100,12 +101,17 @@ class Stream:
     def _floats(
         self, distribution: Distribution, size: Ints | None, dtype: DTypeLike, out: Array | None
     ) -> Array:
-        wanted = float_dtype(dtype)
+        wanted = self._float_dtype(dtype)
         size = self._size_for(out, size, wanted)
         shape = () if size is None else size
         result = output(self._manager, shape, wanted, out, alignment=_BLOCK_BYTES)
         self._draw(result, distribution, _BLOCK_BYTES // wanted.itemsize)
         return deliver(result, out)
+
+    def _float_dtype(self, dtype: DTypeLike) -> np.dtype[Any]:
+        return asked(
+            self._manager, float if dtype is None or dtype is float else float_dtype(dtype)
+        )
 
     def _size_for(self, out: Array | None, size: Ints | None, dtype: np.dtype[Any]) -> Ints | None:
         """The shape of `out`, once that is checked, or without one `size`."""
@@ -138,7 +144,8 @@ class Stream:
         shape = self._shape(size, *parameters)
         # Written to an out, the result does not wait, so no later kernel samples it over again.
         if out is None:
-            out = output(self._manager, shape, sampler._rule.result if dtype is None else dtype)
+            dtype = narrow(self._manager, sampler._rule.result) if dtype is None else dtype
+            out = output(self._manager, shape, dtype)
         return sampler(self._bits(shape), *parameters, out=out, casting="unsafe")
 
     def _draw(

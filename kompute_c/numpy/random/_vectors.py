@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import Array
+from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, is_found, manager_of
 from .._copying import copy
 from .._functions import exp, maximum, sqrt, where
@@ -16,8 +17,6 @@ from .._views import diagonal
 from ._parameters import Parameter, not_negative, parameter, probability, refuse, shape_of
 from ._samplers import BINOMIAL, LOG_OF_GAMMA
 from ._stream import Stream
-
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def dirichlet(stream: Stream, alpha: Operand, size: Ints | None) -> Array:
@@ -28,7 +27,9 @@ def dirichlet(stream: Stream, alpha: Operand, size: Ints | None) -> Array:
     refuse(weights < 0, "alpha >= 0")
     # The gamma variates of small weights may all underflow, but their logarithms do not.
     logarithms = stream._sample(LOG_OF_GAMMA, (*shape_of(size), len(weights)), abs(weights))
-    shares = exp(logarithms - logarithms.max(-1, keepdims=True, initial=np.finfo(np.float64).min))
+    shares = exp(
+        logarithms - logarithms.max(-1, keepdims=True, initial=np.finfo(logarithms.dtype).min)
+    )
     # The largest share is 1, unless every weight is 0.
     return shares / maximum(shares.sum(-1, keepdims=True), 1.0)
 
@@ -44,21 +45,21 @@ def multinomial(stream: Stream, n: Operand, pvals: Operand, size: Ints | None) -
     *batch, outcomes = chances.shape
     shape = shape_of(size, trials.shape, tuple(batch))
     others = chances[..., :-1].sum(-1)
-    refuse(others > 1 + 1e-12, "sum(pvals[:-1]) <= 1")
+    refuse(others > 1 + max(1e-12, 8 * float(np.finfo(others.dtype).eps)), "sum(pvals[:-1]) <= 1")
 
-    weights = manager.zeros((*batch, 1 << (outcomes - 1).bit_length()), np.float64)
+    weights = manager.zeros((*batch, 1 << (outcomes - 1).bit_length()), narrow(manager, float))
     weights[..., :outcomes] = chances
     weights[..., outcomes - 1] = np.maximum(1 - others, 0)
     shares = []
     while weights.shape[-1] > 1:
         first = weights[..., ::2]
         weights = first + weights[..., 1::2]
-        shares.append(first / maximum(weights, np.finfo(np.float64).tiny))
+        shares.append(first / maximum(weights, np.finfo(weights.dtype).tiny))
 
-    counts = manager.empty((*shape, 1), np.int64)
+    counts = manager.empty((*shape, 1), narrow(manager, int))
     counts[..., 0] = trials
     for share in reversed(shares):
-        halves = manager.empty((*shape, 2 * counts.shape[-1]), np.int64)
+        halves = manager.empty((*shape, 2 * counts.shape[-1]), counts.dtype)
         stream._sample(BINOMIAL, counts.shape, counts, share, out=halves[..., ::2])
         halves[..., 1::2] = counts - halves[..., ::2]
         counts = halves
@@ -89,13 +90,15 @@ def multivariate_normal(
     factor = _device_factor(matrix) if isinstance(matrix, Array) else _host_factor(matrix, method)
     if check_valid != "ignore":
         # Rounding is in proportion to the largest element.
-        allowed = tol + (tol + centre.size * _EPSILON) * abs(matrix).max()
+        allowed = tol + (tol + centre.size * np.finfo(matrix.dtype).eps) * abs(matrix).max()
         if is_found(~(abs(factor @ factor.T - matrix) <= allowed)):
             message = "covariance is not symmetric positive-semidefinite"
             if check_valid == "raise":
                 raise ValueError(message)
             warnings.warn(message, RuntimeWarning, stacklevel=3)
-    result: Array = matmul(stream.standard_normal(shape), factor.T) + centre
+    standard = stream.standard_normal(shape)
+    factor, centre = (one.astype(standard.dtype, copy=False) for one in (factor, centre))
+    result: Array = matmul(standard, factor.T) + centre
     return result
 
 
@@ -110,9 +113,9 @@ def _host_factor(matrix: Parameter, method: str) -> Parameter:
 def _device_factor(matrix: Array) -> Array:
     """Cholesky's method. It takes the largest variance left first, so a singular matrix is safe."""
     count = len(matrix)
-    rest, factor = matrix, matrix.device.empty(matrix.shape, np.float64)
+    rest, factor = matrix, matrix.device.empty(matrix.shape, matrix.dtype)
     # What is left of a variance below this is rounding.
-    noise = diagonal(matrix) * (4 * count * _EPSILON)
+    noise = diagonal(matrix) * (4 * count * np.finfo(matrix.dtype).eps)
     for step in range(count):
         variances: Any = where(diagonal(rest) > noise, diagonal(rest), 0.0)
         pivot = variances.max()

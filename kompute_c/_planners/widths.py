@@ -1,0 +1,131 @@
+"""What a device without float64 or int64 computes in. On any other, nothing here changes a dtype.
+
+Results are 32-bit where numpy's would be 64-bit, unless `out` is wider or they are only moved.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._codegen.dtypes import INT32, INT64, UINT32, UINT64, DType
+from .._codegen.monoids import Monoid, Reducer
+from .._codegen.narrowing import SINGLE, Narrowing
+from .._codegen.values import Kinds, Value, cast, in_order, substituted
+from .._core import Array
+from .._host import warn_caller
+from .._manager import Manager
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+_NARROWER = {
+    **{wide: (narrow, "shaderFloat64") for wide, narrow in SINGLE.items()},
+    INT64: (INT32, "shaderInt64"),
+    UINT64: (UINT32, "shaderInt64"),
+}
+
+
+def lacks(manager: Manager, dtype: DType) -> bool:
+    return dtype in _NARROWER and _NARROWER[dtype][1] not in manager._properties["features"]
+
+
+def narrow(manager: Manager, dtype: DTypeLike, *operands: DType) -> DType:
+    """The dtype of a result for which numpy has `dtype`, from arrays of the dtypes `operands`."""
+    warn_of_narrowing(manager, operands)
+    wide = np.dtype(dtype)
+    return _NARROWER[wide][0] if lacks(manager, wide) else wide
+
+
+def narrowed(result: Array) -> Array:
+    """For kernels that write 64-bit counts and positions on every device."""
+    dtype = narrow(result.device, result.dtype)
+    return result if dtype == result.dtype else result.astype(dtype)
+
+
+def asked(manager: Manager, dtype: DTypeLike) -> DType:
+    """A call's `dtype=`. Python's own types stand for the device's defaults."""
+    wanted = np.dtype(dtype)
+    if lacks(manager, wanted) and not any(dtype is kind for kind in (int, float, complex)):
+        narrower, feature = _NARROWER[wanted]
+        raise TypeError(
+            f"arithmetic in {wanted} needs the device feature {feature}: use {narrower}"
+        )
+    return narrow(manager, wanted)
+
+
+def warn_of_narrowing(manager: Manager, operands: Iterable[DType]) -> None:
+    wide = next((dtype for dtype in operands if lacks(manager, dtype)), None)
+    if wide is not None and not manager._has_warned_of_narrowing:
+        warn_caller(
+            f"this device has no {wide}, so arithmetic on such arrays gives {_NARROWER[wide][0]}; "
+            "astype() narrows them with no warning",
+            RuntimeWarning,
+        )
+        manager._has_warned_of_narrowing = True
+
+
+def monoid_of(
+    manager: Manager, reducer: Reducer, source: DType, dtype: DType | None, out: DType | None
+) -> Monoid:
+    """What a reduction or a scan computes in. Integers stay exact for a 64-bit `out`."""
+    monoid = reducer.monoid(source, None if dtype is None else asked(manager, dtype), out)
+    if monoid.dtype.kind in "iu" and out is not None and out.kind in "iu" and out.itemsize == 8:
+        return monoid
+    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, source))
+
+
+class Results(NamedTuple):
+    values: list[Value]  # a float64 that the device lacks is its bits here
+    dtypes: list[DType]
+
+
+def with_leaves(results: Sequence[Value], kinds: Kinds) -> list[Value]:
+    """A traced function has numpy's dtypes for its stages' results, which may now be narrower."""
+    actual = {
+        leaf: cast(Value(kind, operand=leaf.operand), leaf.dtype)
+        for leaf in in_order(results)
+        if leaf.operand is not None and isinstance(kind := kinds[leaf.operand][1], np.dtype)
+        if kind != leaf.dtype
+    }
+    return substituted(results, actual) if actual else list(results)
+
+
+def _moves(value: Value) -> bool:
+    """Whether it is an element of an array of its own dtype, or is chosen among such and numbers."""
+    if value.role != "choice":
+        return value.operand is not None
+    branches = value.inputs[1:]
+    is_plain = all(one.role or one.number or one.operand is not None for one in branches)
+    return is_plain and any(map(_moves, branches))
+
+
+def for_device(
+    manager: Manager, results: Sequence[Value], keeps: Sequence[bool], is_quiet: bool = False
+) -> Results:
+    """`keeps` says which results must have their own dtype, however wide."""
+    features = manager._properties["features"]
+    if "shaderFloat64" in features and "shaderInt64" in features:
+        return Results(list(results), [result.dtype for result in results])
+    dtypes, computed = [], []
+    for result, is_kept in zip(results, keeps, strict=True):
+        dtypes.append(result.dtype if is_kept or _moves(result) else narrow(manager, result.dtype))
+        if not _moves(result) and not is_quiet:
+            computed.append((result, dtypes[-1] != result.dtype))
+    for result, is_narrowed in computed:
+        # Integers are emulated exactly, and lose bits only in a narrowed result.
+        leaves = [leaf.dtype for leaf in in_order([result]) if leaf.operand is not None]
+        warn_of_narrowing(manager, [one for one in leaves if one in SINGLE or is_narrowed])
+    values = [
+        cast(x, dtype) if dtype.kind in "iu" else x
+        for x, dtype in zip(results, dtypes, strict=True)
+    ]
+    if "shaderFloat64" not in features:
+        graph = Narrowing(values)
+        values = [
+            graph.stored(value) if dtype == value.dtype else graph.narrowed(value)
+            for value, dtype in zip(values, dtypes, strict=True)
+        ]
+    return Results(values, dtypes)

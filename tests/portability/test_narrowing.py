@@ -1,0 +1,252 @@
+"""On a device without float64 or int64, results are 32-bit, and stored values keep every bit."""
+
+import os
+import warnings
+
+import numpy as np
+import pytest
+from support import identical
+
+import kompute_c as kc
+import kompute_c.numpy as knp
+from kompute_c import lang as kl
+
+NARROWER = {"float64": "float32", "complex128": "complex64", "int64": "int32", "uint64": "uint32"}
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def lesser_manager(hidden):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KOMPUTE_C_DISABLE", f"{os.environ.get('KOMPUTE_C_DISABLE', '')},{hidden}")
+        return kc.Manager()
+
+
+@pytest.fixture(scope="module")
+def _lesser(_private_cache):
+    with lesser_manager("float64,int64") as manager:
+        yield manager
+
+
+@pytest.fixture
+def lesser(_lesser):
+    _lesser._has_warned_of_narrowing = False
+    previous = kc.set_default_manager(_lesser)
+    yield _lesser
+    kc.set_default_manager(previous)
+
+
+def doubles():
+    """Special values, every scale, and numbers that lie just around a tie between two floats."""
+    rng = np.random.default_rng(0)
+    special = [0.0, np.nan, np.inf, 5e-324, 1e-45, 7e-46, 1.1754942e-38, 3.4028235677973366e38]
+    scaled = rng.standard_normal(600) * 2.0 ** rng.integers(-160, 140, 600)
+    ties = np.outer([1 + 2.0**-24, 1 + 3 * 2.0**-24, 2 - 2.0**-24, 1 + 2.0**-11], [1, 2.0**-130])
+    near = np.r_[ties.ravel(), 65520, 2.0**-25, 2.0**-150]
+    values = np.r_[special, scaled, near, np.nextafter(near, 0), np.nextafter(near, 9e9), 1e300]
+    return np.r_[values, -values]
+
+
+def same_bits(array, expected):
+    actual = array.numpy()
+    identical(actual, expected)
+    assert (np.signbit(actual.real) == np.signbit(expected.real))[expected == expected].all()
+
+
+def test_moving_keeps_every_bit(lesser):
+    host = doubles()
+    ints, z = host.view(np.int64), host + 1j * np.roll(np.nan_to_num(host), 1)
+    for values in (host, ints, z):
+        a, mask = lesser.array(values), np.arange(len(values)) % 3 == 0
+        filled = knp.full(3, values[11], values.dtype)
+        filled[1:2] = values[12].item()
+        same_bits(filled, values[[11, 12, 11]])
+        same_bits(knp.where(mask, a, a[::-1]), np.where(mask, values, values[::-1]))
+        same_bits(knp.tril(a[:36].reshape(6, 6)), np.tril(values[:36].reshape(6, 6)))
+        same_bits(a[mask][[3, 1, -1]], values[mask][[3, 1, -1]])
+        knp.copyto(a, a[::-1], where=mask)
+        same_bits(a, np.where(mask, values[::-1], values))
+    same_bits(knp.sort(lesser.array(ints)), np.sort(ints))
+    identical(knp.sort(lesser.array(host)).numpy(), np.sort(host))
+    parts = [host, np.int32([2**31 - 1]), z]
+    same_bits(knp.concatenate(list(map(lesser.array, parts))), np.concatenate(parts))
+
+
+def test_casts_round_as_numpys_do(lesser):
+    host = doubles()
+    ints = np.r_[
+        np.random.default_rng(0).integers(-(2**63), 2**63, 99) >> np.arange(99) % 63, -(2**63)
+    ]
+    with np.errstate(all="ignore"):
+        sources = [host, host.astype("f4"), ints, ints.view("u8"), ints.astype("i4"), ints > 0]
+        for dtype in (
+            "f4",
+            "c8",
+            "?",
+            *["f2"] * ("shaderFloat16" in lesser._properties["features"]),
+        ):
+            same_bits(lesser.array(host).astype(dtype), host.astype(dtype))
+    for source in sources:
+        same_bits(lesser.array(source).astype("f8"), source.astype("f8"))
+    for dtype, limit in (("i8", 2.0**63), ("i4", 2.0**31)):
+        small = host[abs(host) < limit]
+        same_bits(lesser.array(small).astype(dtype), small.astype(dtype))
+
+
+X = np.random.default_rng(1).standard_normal((6, 5)).astype(np.float32)
+N = np.random.default_rng(2).integers(1, 9, (6, 5), np.int32)
+QUICK = """(x > 0).mean(); n / 3; n + 0.5; n * x; n.sum(0); n.astype("u1").sum(); x.argmax(1); n.cumsum(1)
+    np.sqrt(n); np.where(x > 0, 1.0, 0); n @ x.T; np.argsort(x[0]); np.nonzero(x > 0)[1]
+    np.bincount(n[0], x[0]); x[np.int64([1, 2]), np.int64([0, -1])]; xp.linspace(0, 1, 7); xp.arange(5)
+    xp.linspace(0, 1, 7, dtype="f4"); kc.fuse(lambda n: (n / 2).sum(0) + n.sum(0))(n) if xp is knp else (n / 2).sum(0) + n.sum(0)"""
+LONG = """n.var(); n.std(1); n.prod(1); np.count_nonzero(x > 0); np.median(n); np.quantile(n, [0.2, 0.7])
+    np.nanquantile(x, 0.3, axis=1); np.nanmean(n); np.nanargmax(x); np.nansum(n); np.average(n, weights=n)
+    np.quantile(x[0], 0.4, method="inverted_cdf", weights=n[0]); np.cov(n); np.corrcoef(x)
+    np.histogram(x, 4)[0]; np.histogram(n, 3, density=True)[0]; np.histogram(n, 3)[1]; np.bincount(n[0])
+    np.histogram2d(x[0], x[1], 2)[0]; np.digitize(x, np.float32([0, 1])); np.searchsorted(np.sort(x[0]), n)
+    np.unique(n, return_counts=True)[1]; np.unique(n, return_inverse=True)[1]; np.unique(n, return_index=True)[1]
+    np.argwhere(x > 0); np.flatnonzero(x > 0); np.lexsort(n); np.isin(n, n[0]); np.interp(x, np.sort(x[0]), n[0])
+    np.gradient(n, axis=0); np.trapezoid(n); np.diff(n); np.convolve(n[0], x[0]); np.vander(n[0]); np.polyval(n[0], x)
+    np.fft.fft(n); np.fft.irfft(n); xp.fft.fftfreq(6); xp.hanning(5); xp.kaiser(5, 3.0); xp.logspace(0, 1, 4)
+    xp.geomspace(1, 8, 4); xp.arange(0, 1, 0.25); np.linalg.inv(n[:5]); np.linalg.norm(n); np.linalg.matrix_rank(n)
+    np.linalg.solve(n[:5], x[0]); np.linalg.svd(n)[1]; np.linalg.det(n[:5]); np.linalg.lstsq(n, x)[0]; np.trace(n)
+    np.einsum("ij,ij", n, x); np.round(n, -1); np.float_power(x, 2); np.isclose(n, x); np.sinc(n); np.repeat(x[0], n[0])
+    np.take_along_axis(x, np.argsort(x), 1); np.delete(x[0], n[0, :1] % 5); np.select([x > 0], [n], 0); np.pad(n, 1, "mean")
+    np.ravel_multi_index((n % 2, n % 3), (2, 3)); np.unravel_index(n, (3, 3))[0]; xp.triu_indices(3)[1]; xp.indices((2, 2))
+    np.add.reduceat(n[0], [0, 2]); np.multiply.accumulate(n[0]); np.argpartition(x[0], 0)[0]; np.ptp(n); np.sort_complex(n[0])
+    np.pad(x, 2, "linear_ramp"); np.pad(x, 7, "reflect"); np.roll(x, 2); np.kron(n, x); np.cross(n[:, :3], x[:, :3]); np.unwrap(n)
+    np.insert(x[0], n[0, :2] % 5, 1); np.intersect1d(n, n[0], return_indices=True)[1]; np.nanvar(n); np.packbits(x > 0)"""
+LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
+CALLS = [
+    call.strip() for call in f"{QUICK};{LONG * LONG_RUN}".replace("\n", ";").split(";") if call
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_what_numpy_would_widen_is_32_bit_with_no_warning(lesser, call):
+    expected = np.asarray(eval(call, globals() | {"xp": np, "x": X, "n": N}))
+    result = eval(call, globals() | {"xp": knp, "x": lesser.array(X), "n": lesser.array(N)})
+    assert result.dtype == NARROWER.get(expected.dtype.name, expected.dtype.name)
+    np.testing.assert_allclose(result.numpy(), expected, rtol=2e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "d + 1",
+        "x + [1.0, 2, 3, 4, 5]",
+        "k * 2",
+        "d.sum(0)",
+        "k.max()",
+        "d.cumsum()",
+        "d @ d.T",
+        "np.fft.fft(d)",
+    ]
+    + ["np.linalg.inv(d[:5])", "np.histogram(d, 3)[0]", "np.median(d)", "np.sort(d + 0j)"]
+    * LONG_RUN,
+)
+def test_a_64_bit_operand_is_narrowed_with_one_warning(lesser, call):
+    hosts = {"x": X, "d": X.astype(np.float64), "k": N.astype(np.int64)}
+    expected = np.asarray(eval(call, {"np": np} | hosts))
+    arrays = {name: lesser.array(values) for name, values in hosts.items()}
+    lesser._forget()
+    with pytest.warns(RuntimeWarning, match="this device has no (float|int)64") as caught:
+        result = eval(compile(call, "user.py", "eval"), {"np": np} | arrays)
+        arrays["d"] * arrays["k"]
+    assert [one.filename for one in caught] == ["user.py"]
+    assert result.dtype == NARROWER[expected.dtype.name]
+    np.testing.assert_allclose(result.numpy(), expected, rtol=2e-4, atol=1e-5)
+
+
+def test_a_wide_array_is_updated_in_place(lesser):
+    host = np.array([0.1, 0.2, 0.3, 1e300])
+    a, counts = lesser.array(host), lesser.array(np.array([2**40, 1]))
+    counts += 1
+    assert counts.numpy().tolist() == [2**40 + 1, 2]
+    with pytest.warns(RuntimeWarning, match="no float64"):
+        knp.add(a, 1, out=a, where=np.array([True, False, False, False]))
+    np.multiply.at(a, [1, 1], 3.0)
+    single = np.float32
+    identical(
+        a.numpy(),
+        np.array([single(0.1) + single(1), single(0.2) * single(3) * single(3), 0.3, 1e300]),
+    )
+
+
+def test_indices_narrow_in_silence_and_are_checked_whole(lesser):
+    a = lesser.array(X)
+    a[lesser.array(np.int64([1, -1]))] = 0
+    assert not a.numpy()[[1, -1]].any()
+    with pytest.raises(IndexError, match=str(2**32 + 1)):
+        a[lesser.array(np.int64([2**32 + 1]))]
+
+
+def test_asking_for_64_bits_raises(lesser):
+    x, n, rng = lesser.array(X), lesser.array(N), knp.random.default_rng(0)
+    for call in [
+        lambda: knp.add(x, x, dtype=np.float64),
+        lambda: x.sum(dtype=np.float64),
+        lambda: n.sum(dtype=np.int64),
+        lambda: n.cumsum(dtype=np.int64),
+        lambda: knp.linspace(0, 1, dtype=np.float64),
+        lambda: knp.arange(3, dtype=np.float64),
+        lambda: rng.random(3, np.float64),
+    ]:
+        with pytest.raises(TypeError, match=r"needs the device feature shader\w+64: use \w+32"):
+            call()
+
+
+def test_inspection_reports_it(lesser):
+    info = knp.__array_namespace_info__()
+    assert {dtype.itemsize for dtype in info.default_dtypes().values()} == {4, 8}
+    assert [dtype.name for dtype in info.default_dtypes().values()] == [
+        "float32",
+        "complex64",
+        "int32",
+        "int32",
+    ]
+    assert info.dtypes().keys().isdisjoint(NARROWER) and "float32" in info.dtypes()
+    with lesser_manager("float64") as manager:
+        sums = manager.array(N).sum()
+        is_wide = "shaderInt64" in manager._properties["features"]
+        assert (
+            sums.dtype
+            == info.default_dtypes(device=manager)["integral"]
+            == ("i8" if is_wide else "i4")
+        )
+
+
+DRAWS = [("random", ()), ("integers", (9,)), ("gamma", (2.5,)), ("poisson", (30.0,))]
+DRAWS += LONG_RUN * [
+    *[(name, ()) for name in ("normal", "uniform", "exponential", "lognormal", "laplace", "logistic", "gumbel")],
+    *[(name, (5.0,)) for name in ("chisquare", "standard_t", "weibull", "pareto", "power", "rayleigh", "poisson")],
+    ("standard_gamma", (0.3,)), ("poisson", (1e7,)), ("beta", (0.5, 2)), ("f", (5, 9)), ("triangular", (0, 1, 3)),
+    ("binomial", (1000, 0.3)), ("binomial", (10, 0.3)), ("geometric", (0.1,)), ("negative_binomial", (5, 0.2)),
+    ("choice", (9,)), ("dirichlet", ([1, 2.0],)), ("multinomial", (20, [0.3, 0.7])),
+    ("multivariate_normal", ([0, 1], [[1, 0.5], [0.5, 2]])),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("name", "arguments"), DRAWS)
+def test_random_draws(lesser, name, arguments):
+    ours = getattr(knp.random.default_rng(0), name)(*arguments, size=20000).numpy()
+    theirs = getattr(np.random.default_rng(0), name)(*arguments, size=20000)
+    assert ours.dtype == NARROWER[theirs.dtype.name]
+    marks = np.quantile(theirs, np.linspace(0.05, 0.95, 10), method="lower")
+    shares = [(sample[..., None] <= marks).reshape(-1, 10).mean(0) for sample in (ours, theirs)]
+    np.testing.assert_allclose(*shares, atol=0.02)
+
+
+def test_kernels_in_python(lesser):
+    @kc.jit(group=2)
+    def f(out, n, z, scale):
+        i = kl.index()
+        ours = kl.shared(2, z.dtype)
+        ours[i % 2] = z[i] * np.float64(0.5)
+        out[i] = n[i] / 3 + scale * np.sqrt(n[i]) + ours[i % 2].imag + kl.random(0, i) // 1
+
+    z, n, out = X[0].astype(np.complex128) * 1j, N[0], lesser.zeros(5)
+    with pytest.warns(RuntimeWarning, match="no float64"):
+        f(out, lesser.array(n), lesser.array(z), 0.25)
+    np.testing.assert_allclose(out.numpy(), n / 3 + 0.25 * np.sqrt(n) + z.imag / 2, rtol=1e-6)
+    with warnings.catch_warnings(action="error"):
+        f(lesser.zeros(5, "f4"), lesser.array(n), lesser.array(X[0]), np.float64(2))
