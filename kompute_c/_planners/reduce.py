@@ -64,7 +64,7 @@ def reduce_loop(
     else:
         assert isinstance(inputs[0], Value)
         reducer, value = rule, inputs[0]
-    monoid, state = monoid_of(manager, reducer, value.dtype, dtype, outs[0]), reducer.state
+    monoid, state = monoid_of(manager, reducer, value, dtype, outs[0]), reducer.state
     results = [monoid.enter(value)]
     if mask is not None:
         check_mask(mask)

@@ -67,14 +67,16 @@ def warn_of_narrowing(manager: Manager, operands: Iterable[DType]) -> None:
         manager._has_warned_of_narrowing = True
 
 
-def monoid_of(
-    manager: Manager, reducer: Reducer, source: DType, dtype: DType | None, out: DType | None
-) -> Monoid:
+def _read_by(value: Value) -> list[DType]:
+    return [leaf.dtype for leaf in in_order([value]) if leaf.operand is not None]
+
+
+def monoid_of(manager: Manager, reducer: Reducer, value: Value, dtype: DType | None, out: DType | None) -> Monoid:
     """What a reduction or a scan computes in. Integers stay exact for a 64-bit `out`."""
-    monoid = reducer.monoid(source, None if dtype is None else asked(manager, dtype), out)
+    monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
     if monoid.dtype.kind in "iu" and out is not None and out.kind in "iu" and out.itemsize == 8:
         return monoid
-    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, source))
+    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, *_read_by(value)))
 
 
 class Results(NamedTuple):
@@ -116,8 +118,7 @@ def for_device(
             computed.append((result, dtypes[-1] != result.dtype))
     for result, is_narrowed in computed:
         # Integers are emulated exactly, and lose bits only in a narrowed result.
-        leaves = [leaf.dtype for leaf in in_order([result]) if leaf.operand is not None]
-        warn_of_narrowing(manager, [one for one in leaves if one in SINGLE or is_narrowed])
+        warn_of_narrowing(manager, [one for one in _read_by(result) if one in SINGLE or is_narrowed])
     values = [
         cast(x, dtype) if dtype.kind in "iu" else x
         for x, dtype in zip(results, dtypes, strict=True)

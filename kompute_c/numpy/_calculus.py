@@ -168,7 +168,7 @@ def unwrap(
         wrapped = where((wrapped == -half) & (jumps > 0), half, wrapped)
     is_small = absolute(jumps) < (period / 2 if discont is None else discont)
     corrections = where(is_small, 0, wrapped - jumps)
-    result, along = astype(array, dtype), normalize_axis(axis, array.ndim)
+    result, along = astype(array, narrow(array.device, dtype)), normalize_axis(axis, array.ndim)
     later, _ = _neighbours(result, along)
     copyto(later, later + cumsum(corrections, along), "unsafe")
     return result

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._planners.widths import asked, narrow
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, matmul
 from . import _reductions
@@ -40,7 +41,11 @@ def einsum(
     subscripts, given = (operands[0], operands[1:]) if is_text else from_sublists(operands)
     arrays, letter = as_arrays(*given, beside=out), order_letter(order)
     contraction = plan(subscripts, tuple([array.shape for array in arrays]), _path(optimize))
-    wanted = _working_dtype(arrays, out, dtype, casting)
+    wanted, manager = _working_dtype(arrays, out, dtype, casting), arrays[0].device
+    if dtype is not None:
+        wanted = asked(manager, dtype)
+    elif not contraction.is_view:
+        wanted = narrow(manager, wanted, *[array.dtype for array in arrays])
 
     terms = [_term(*pair, wanted) for pair in zip(arrays, contraction.inputs, strict=True)]
     for step in contraction.steps:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import index_exp, s_
 
+from .._planners.widths import narrow
 from .._core import Array, output
 from .._host import host_operand
 from .._publish import publish
@@ -142,7 +143,7 @@ class Grid:
             start, stop, step = slices[0]
             return arange(start, stop, step, device=manager)
         numbers = [abs(n) if _is_count(n) else n for one in slices for n in one]
-        dtype = np.result_type(0, *numbers)
+        dtype = narrow(manager_of(device=manager), np.result_type(0, *numbers))
         grid = _open_grid(self._line(manager, dtype, *one) for one in slices)
         if isinstance(key, slice):
             return grid[0]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from .._planners.widths import asked, narrow
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, matmul
 from . import _reductions
@@ -74,7 +75,8 @@ def vecdot(
     a, b = [moveaxis(x, axis, -1) for x in as_arrays(x1, x2)]
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"expected vectors of one length, got {a.shape[-1]} and {b.shape[-1]}")
-    wanted = np.promote_types(a.dtype, b.dtype) if dtype is None else dtype
+    wanted = np.promote_types(a.dtype, b.dtype) if dtype is None else asked(a.device, dtype)
+    wanted = narrow(a.device, wanted, a.dtype, b.dtype)
     a, b = [astype(x, wanted, copy=False, casting=casting) for x in (a, b)]
     result = matmul(_conjugated(a)[..., None, :], b[..., None])
     result = reshape(result, result.shape[:-2])

@@ -11,6 +11,7 @@ from numpy.exceptions import ComplexWarning
 from .._codegen.monoids import Monoid, Reducer, sum_dtype
 from .._codegen.narrowing import SINGLE
 from .._codegen.operations import ADD
+from .._codegen.values import Value
 from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
@@ -53,7 +54,7 @@ def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array 
     check_supported(array.device, [array.dtype], takes_complex=True)
     asked = None if dtype is None else np.dtype(dtype)
     given = None if out is None else check_writable(out, "out").dtype
-    monoid = monoid_of(array.device, reducer, array.dtype, asked, given)
+    monoid = monoid_of(array.device, reducer, Value(array.dtype, operand=0), asked, given)
     check_supported(array.device, [monoid.dtype], takes_complex=True)
     return monoid
 

@@ -58,7 +58,7 @@ def sort_complex(a: Operand) -> Array:
     if result.dtype.kind == "c":
         return result
     is_narrow = result.dtype.kind in "iu" and result.itemsize <= 2
-    return astype(result, COMPLEX64 if is_narrow else COMPLEX128)
+    return astype(result, narrow(result.device, COMPLEX64 if is_narrow else COMPLEX128))
 
 
 def _check_options(kind: str | None, order: object, stable: bool | None) -> None:
