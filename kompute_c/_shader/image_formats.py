@@ -6,15 +6,13 @@ an Algorithm runs a copy of the shader that declares the Images' own.
 
 from __future__ import annotations
 
-from array import array
-from collections.abc import Iterator
 from functools import lru_cache
 
 from .. import _core
 from .._errors import ArgumentTypeError, ShaderError
 from . import load
+from .spirv import Instruction, Module
 
-_HEADER_WORDS, _BOUND = 5, 3
 _CAPABILITY, _TYPE_VECTOR, _TYPE_IMAGE, _TYPE_POINTER = 17, 23, 25, 32
 _VARIABLE, _LOAD, _COPY_OBJECT, _IMAGE_WRITE = 59, 61, 83, 99
 _FIRST_CONSTANT, _DECORATIONS = 41, (71, 72, 332, 5632, 5633)
@@ -24,38 +22,12 @@ _FORMAT = 8
 _BASIC_FORMATS = {1, 2, 3, 4, 5, 21, 22, 23, 24, 30, 31, 32, 33}
 _EXTENDED_FORMATS = 49
 
-_Instruction = list[int]  # its first word is the opcode alone
 # A variable's id, its new SpvImageFormat, and that format's number of channels.
 _Change = tuple[int, int, int]
 
 
-def _parse(words: array[int]) -> Iterator[_Instruction]:
-    at = _HEADER_WORDS
-    while at < len(words):
-        end = at + (words[at] >> 16)
-        yield [words[at] & 0xFFFF, *words[at + 1 : end]]
-        at = end
-
-
-class _Module:
-    def __init__(self, spirv: bytes) -> None:
-        words = array("I", spirv)
-        self.header, self.code = words[:_HEADER_WORDS], list(_parse(words))
-
-    def assemble(self) -> bytes:
-        words = self.header[:]
-        for op in self.code:
-            words.extend((len(op) << 16 | op[0], *op[1:]))
-        return words.tobytes()
-
-    def new_id(self) -> int:
-        self.header[_BOUND] += 1
-        return self.header[_BOUND] - 1
-
-    def find(self, opcode: int, operand: int, value: int) -> _Instruction:
-        return next(op for op in self.code if op[0] == opcode and op[operand] == value)
-
-    def image_type(self, model: _Instruction, image_format: int) -> int:
+class _Module(Module):
+    def image_type(self, model: Instruction, image_format: int) -> int:
         """A type like `model` in that format, which is declared no later than `model` is."""
         operands = [*model[2:_FORMAT], image_format, *model[_FORMAT + 1 :]]
         after = self.code.index(model) + 1
