@@ -1,0 +1,46 @@
+"""Rewrites a library shader for a device that lacks some of its integer types or their storage."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Set
+from pathlib import Path
+
+from ... import _core
+from ..._settings import cache_directory
+from .. import LIBRARY_DIR, load
+
+FEATURES = frozenset(
+    [
+        "shaderInt8",
+        "shaderInt16",
+        "shaderInt64",
+        "storageBuffer8BitAccess",
+        "storageBuffer16BitAccess",
+    ]
+)
+
+
+@functools.cache
+def _revision() -> bytes:
+    """Changes with the lowering itself, so that the disk cache never holds a stale module."""
+    files = [*Path(__file__).parent.glob("*.py"), *(LIBRARY_DIR / "lowering").iterdir()]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).digest()
+
+
+def lowered(shader: _core.Shader, features: Set[str]) -> _core.Shader:
+    """`shader` itself, unless it uses one of FEATURES that is not among the device's `features`."""
+    lacking = FEATURES - features
+    if not lacking:
+        return shader
+    original = shader.spirv
+    key = hashlib.sha256(_revision() + " ".join(sorted(lacking)).encode() + original).hexdigest()
+    directory, entry = cache_directory(), f"spirv-{key[:40]}"
+    spirv = _core.cache_load(directory, entry)
+    if spirv is None:
+        from .passes import lower  # slow to import, and a warm cache never needs it
+
+        spirv = lower(original, lacking)
+        _core.cache_store(directory, entry, spirv)
+    return shader if spirv == original else load(spirv, name=shader.reflection.name)
