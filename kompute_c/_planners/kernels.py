@@ -16,12 +16,13 @@ from .._codegen.snippets import snippets_text
 from .._errors import Error, ShaderError
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
+from .._shader.lowering import lowered
 from .device import NVIDIA, is_cpu, vendor_of
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-NEEDED_FEATURES = ("bufferDeviceAddress", "shaderInt64", "scalarBlockLayout")
+NEEDED_FEATURES = ("bufferDeviceAddress", "scalarBlockLayout")
 # SPIR-V's numbers for the capability and the execution mode SignedZeroInfNanPreserve. Asked for one
 # width, csrc/core/shader/special_values.c asks for the others.
 _KEEP_SPECIAL_VALUES = """#extension GL_EXT_spirv_intrinsics : require
@@ -76,6 +77,7 @@ def build(
     )
     if snippets and any(binding.used for binding in shader.reflection.bindings):
         raise ShaderError("a snippet cannot have bindings of its own")
+    shader = lowered(shader, manager._properties["features"])
     name = label.encode(errors="replace")
     return _core.library_kernel(manager, shader, name, subgroup_size * (subgroup_size > 1), spills)
 
