@@ -27,10 +27,6 @@ class Type(NamedTuple):
     store: str = "{}"
 
 
-_BYTES = ("shaderInt8", "storageBuffer8BitAccess")
-_SHORTS = ("shaderInt16", "storageBuffer16BitAccess")
-
-
 def _number(name: str, arithmetic: DType, *features: str) -> tuple[DType, Type]:
     dtype, glsl = np.dtype(name), GLSL_NAMES[name]
     return dtype, Type(glsl, glsl, f"{dtype.kind}{8 * dtype.itemsize}vec", arithmetic, features)
@@ -44,26 +40,23 @@ def unit(size: int) -> DType:
 TYPES: dict[DType, Type] = dict(
     [
         # Any byte but 0 is true. Pillow's masks hold 255.
-        (
-            BOOL,
-            Type("uint8_t", "bool", "u8vec", BOOL, _BYTES, "uint({}) != 0u", "uint8_t(uint({}))"),
-        ),
-        _number("int8", INT32, *_BYTES),
-        _number("uint8", UINT32, *_BYTES),
-        _number("int16", INT32, *_SHORTS),
-        _number("uint16", UINT32, *_SHORTS),
+        (BOOL, Type("uint8_t", "bool", "u8vec", BOOL, (), "uint({}) != 0u", "uint8_t(uint({}))")),
+        _number("int8", INT32),
+        _number("uint8", UINT32),
+        _number("int16", INT32),
+        _number("uint16", UINT32),
         _number("int32", INT32),
         _number("uint32", UINT32),
         _number("int64", INT64),
         _number("uint64", UINT64),
-        _number("float16", FLOAT32, "shaderFloat16", "storageBuffer16BitAccess"),
+        _number("float16", FLOAT32, "shaderFloat16"),
         _number("float32", FLOAT32),
         _number("float64", FLOAT64, "shaderFloat64"),
         (COMPLEX64, Type("vec2", "vec2", "", COMPLEX64)),
         (COMPLEX128, Type("dvec2", "dvec2", "", COMPLEX128, ("shaderFloat64",))),
         # Narrow types are slow or absent in registers and shared memory.
-        (unit(1), Type("uint8_t", "uint", "", None, _BYTES, "uint({})", "uint8_t({})")),
-        (unit(2), Type("uint16_t", "uint", "", None, _SHORTS, "uint({})", "uint16_t({})")),
+        (unit(1), Type("uint8_t", "uint", "", None, (), "uint({})", "uint8_t({})")),
+        (unit(2), Type("uint16_t", "uint", "", None, (), "uint({})", "uint16_t({})")),
         (unit(4), Type("uint", "uint", "", None)),
         (unit(8), Type("uvec2", "uvec2", "", None)),
         (unit(16), Type("uvec4", "uvec4", "", None)),
@@ -92,10 +85,7 @@ def check_features(dtypes: Iterable[DType], features: Container[str]) -> None:
     for dtype in dtypes:
         for feature in TYPES[dtype].features:
             if feature not in features:
-                what = (
-                    f"moving {dtype.itemsize}-byte units" if dtype.kind == "V" else f"dtype {dtype}"
-                )
-                raise TypeError(f"{what} needs the device feature {feature}")
+                raise TypeError(f"dtype {dtype} needs the device feature {feature}")
 
 
 def value_type(dtype: DType) -> str:
