@@ -143,7 +143,7 @@ class Grid:
             start, stop, step = slices[0]
             return arange(start, stop, step, device=manager)
         numbers = [abs(n) if _is_count(n) else n for one in slices for n in one]
-        dtype = narrow(manager_of(device=manager), np.result_type(0, *numbers))
+        dtype = narrow(manager, np.result_type(0, *numbers))
         grid = _open_grid(self._line(manager, dtype, *one) for one in slices)
         if isinstance(key, slice):
             return grid[0]
