@@ -78,6 +78,7 @@ def indices(
 ) -> Any:
     """The index along each axis at every point: one array, or with `sparse` a tuple of lines."""
     manager, lengths, wanted = manager_of(device=device), as_ints(dimensions), np.dtype(dtype)
+    wanted = narrow(manager, wanted) if dtype is int or dtype is float else wanted
     if any(length < 0 for length in lengths):
         raise ValueError(f"expected lengths of 0 or more, got {lengths}")
     grid = _open_grid(astype(arange(n, device=manager), wanted, copy=False) for n in lengths)

@@ -194,9 +194,9 @@ def reduceat(
         dtype = ufunc.reduce(values.device.empty((0, 1), values.dtype), 1).dtype
     values = astype(values, _fold_dtype(ufunc, values, dtype, out), copy=False)
     result = take(values, starts, along, mode="clip")
-    others = np.maximum(np.diff(starts, append=length) - 1, 0)
+    others = np.maximum(np.diff(starts, append=starts.dtype.type(length)) - 1, 0)
     stretch = repeat(arange(starts.size, device=values.device), others)
-    (shifts,) = as_arrays(starts + 1 - (others.cumsum() - others), beside=values)
+    (shifts,) = as_arrays(starts + 1 - (others.cumsum(dtype=others.dtype) - others), beside=values)
     places = take(shifts, stretch, mode="clip") + arange(stretch.size, device=values.device)
     apply_at(ufunc, Selection(result, along, stretch), take(values, places, along, mode="clip"))
     return deliver(result, out, "unsafe")
