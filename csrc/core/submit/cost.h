@@ -11,7 +11,7 @@
 
 typedef struct {
     double limit; // on the cost of one submit; 0 for none
-    bool splits;    // a dispatch that exceeds it may be cut into parts
+    bool splits;  // a dispatch that exceeds it may be cut into parts
 } kc_budget;
 
 // A part of a dispatch, as vkCmdDispatchBase takes it.

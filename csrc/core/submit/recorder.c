@@ -139,7 +139,8 @@ static bool same_bindings(const bound_state *bound, const kc_command *command) {
            memcmp(bound->samplers, command->samplers, layout->sampler_count) == 0;
 }
 
-static inline bool bind(kc_recording *recording, const kc_command *command, bound_state *bound) {
+static inline bool bind_state(kc_recording *recording, const kc_command *command,
+                              bound_state *bound) {
     const kc_device_functions *vk = &recording->device->logical.vk;
     const kc_layout *layout = command->pipeline->layout;
     bool same_layout = bound->pipeline && layout == bound->pipeline->layout;
@@ -162,7 +163,8 @@ static inline bool bind(kc_recording *recording, const kc_command *command, boun
 static bool encode_parts(kc_recording *recording, const kc_command *command, uint32_t parts,
                          double cost, buffer_state *state) {
     for (uint32_t i = 0; i < parts; i++) {
-        if (!spend(recording, cost / parts, state) || !bind(recording, command, &state->bound))
+        if (!spend(recording, cost / parts, state) ||
+            !bind_state(recording, command, &state->bound))
             return false;
         kc_part part = kc_part_of(command, i, parts);
         recording->device->logical.vk.CmdDispatchBase(recording->buffer, part.base_x, part.base_y,
@@ -174,7 +176,7 @@ static bool encode_parts(kc_recording *recording, const kc_command *command, uin
 static bool encode_dispatch(kc_recording *recording, const kc_command *command,
                             bound_state *bound) {
     const kc_device_functions *vk = &recording->device->logical.vk;
-    if (!bind(recording, command, bound))
+    if (!bind_state(recording, command, bound))
         return false;
     if (command->indirect) {
         const kc_access *counts = &command->accesses[command->access_count - 1];
