@@ -171,7 +171,7 @@ class Integers(Arithmetic):
 
     def _bitcast(self, result: int, value: int) -> int:
         source = self.type_of[value]
-        # Stand-ins of one type can differ in their width: compare an i8vec2 with an int64_t.
+        # An i8vec2 and an int64_t have the same stand-in.
         if self.count(source) == self.count(result) and self.actual(source) == self.actual(result):
             return value
         if all(self.width(x) >= 32 and x not in self._strided for x in (source, result)):
