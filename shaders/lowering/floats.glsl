@@ -20,7 +20,8 @@ double ConvertSToF64(const uvec2 a) { return double(int(a.y)) * 4294967296.0LF +
 // The whole part of a float whose significand is at the top of a pair. From 2^bits on the result is
 // undefined, and this gives 2^63, as x86 does.
 uvec2 whole_part(const bool negative, const uvec2 significand, const int exponent, const int bits) {
-    uvec2 size = either(exponent < 0, uvec2(0), ShiftRightLogical(significand, uint(63 - exponent)));
+    uvec2 shifted = ShiftRightLogical(significand, uint(63 - exponent));
+    uvec2 size = either(exponent < 0, uvec2(0), shifted);
     return either(exponent < bits, negated_if(negative, size), uvec2(0, 0x80000000u));
 }
 

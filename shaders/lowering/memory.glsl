@@ -15,9 +15,11 @@ void store_word(const uvec2 address, const uint value) { Word(address).bits = va
 
 // These leave later bytes in the upper bits.
 uint load_part(const uvec2 address) { return CONTAINING(address) >> SHIFT(address); }
-uint load_coherent(const uvec2 address) { return atomicOr(CONTAINING(address), 0u) >> SHIFT(address); }
+uint load_coherent(const uvec2 address) {
+    return atomicOr(CONTAINING(address), 0u) >> SHIFT(address);
+}
 
-// The other bytes belong to other invocations. Unlike a loop of exchanges, this never waits for them.
+// The other bytes belong to other invocations. Unlike a loop of exchanges, this never retries.
 void store_part(const uvec2 address, const uint value, const uint mask) {
     atomicAnd(CONTAINING(address), ~(mask << SHIFT(address)));
     atomicOr(CONTAINING(address), value << SHIFT(address));

@@ -27,7 +27,8 @@ uvec2 ShiftLeftLogical(const uvec2 a, const uint count) {
 
 uvec2 ShiftRightLogical(const uvec2 a, const uint count) {
     uint n = count & 31u, high = a.y >> n;
-    return either((count & 32u) != 0u, uvec2(high, 0), uvec2(a.x >> n | a.y << 1 << (31u - n), high));
+    uint low = a.x >> n | a.y << 1 << (31u - n);
+    return either((count & 32u) != 0u, uvec2(high, 0), uvec2(low, high));
 }
 
 uvec2 ShiftRightArithmetic(const uvec2 a, const uint count) {

@@ -276,8 +276,14 @@ def test_switch(without, dtype):
 @pytest.mark.parametrize("hidden", [ALL, "storage8,storage16"])
 @pytest.mark.parametrize(
     ("glsl", "dtype", "lanes", "align"),
-    [("uint8_t", "u1", 1, 1), ("int16_t", "i2", 1, 2), ("i8vec3", "i1", 3, 1)]
-    + [("u8vec2", "u1", 2, 2), ("u16vec4", "u2", 4, 8), ("u64vec3", "u8", 3, 8)],
+    [
+        ("uint8_t", "u1", 1, 1),
+        ("int16_t", "i2", 1, 2),
+        ("i8vec3", "i1", 3, 1),
+        ("u8vec2", "u1", 2, 2),
+        ("u16vec4", "u2", 4, 8),
+        ("u64vec3", "u8", 3, 8),
+    ],
 )
 def test_neighbours_are_written_at_once(without, hidden, glsl, dtype, lanes, align):
     """Each word is shared between distant groups, and every fifth element must stay as it is."""
@@ -305,6 +311,19 @@ def test_coherent_bytes_pass_between_invocations(without):
     head = "REFERENCE Shared { coherent uint8_t at[]; };"
     before = "Shared s = Shared(uint64_t(P.a)); s.at[i] = ~a; memoryBarrierBuffer(); barrier();"
     check(without(ALL), {"s.at[i ^ 37]": ~a[np.arange(len(a)) ^ 37]}, before, head, a=a)
+
+
+@pytest.mark.parametrize(
+    "loop", ["do { STEP } while (++k < n);", "while (true) { STEP if (++k == n) break; }"]
+)
+def test_lanes_that_leave_a_loop_early_keep_their_values(without, loop):
+    a, n = samples("u8") | 1 << 40, np.resize(np.array([1, 5, 2, 3, 1], "u4"), 1024)
+    before = "uint k = 0; uint64_t x = a, y;"
+    before += loop.replace("STEP", "y = P.a.at[k]; x = (x << (n - k)) % 1000003ul;")
+    x = a
+    for k in range(5):
+        x = np.where(k < n, (x << (n - k)) % 1000003, x)
+    check(without(ALL), {"x": x, "y": a[n - 1]}, before, a=a, n=n)
 
 
 def test_addresses_carry_between_their_words(without):

@@ -29,6 +29,7 @@ class Op(IntEnum):
     TypePointer = 32
     TypeFunction = 33
     TypeForwardPointer = 39
+    ConstantTrue = 41
     Constant = 43
     ConstantComposite = 44
     ConstantNull = 46
@@ -91,6 +92,7 @@ class Op(IntEnum):
     LoopMerge = 246
     SelectionMerge = 247
     Label = 248
+    Branch = 249
     BranchConditional = 250
     Switch = 251
     ReturnValue = 254
@@ -134,6 +136,7 @@ class Capability(IntEnum):
 
 class Decoration(IntEnum):
     ArrayStride = 6
+    BuiltIn = 11
     Volatile = 21
     Coherent = 23
     Offset = 35

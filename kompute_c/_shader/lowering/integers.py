@@ -65,9 +65,7 @@ class Integers(Arithmetic):
 
     def rewrite_declaration(self, op: Instruction) -> None:
         if op[0] == Op.TypeFunction:
-            twin = self.declare(op[0], *map(self.actual, op[2:]), preferred_id=op[1])
-            if twin != op[1]:
-                self.stand_ins[op[1]] = twin
+            super().rewrite_declaration(op)
         elif op[0] in (Op.TypePointer, Op.TypeArray, Op.TypeRuntimeArray, Op.TypeStruct):
             first = 3 if op[0] == Op.TypePointer else 2
             self.declarations.append(op[:first] + [self._held_by(op[1], x) for x in op[first:]])

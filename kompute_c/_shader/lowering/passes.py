@@ -8,6 +8,7 @@ from ..._errors import ShaderError
 from ..spirv import Module
 from .grammar import Capability, Op
 from .integers import Integers
+from .loops import Loops
 from .storage import Storage
 
 _ARITHMETIC = {8: Capability.Int8, 16: Capability.Int16, 64: Capability.Int64}
@@ -36,4 +37,6 @@ def lower(spirv: bytes, lacking: Set[str]) -> bytes:
         Storage(module).run(dropped=_STORAGE.values())
     if widths := absent_widths():
         Integers(module, widths).run(dropped=[_ARITHMETIC[width] for width in widths])
+    if 64 in widths:
+        Loops(module).run()
     return module.assemble()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -13,7 +14,7 @@ BASIC_TYPES = (Op.TypeVoid, Op.TypeBool, Op.TypeInt, Op.TypeFloat, Op.TypeVector
 _ANNOTATIONS = (Op.Name, Op.MemberName, Op.Decorate, Op.MemberDecorate)
 
 
-class Rewriter:
+class Rewriter(ABC):
     """Ids keep their meaning. A pass speaks in the original's types, which `stand_ins` replace."""
 
     def __init__(self, module: Module) -> None:
@@ -49,12 +50,19 @@ class Rewriter:
         self.boolean = self.declare(Op.TypeBool)
 
     def rewrite_declaration(self, op: Instruction) -> None:
-        raise NotImplementedError
+        if op[0] == Op.TypeFunction:
+            # Stand-ins can make two of these alike, and a module may hold only one.
+            twin = self.declare(op[0], *map(self.actual, op[2:]), preferred_id=op[1])
+            if twin != op[1]:
+                self.stand_ins[op[1]] = twin
+        else:
+            self.declarations.append(op)
 
+    @abstractmethod
     def rewrite(self, op: Instruction) -> None:
-        raise NotImplementedError
+        """Adds to `body` what takes the place of an instruction in a function."""
 
-    def run(self, dropped: Iterable[Capability]) -> None:
+    def run(self, dropped: Iterable[Capability] = ()) -> None:
         rewrite = self.rewrite_declaration
         for op in self.module.code:
             if op[0] == Op.Function:

@@ -24,7 +24,7 @@ from .grammar import (
 from .words import Words
 
 _BLOCK = 2
-_ARITHMETIC = {
+_ARITHMETIC: dict[tuple[int, ...], Capability] = {
     (Op.TypeInt, 8): Capability.Int8,
     (Op.TypeInt, 16): Capability.Int16,
     (Op.TypeFloat, 16): Capability.Float16,
@@ -46,7 +46,7 @@ class Storage(Words):
         self._places: dict[int, _Place] = {}
         self._narrow: set[int] = set()
         for op in self.types.values():
-            if capability := _ARITHMETIC.get(tuple(op[0:3:2])):  # type: ignore[arg-type]
+            if capability := _ARITHMETIC.get(tuple(op[0:3:2])):
                 self._narrow.add(op[1])
                 self.capabilities.add(capability)
             elif op[0] != Op.TypePointer and self._narrow.intersection(self._parts(op)):
@@ -83,10 +83,7 @@ class Storage(Words):
                 [Op.MemberDecorate, op[1], 0, Decoration.Offset, 0],
             ]
             op = [Op.TypeStruct, op[1], self.uint]
-        elif op[0] == Op.TypeFunction:
-            self.declare(op[0], *op[2:], preferred_id=op[1])
-            return
-        self.declarations.append(op)
+        super().rewrite_declaration(op)
 
     def rewrite(self, op: Instruction) -> None:
         if op[0] == Op.AccessChain and self._is_narrow_pointer(self.type_of[op[3]]):

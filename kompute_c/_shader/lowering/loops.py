@@ -1,0 +1,53 @@
+"""The pass that gives an exit at the top to each loop that has none. No invocation takes it.
+
+SwiftShader, and lavapipe in Mesa 22.3, go on computing a loop's values for lanes that have left it.
+They guard only phis, and a loop with one exit needs none for the values that are used after it.
+"""
+
+from __future__ import annotations
+
+from ..spirv import Instruction, Module
+from .grammar import Decoration, Op
+from .rewriter import Rewriter
+
+_INPUT, _NUM_WORKGROUPS = 1, 24
+
+
+class Loops(Rewriter):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        always = {op[2] for op in module.code if op[0] == Op.ConstantTrue}
+        # For each block that ends in a test, where that can lead.
+        self._exits: dict[int, list[int]] = {}
+        label = 0
+        for op in module.code:
+            if op[0] == Op.Label:
+                label = op[1]
+            elif op[0] == Op.BranchConditional and op[1] not in always:
+                self._exits[label] = op[2:4]
+
+    def rewrite(self, op: Instruction) -> None:
+        follows_header = op[0] == Op.Branch and self.body[-1][0] == Op.LoopMerge
+        if not follows_header or self.body[-1][1] in self._exits.get(op[1], ()):
+            self.body.append(op)
+            return
+        merge = self.body.pop()
+        # No compiler can foresee that this is true.
+        uvec3 = self.declare(Op.TypeVector, self.uint, 3)
+        groups = self.emit(Op.Load, uvec3, self._group_counts(uvec3))
+        layers = self.emit(Op.CompositeExtract, self.uint, groups, 2)
+        runs = self.emit(Op.INotEqual, self.boolean, layers, self.constant(0))
+        self.body += merge, [Op.BranchConditional, runs, op[1], merge[1]]
+
+    def _group_counts(self, uvec3: int) -> int:
+        """The variable gl_NumWorkGroups."""
+        key = None, Decoration.BuiltIn
+        for target, decorations in self.decorations.items():
+            if decorations.get(key) == [_NUM_WORKGROUPS]:
+                return target
+        pointer, variable = self.declare(Op.TypePointer, _INPUT, uvec3), self.module.new_id()
+        self.declarations.append([Op.Variable, pointer, variable, _INPUT])
+        self.annotations.append([Op.Decorate, variable, Decoration.BuiltIn, _NUM_WORKGROUPS])
+        self.decorations[variable][key] = [_NUM_WORKGROUPS]
+        next(op for op in self.preamble if op[0] == Op.EntryPoint).append(variable)
+        return variable
