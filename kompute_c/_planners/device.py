@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._codegen.dtypes import DType, check_dtype, check_features
 from .._manager import Manager
 
-AMD, NVIDIA, LAVAPIPE = 0x1002, 0x10DE, 0x10005
+AMD, NVIDIA, LAVAPIPE, SWIFTSHADER = 0x1002, 0x10DE, 0x10005, 0x1AE0
 
 _GROUP_SIZE = 256
 # Packs for each invocation. Memory reaches its speed only with several loads in flight.
