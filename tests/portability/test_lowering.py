@@ -13,6 +13,7 @@ from support import require_features
 
 import kompute_c as kc
 import kompute_c.lang as kl
+from kompute_c._planners.device import is_cpu
 from kompute_c._shader import load
 from kompute_c._shader.lowering import FEATURES, lowered, passes
 from kompute_c._shader.lowering.grammar import Op
@@ -49,7 +50,8 @@ def run(mgr, body, count, head="", align=1, edit=bytes, **buffers):
     text = f"""{HEAD}#define ALIGN {align}\n{head}\n{"".join(blocks)}
         layout(push_constant) uniform Pushed {{ {members} }} P;
         void main() {{ if (i >= {count}) return; {body} }}"""
-    shader = lowered(load(edit(kc.compile(text))), mgr.get_device_properties()["features"])
+    features = mgr.get_device_properties()["features"]
+    shader = lowered(load(edit(kc.compile(text))), features, is_cpu(mgr))
     arrays = {name: mgr.array(host.reshape(-1).view("u1")) for name, (_, host) in buffers.items()}
     mgr.synchronize()
     mgr.kernel(shader.spirv)(over=count, **{name: x.device_address for name, x in arrays.items()})
@@ -359,6 +361,14 @@ def test_a_module_is_left_alone_unless_it_uses_what_is_lacking():
     assert lowered(shader, FEATURES) is shader
     assert lowered(shader, {"shaderInt64"}) is shader
     assert lowered(shader, FEATURES - {"shaderInt64"}).spirv != shader.spirv
+
+
+@pytest.mark.parametrize("unrolls", [True, False])
+def test_requests_to_unroll_are_kept_for_drivers_that_can_meet_them(unrolls):
+    head = "#extension GL_EXT_control_flow_attributes : require\n#define T int64_t"
+    shader = compiled("[[unroll]] for (int k = 0; k < 4; k++) x[k]++;", head)
+    _, code = parse(lowered(shader, set(), True, unrolls).spirv)
+    assert [op[3] for op in code if op[0] == Op.LoopMerge] == [unrolls]
 
 
 def test_lowered_modules_come_from_the_disk_cache(monkeypatch, tmp_path):

@@ -29,18 +29,24 @@ def _revision() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).digest()
 
 
-def lowered(shader: _core.Shader, features: Set[str]) -> _core.Shader:
-    """`shader` itself, unless it uses one of FEATURES that is not among the device's `features`."""
+def lowered(
+    shader: _core.Shader, features: Set[str], is_cpu: bool = False, unrolls: bool = True
+) -> _core.Shader:
+    """`shader` itself, unless it uses one of FEATURES that is not among the device's `features`.
+
+    The other arguments describe the driver, for loops.py.
+    """
     lacking = FEATURES - features
     if not lacking:
         return shader
     original = shader.spirv
-    key = hashlib.sha256(_revision() + " ".join(sorted(lacking)).encode() + original).hexdigest()
+    options = repr((sorted(lacking), is_cpu, unrolls)).encode()
+    key = hashlib.sha256(_revision() + options + original).hexdigest()
     directory, entry = cache_directory(), f"spirv-{key[:40]}"
     spirv = _core.cache_load(directory, entry)
     if spirv is None:
         from .passes import lower  # slow to import, and a warm cache never needs it
 
-        spirv = lower(original, lacking)
+        spirv = lower(original, lacking, is_cpu, unrolls)
         _core.cache_store(directory, entry, spirv)
     return shader if spirv == original else load(spirv, name=shader.reflection.name)

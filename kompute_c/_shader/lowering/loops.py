@@ -1,7 +1,11 @@
-"""The pass that gives an exit at the top to each loop that has none. No invocation takes it.
+"""The pass that makes loops safe for the drivers that run on a CPU.
 
 SwiftShader, and lavapipe in Mesa 22.3, go on computing a loop's values for lanes that have left it.
 They guard only phis, and a loop with one exit needs none for the values that are used after it.
+Each loop that has no exit at its top therefore gets one, which no invocation takes.
+
+Unless the driver `unrolls`, requests for that are dropped. With them, SwiftShader takes minutes and
+gigabytes to compile a panel of LU.
 """
 
 from __future__ import annotations
@@ -10,12 +14,13 @@ from ..spirv import Instruction, Module
 from .grammar import Decoration, Op
 from .rewriter import Rewriter
 
-_INPUT, _NUM_WORKGROUPS = 1, 24
+_INPUT, _NUM_WORKGROUPS, _UNROLL = 1, 24, 1
 
 
 class Loops(Rewriter):
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, unrolls: bool) -> None:
         super().__init__(module)
+        self._unrolls = unrolls
         always = {op[2] for op in module.code if op[0] == Op.ConstantTrue}
         # For each block that ends in a test, where that can lead.
         self._exits: dict[int, list[int]] = {}
@@ -27,6 +32,8 @@ class Loops(Rewriter):
                 self._exits[label] = op[2:4]
 
     def rewrite(self, op: Instruction) -> None:
+        if op[0] == Op.LoopMerge and not self._unrolls:
+            op[3] &= ~_UNROLL
         follows_header = op[0] == Op.Branch and self.body[-1][0] == Op.LoopMerge
         if not follows_header or self.body[-1][1] in self._exits.get(op[1], ()):
             self.body.append(op)

@@ -15,7 +15,7 @@ _ARITHMETIC = {8: Capability.Int8, 16: Capability.Int16, 64: Capability.Int64}
 _STORAGE = {8: Capability.StorageBuffer8BitAccess, 16: Capability.StorageBuffer16BitAccess}
 
 
-def lower(spirv: bytes, lacking: Set[str]) -> bytes:
+def lower(spirv: bytes, lacking: Set[str], is_cpu: bool = False, unrolls: bool = True) -> bytes:
     module = Module(spirv)
 
     def declares(capability: Capability) -> bool:
@@ -37,6 +37,6 @@ def lower(spirv: bytes, lacking: Set[str]) -> bytes:
         Storage(module).run(dropped=_STORAGE.values())
     if widths := absent_widths():
         Integers(module, widths).run(dropped=[_ARITHMETIC[width] for width in widths])
-    if 64 in widths:
-        Loops(module).run()
+    if is_cpu and 64 in widths:
+        Loops(module, unrolls).run()
     return module.assemble()
