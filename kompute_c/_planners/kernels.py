@@ -17,7 +17,7 @@ from .._errors import Error, ShaderError
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
 from .._shader.lowering import lowered
-from .device import NVIDIA, is_cpu, vendor_of
+from .device import NVIDIA, SWIFTSHADER, is_cpu, vendor_of
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -77,7 +77,8 @@ def build(
     )
     if snippets and any(binding.used for binding in shader.reflection.bindings):
         raise ShaderError("a snippet cannot have bindings of its own")
-    shader = lowered(shader, manager._properties["features"])
+    features, unrolls = manager._properties["features"], vendor_of(manager) != SWIFTSHADER
+    shader = lowered(shader, features, is_cpu(manager), unrolls)
     name = label.encode(errors="replace")
     return _core.library_kernel(manager, shader, name, subgroup_size * (subgroup_size > 1), spills)
 
