@@ -227,10 +227,11 @@ def test_switch(without, dtype):
     ],
 )
 def test_neighbours_are_written_at_once(without, hidden, glsl, dtype, lanes, align):
-    """Each word is shared between distant groups, and every fifth element must stay as it is."""
-    count = 40_001
+    """Words are shared by adjacent lanes, then by distant groups. Every fifth element is kept."""
+    count = 40_000
     source, old = (random(dtype, count * lanes, seed).reshape(count, -1) for seed in (0, 1))
-    body = f"uint at = i * 10001u % {count}u; if (at % 5 != 0) P.to.at[at] = ~P.from.at[at];"
+    body = """uint at = i < 20000 ? i : 20000 + i % 5000 * 4 + i / 5000 % 4;
+        if (at % 5 != 0) P.to.at[at] = ~P.from.at[at];"""
     buffers = {"from": (glsl, source), "to": (glsl, old)}
     got = run(without(hidden), body, count, align=align, **buffers)["to"]
     np.testing.assert_array_equal(got, np.where(np.arange(count)[:, None] % 5, ~source, old))
