@@ -65,9 +65,7 @@ class Integers(Arithmetic):
 
     def rewrite_declaration(self, op: Instruction) -> None:
         if op[0] == Op.TypeFunction:
-            twin = self.declare(op[0], *map(self.actual, op[2:]), preferred_id=op[1])
-            if twin != op[1]:
-                self.stand_ins[op[1]] = twin
+            super().rewrite_declaration(op)
         elif op[0] in (Op.TypePointer, Op.TypeArray, Op.TypeRuntimeArray, Op.TypeStruct):
             first = 3 if op[0] == Op.TypePointer else 2
             self.declarations.append(op[:first] + [self._held_by(op[1], x) for x in op[first:]])
@@ -171,7 +169,7 @@ class Integers(Arithmetic):
 
     def _bitcast(self, result: int, value: int) -> int:
         source = self.type_of[value]
-        # Stand-ins of one type can differ in their width: compare an i8vec2 with an int64_t.
+        # An i8vec2 and an int64_t have the same stand-in.
         if self.count(source) == self.count(result) and self.actual(source) == self.actual(result):
             return value
         if all(self.width(x) >= 32 and x not in self._strided for x in (source, result)):
