@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._codegen.dtypes import INT32, INT64, UINT32, UINT64, DType
+from .._codegen.dtypes import INT32, INT64, UINT32, UINT64, DType, check_features
 from .._codegen.monoids import Monoid, Reducer
 from .._codegen.narrowing import SINGLE, Narrowing
 from .._codegen.values import Kinds, Value, cast, in_order, substituted
@@ -71,7 +71,9 @@ def _read_by(value: Value) -> list[DType]:
     return [leaf.dtype for leaf in in_order([value]) if leaf.operand is not None]
 
 
-def monoid_of(manager: Manager, reducer: Reducer, value: Value, dtype: DType | None, out: DType | None) -> Monoid:
+def monoid_of(
+    manager: Manager, reducer: Reducer, value: Value, dtype: DType | None, out: DType | None
+) -> Monoid:
     """What a reduction or a scan computes in. Integers stay exact for a 64-bit `out`."""
     monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
     if monoid.dtype.kind in "iu" and out is not None and out.kind in "iu" and out.itemsize == 8:
@@ -96,7 +98,7 @@ def with_leaves(results: Sequence[Value], kinds: Kinds) -> list[Value]:
 
 
 def _moves(value: Value) -> bool:
-    """Whether it is an element of an array of its own dtype, or is chosen among such and numbers."""
+    """Whether it is an element of an array of its own dtype, or chosen among such and numbers."""
     if value.role != "choice":
         return value.operand is not None
     branches = value.inputs[1:]
@@ -111,6 +113,9 @@ def for_device(
     features = manager._properties["features"]
     if "shaderFloat64" in features and "shaderInt64" in features:
         return Results(list(results), [result.dtype for result in results])
+    for snippet in [value.snippet for value in in_order(results) if value.snippet]:
+        # Its code names its types, and cannot be rewritten.
+        check_features([dtype for _, dtype in (*snippet.inputs, *snippet.outputs)], features)
     dtypes, computed = [], []
     for result, is_kept in zip(results, keeps, strict=True):
         dtypes.append(result.dtype if is_kept or _moves(result) else narrow(manager, result.dtype))
@@ -118,7 +123,9 @@ def for_device(
             computed.append((result, dtypes[-1] != result.dtype))
     for result, is_narrowed in computed:
         # Integers are emulated exactly, and lose bits only in a narrowed result.
-        warn_of_narrowing(manager, [one for one in _read_by(result) if one in SINGLE or is_narrowed])
+        warn_of_narrowing(
+            manager, [one for one in _read_by(result) if one in SINGLE or is_narrowed]
+        )
     values = [
         cast(x, dtype) if dtype.kind in "iu" else x
         for x, dtype in zip(results, dtypes, strict=True)

@@ -145,11 +145,8 @@ def histogramdd(
     )
     totals = astype(totals[:-1], narrow(manager, FLOAT64)).reshape(shape)
     if density:
-        totals = (
-            totals
-            / _reductions.sum(totals)
-            / math.prod(np.ix_(*map(np.diff, edges))).astype(totals.dtype)
-        )
+        volumes = np.asarray(math.prod(np.ix_(*map(np.diff, edges))), totals.dtype)
+        totals = totals / _reductions.sum(totals) / volumes
     return totals, [manager.array(one) for one in edges]
 
 
@@ -183,7 +180,10 @@ def _with_weights(
 
 
 def _extremes(a: Array) -> NDArray[Any]:
-    least, greatest = _reductions.min(a), _reductions.max(a)
+    # With an out of their own dtype, no device narrows them.
+    least, greatest = (
+        f(a, out=a.device.empty((), a.dtype)) for f in (_reductions.min, _reductions.max)
+    )
     return np.array([least.numpy(), greatest.numpy()])
 
 

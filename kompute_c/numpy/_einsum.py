@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._planners.widths import asked, narrow
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, matmul
+from .._planners.widths import asked, narrow
 from . import _reductions
 from ._arguments import as_arrays, check_writable
 from ._copying import astype

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import index_exp, s_
 
-from .._planners.widths import narrow
 from .._core import Array, output
 from .._host import host_operand
+from .._planners.widths import narrow
 from .._publish import publish
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of
 from ._conversion import asarray, first_array, manager_for

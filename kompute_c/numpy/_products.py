@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._planners.widths import asked, narrow
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, matmul
+from .._planners.widths import asked, narrow
 from . import _reductions
 from ._arguments import Operand, Out, as_arrays, as_ints, normalize_axes, normalize_axis
 from ._copying import astype

@@ -46,7 +46,10 @@ def arange(
     start = 0 if start is None else start
     bounds = [_real_scalar(value) for value in (start, stop, 1 if step is None else step)]
     natural = np.result_type(np.int64, *map(dtype_of, bounds))
-    wanted = narrow(manager, natural) if dtype is None else np.dtype(dtype)
+    is_huge = natural.kind in "iu" and not all(-(2**31) <= bound <= 2**31 for bound in bounds)
+    wanted = (
+        np.dtype(dtype) if dtype is not None else natural if is_huge else narrow(manager, natural)
+    )
     if dtype is not None and wanted.kind in "fc":
         wanted = asked(manager, dtype)
     if wanted.kind == "c":

@@ -38,7 +38,7 @@ class Choice(NamedTuple):
         indices = self.indices
         for extreme in (indices.max, indices.min) if indices.size else ():
             # With an out of their own dtype, no device narrows them.
-            index = int(extreme(out=np.empty_like(indices, shape=())))  # type: ignore[call-overload]
+            index = int(extreme(out=np.empty_like(indices, shape=())))
             if not -self.length <= index < self.length:
                 raise IndexError(
                     f"index {index} is out of bounds for axis {self.axis} with size {self.length}"

@@ -12,8 +12,7 @@ from .._codegen.entries import Counter
 from .._core import Array, Reduction, Symbolic, deliver
 from .._planners.widths import asked, narrow
 from . import _reductions
-from ._arguments import manager_of
-from ._arguments import Ints, Operand, as_arrays, is_found, normalize_axes
+from ._arguments import Ints, Operand, as_arrays, is_found, manager_of, normalize_axes
 from ._callables import reduction
 from ._copying import astype, copy
 from ._functions import absolute, add, clip, conjugate, maximum, rint, sqrt, square, subtract

@@ -274,4 +274,4 @@ def test_bad_calls_name_the_cause_and_write_nothing(mgr, fresh_mgr):
 def test_a_type_that_the_device_lacks_is_refused_by_name(fresh_mgr):
     fresh_mgr._properties["features"] -= {"shaderFloat64"}
     with pytest.raises(TypeError, match="float64 needs the device feature shaderFloat64"):
-        kc.fuse(lambda x: (x / 3).astype("f4"))(fresh_mgr.array([1, 2], "i4"))
+        kc.elementwise("int x", "double y", "y = x;")(fresh_mgr.array([1, 2], "i4"))

@@ -7,6 +7,7 @@ result with numpy's. tests/portability/test_narrowing.py checks such results ins
 import warnings
 
 import pytest
+from hypothesis import Phase, settings
 
 import kompute_c as kc
 from kompute_c._check.runner import is_refusal
@@ -29,6 +30,13 @@ class WatchedRow(tuple):
 
 
 widths._NARROWER = Watched(widths._NARROWER)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection():
+    # Shrinking an example that will be skipped takes minutes.
+    settings.register_profile("lesser", settings(), phases=[Phase.explicit, Phase.generate])
+    settings.load_profile("lesser")
 
 
 def causes(error):

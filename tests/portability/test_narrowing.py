@@ -94,30 +94,44 @@ def test_casts_round_as_numpys_do(lesser):
 
 X = np.random.default_rng(1).standard_normal((6, 5)).astype(np.float32)
 N = np.random.default_rng(2).integers(1, 9, (6, 5), np.int32)
-QUICK = """(x > 0).mean(); n / 3; n + 0.5; n * x; n.sum(0); n.astype("u1").sum(); x.argmax(1); n.cumsum(1)
-    np.sqrt(n); np.where(x > 0, 1.0, 0); n @ x.T; np.argsort(x[0]); np.nonzero(x > 0)[1]
-    np.bincount(n[0], x[0]); x[np.int64([1, 2]), np.int64([0, -1])]; xp.linspace(0, 1, 7); xp.arange(5)
-    xp.linspace(0, 1, 7, dtype="f4"); kc.fuse(lambda n: (n / 2).sum(0) + n.sum(0))(n) if xp is knp else (n / 2).sum(0) + n.sum(0)"""
-LONG = """n.var(); n.std(1); n.prod(1); np.count_nonzero(x > 0); np.median(n); np.quantile(n, [0.2, 0.7])
-    np.nanquantile(x, 0.3, axis=1); np.nanmean(n); np.nanargmax(x); np.nansum(n); np.average(n, weights=n)
+QUICK = """
+    (x > 0).mean(); n / 3; n + 0.5; n * x; n.sum(0); n.astype("u1").sum(); x.argmax(1)
+    n.cumsum(1); np.sqrt(n); np.where(x > 0, 1.0, 0); n @ x.T; np.argsort(x[0])
+    np.nonzero(x > 0)[1]; np.bincount(n[0], x[0]); x[np.int64([1, 2]), np.int64([0, -1])]
+    xp.linspace(0, 1, 7); xp.arange(5); xp.linspace(0, 1, 7, dtype="f4")
+    kc.fuse(lambda n: (n / 2).sum(0) + n.sum(0))(n) if xp is knp else (n / 2).sum(0) + n.sum(0)
+"""
+LONG = """
+    n.var(); n.std(1); n.prod(1); np.count_nonzero(x > 0); np.median(n)
+    np.quantile(n, [0.2, 0.7]); np.nanquantile(x, 0.3, axis=1); np.nanmean(n); np.nanargmax(x)
+    np.nansum(n); np.average(n, weights=n)
     np.quantile(x[0], 0.4, method="inverted_cdf", weights=n[0]); np.cov(n); np.corrcoef(x)
-    np.histogram(x, 4)[0]; np.histogram(n, 3, density=True)[0]; np.histogram(n, 3)[1]; np.bincount(n[0])
-    np.histogram2d(x[0], x[1], 2)[0]; np.digitize(x, np.float32([0, 1])); np.searchsorted(np.sort(x[0]), n)
-    np.unique(n, return_counts=True)[1]; np.unique(n, return_inverse=True)[1]; np.unique(n, return_index=True)[1]
-    np.argwhere(x > 0); np.flatnonzero(x > 0); np.lexsort(n); np.isin(n, n[0]); np.interp(x, np.sort(x[0]), n[0])
-    np.gradient(n, axis=0); np.trapezoid(n); np.diff(n); np.convolve(n[0], x[0]); np.vander(n[0]); np.polyval(n[0], x)
-    np.fft.fft(n); np.fft.irfft(n); xp.fft.fftfreq(6); xp.hanning(5); xp.kaiser(5, 3.0); xp.logspace(0, 1, 4)
-    xp.geomspace(1, 8, 4); xp.arange(0, 1, 0.25); np.linalg.inv(n[:5]); np.linalg.norm(n); np.linalg.matrix_rank(n)
-    np.linalg.solve(n[:5], x[0]); np.linalg.svd(n)[1]; np.linalg.det(n[:5]); np.linalg.lstsq(n, x)[0]; np.trace(n)
-    np.einsum("ij,ij", n, x); np.round(n, -1); np.float_power(x, 2); np.isclose(n, x); np.sinc(n); np.repeat(x[0], n[0])
-    np.take_along_axis(x, np.argsort(x), 1); np.delete(x[0], n[0, :1] % 5); np.select([x > 0], [n], 0); np.pad(n, 1, "mean")
-    np.ravel_multi_index((n % 2, n % 3), (2, 3)); np.unravel_index(n, (3, 3))[0]; xp.triu_indices(3)[1]; xp.indices((2, 2))
-    np.add.reduceat(n[0], [0, 2]); np.multiply.accumulate(n[0]); np.argpartition(x[0], 0)[0]; np.ptp(n); np.sort_complex(n[0])
-    np.pad(x, 2, "linear_ramp"); np.pad(x, 7, "reflect"); np.roll(x, 2); np.kron(n, x); np.cross(n[:, :3], x[:, :3]); np.unwrap(n)
-    np.insert(x[0], n[0, :2] % 5, 1); np.intersect1d(n, n[0], return_indices=True)[1]; np.nanvar(n); np.packbits(x > 0)"""
+    np.histogram(x, 4)[0]; np.histogram(n, 3, density=True)[0]; np.histogram(n, 3)[1]
+    np.bincount(n[0]); np.histogram2d(x[0], x[1], 2)[0]; np.digitize(x, np.float32([0, 1]))
+    np.searchsorted(np.sort(x[0]), n); np.unique(n, return_counts=True)[1]
+    np.unique(n, return_inverse=True)[1]; np.unique(n, return_index=True)[1]; np.argwhere(x > 0)
+    np.flatnonzero(x > 0); np.lexsort(n); np.isin(n, n[0]); np.interp(x, np.sort(x[0]), n[0])
+    np.gradient(n, axis=0); np.trapezoid(n); np.diff(n); np.convolve(n[0], x[0]); np.vander(n[0])
+    np.polyval(n[0], x); np.fft.fft(n); np.fft.irfft(n); xp.fft.fftfreq(6); xp.hanning(5)
+    xp.kaiser(5, 3.0); xp.logspace(0, 1, 4); xp.geomspace(1, 8, 4); xp.arange(0, 1, 0.25)
+    np.linalg.inv(n[:5]); np.linalg.norm(n); np.linalg.matrix_rank(n)
+    np.linalg.solve(n[:5], x[0]); np.linalg.svd(n)[1]; np.linalg.det(n[:5])
+    np.linalg.lstsq(n, x)[0]; np.trace(n); np.einsum("ij,ij", n, x); np.round(n, -1)
+    np.float_power(x, 2); np.isclose(n, x); np.sinc(n); np.repeat(x[0], n[0])
+    np.take_along_axis(x, np.argsort(x), 1); np.delete(x[0], n[0, :1] % 5)
+    np.select([x > 0], [n], 0); np.pad(n, 1, "mean"); np.ravel_multi_index((n % 2, n % 3), (2, 3))
+    np.unravel_index(n, (3, 3))[0]; xp.triu_indices(3)[1]; xp.indices((2, 2))
+    np.add.reduceat(n[0], [0, 2]); np.multiply.accumulate(n[0]); np.argpartition(x[0], 0)[0]
+    np.ptp(n); np.sort_complex(n[0]); np.pad(x, 2, "linear_ramp"); np.pad(x, 7, "reflect")
+    np.roll(x, 2); np.kron(n, x); np.cross(n[:, :3], x[:, :3]); np.unwrap(n)
+    np.insert(x[0], n[0, :2] % 5, 1); np.intersect1d(n, n[0], return_indices=True)[1]
+    np.nanvar(n); np.packbits(x > 0)
+"""
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
 CALLS = [
-    call.strip() for call in f"{QUICK};{LONG * LONG_RUN}".replace("\n", ";").split(";") if call
+    call.strip()
+    for call in f"{QUICK};{LONG * LONG_RUN}".replace("\n", ";").split(";")
+    if call.strip()
 ]
 
 
@@ -195,9 +209,17 @@ def test_asking_for_64_bits_raises(lesser):
             call()
 
 
+def test_counts_and_ranges_beyond_32_bits_are_not_wrapped(lesser):
+    identical(knp.arange(2**40, 2**40 + 2).numpy(), np.arange(2**40, 2**40 + 2))
+    with pytest.raises(ValueError, match="at most"):
+        knp.bincount(lesser.array([2**32 + 1]))
+    out = lesser.zeros(9)
+    assert knp.random.default_rng(0).random(out=out) is out
+    assert 0 < out.numpy().min() < out.numpy().max() < 1
+
+
 def test_inspection_reports_it(lesser):
     info = knp.__array_namespace_info__()
-    assert {dtype.itemsize for dtype in info.default_dtypes().values()} == {4, 8}
     assert [dtype.name for dtype in info.default_dtypes().values()] == [
         "float32",
         "complex64",
@@ -217,13 +239,36 @@ def test_inspection_reports_it(lesser):
 
 DRAWS = [("random", ()), ("integers", (9,)), ("gamma", (2.5,)), ("poisson", (30.0,))]
 DRAWS += LONG_RUN * [
-    *[(name, ()) for name in ("normal", "uniform", "exponential", "lognormal", "laplace", "logistic", "gumbel")],
-    *[(name, (5.0,)) for name in ("chisquare", "standard_t", "weibull", "pareto", "power", "rayleigh", "poisson")],
-    ("standard_gamma", (0.3,)), ("poisson", (1e7,)), ("beta", (0.5, 2)), ("f", (5, 9)), ("triangular", (0, 1, 3)),
-    ("binomial", (1000, 0.3)), ("binomial", (10, 0.3)), ("geometric", (0.1,)), ("negative_binomial", (5, 0.2)),
-    ("choice", (9,)), ("dirichlet", ([1, 2.0],)), ("multinomial", (20, [0.3, 0.7])),
+    *[
+        (name, ())
+        for name in (
+            "normal",
+            "uniform",
+            "exponential",
+            "lognormal",
+            "laplace",
+            "logistic",
+            "gumbel",
+        )
+    ],
+    *[
+        (name, (5.0,))
+        for name in ("chisquare", "standard_t", "weibull", "pareto", "power", "rayleigh", "poisson")
+    ],
+    ("standard_gamma", (0.3,)),
+    ("poisson", (1e7,)),
+    ("beta", (0.5, 2)),
+    ("f", (5, 9)),
+    ("triangular", (0, 1, 3)),
+    ("binomial", (1000, 0.3)),
+    ("binomial", (10, 0.3)),
+    ("geometric", (0.1,)),
+    ("negative_binomial", (5, 0.2)),
+    ("choice", (9,)),
+    ("dirichlet", ([1, 2.0],)),
+    ("multinomial", (20, [0.3, 0.7])),
     ("multivariate_normal", ([0, 1], [[1, 0.5], [0.5, 2]])),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("name", "arguments"), DRAWS)

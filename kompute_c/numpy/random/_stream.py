@@ -118,7 +118,7 @@ class Stream:
         if out is None:
             return size
         manager_of(check_writable(out, "out"), device=self._manager)
-        if out.dtype != dtype:
+        if narrow(self._manager, out.dtype) != dtype:
             raise TypeError(f"expected out of dtype {dtype}, got {out.dtype}")
         if size is not None and as_ints(size) != out.shape:
             raise ValueError(f"expected out of shape {as_ints(size)}, got {out.shape}")
