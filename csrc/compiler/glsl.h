@@ -8,8 +8,9 @@
 extern "C" {
 #endif
 
-// The exit status with which a call ends the process when memory runs out.
-#define KC_EXIT_OUT_OF_MEMORY 3
+// The exit status with which a call ends the process when memory runs out. On Windows, abort()
+// has 3.
+#define KC_EXIT_OUT_OF_MEMORY 4
 
 typedef struct {
     const char *preamble, *source;

@@ -11,7 +11,6 @@
 #define ENTRY_LIMIT (64 * KC_MIB)
 // Trimming lists the directory, so it is done on the first store and after this many bytes more.
 #define TRIM_INTERVAL (8 * KC_MIB)
-#define PATH_BYTES 4096
 
 typedef struct {
     char magic[4];
@@ -27,9 +26,9 @@ static header header_for(const char *name, const void *payload, size_t size) {
                     .checksum = kc_hash(payload, size)};
 }
 
-static bool join(char path[PATH_BYTES], const char *directory, const char *name) {
-    int length = snprintf(path, PATH_BYTES, "%s/%s" SUFFIX, directory, name);
-    return *directory && length > 0 && length < PATH_BYTES;
+static bool join(char path[KC_PATH_BYTES], const char *directory, const char *name) {
+    int length = snprintf(path, KC_PATH_BYTES, "%s/%s" SUFFIX, directory, name);
+    return *directory && length > 0 && length < KC_PATH_BYTES;
 }
 
 const void *kc_disk_cache_unwrap(const void *file, size_t file_size, const char *name,
@@ -43,7 +42,7 @@ const void *kc_disk_cache_unwrap(const void *file, size_t file_size, const char 
 }
 
 void *kc_disk_cache_load(const char *directory, const char *name, size_t *size) {
-    char path[PATH_BYTES];
+    char path[KC_PATH_BYTES];
     size_t file_size = 0;
     void *file = join(path, directory, name)
                      ? kc_file_read(path, ENTRY_LIMIT + sizeof(header), &file_size)
@@ -58,7 +57,7 @@ void *kc_disk_cache_load(const char *directory, const char *name, size_t *size) 
 void kc_disk_cache_store(const char *directory, const char *name, const void *payload,
                          size_t size) {
     static _Atomic uint64_t since_trim = TRIM_INTERVAL;
-    char path[PATH_BYTES];
+    char path[KC_PATH_BYTES];
     header head = header_for(name, payload, size);
     if (size > ENTRY_LIMIT || !join(path, directory, name) ||
         !kc_file_replace(path, &head, sizeof head, payload, size))

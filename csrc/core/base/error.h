@@ -2,6 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
+
+// To MinGW, `printf` names Microsoft's formats, which are not those of its own vsnprintf.
+#ifdef __MINGW32__
+#define KC_PRINTF_FORMAT __MINGW_PRINTF_FORMAT
+#else
+#define KC_PRINTF_FORMAT printf
+#endif
 
 typedef enum {
     KC_ERROR_OTHER,
@@ -23,7 +31,7 @@ typedef struct {
 #define kc_fail(...) kc_failed(kc_set_error(__VA_ARGS__))
 
 kc_error *kc_set_error(kc_error_kind kind, const char *format, ...)
-    __attribute__((format(printf, 2, 3), cold));
+    __attribute__((format(KC_PRINTF_FORMAT, 2, 3), cold));
 kc_error *kc_last_error(void);
 
 static inline bool kc_failed(const kc_error *error) {

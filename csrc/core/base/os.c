@@ -1,26 +1,22 @@
+// os.h on Linux.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #endif
 #include "core/base/os.h"
 
+#ifndef _WIN32
 #include <dirent.h>
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
-
-// Address space only: pages are committed as the recursion reaches them.
-#define DEEP_STACK_BYTES (256 * KC_MIB)
 
 bool kc_in_forked_child;
 static atomic_bool layer_is_loaded;
@@ -64,8 +60,7 @@ static bool create_thread(pthread_t *thread, size_t stack, kc_thread_main run, v
     int status = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     pthread_attr_destroy(&attributes);
-    return status == 0 ||
-           kc_fail(KC_ERROR_OUT_OF_MEMORY, "out of host memory or threads: cannot start a thread");
+    return status == 0 || kc_fail_thread();
 }
 
 bool kc_thread_start(kc_thread_main run, void *argument) {
@@ -75,7 +70,7 @@ bool kc_thread_start(kc_thread_main run, void *argument) {
 
 bool kc_call_on_deep_stack(kc_thread_main run, void *argument) {
     pthread_t thread;
-    return create_thread(&thread, DEEP_STACK_BYTES, run, argument) &&
+    return create_thread(&thread, KC_DEEP_STACK_BYTES, run, argument) &&
            pthread_join(thread, NULL) == 0;
 }
 
@@ -98,8 +93,16 @@ uint64_t kc_physical_memory(void) {
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
+unsigned kc_process_id(void) {
+    return (unsigned)getpid();
+}
+
 const char *kc_environment(const char *name) {
     return getenv(name);
+}
+
+void kc_environment_default(const char *name, const char *value) {
+    setenv(name, value, 0);
 }
 
 #ifdef __GLIBC__
@@ -142,7 +145,7 @@ static uint64_t mapped_bytes(void) {
     char pages[32] = "";
     int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return DEEP_STACK_BYTES;
+        return KC_DEEP_STACK_BYTES;
     ssize_t length = read(file, pages, sizeof pages - 1);
     close(file);
     return length > 0 ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
@@ -175,11 +178,8 @@ void kc_close_descriptor(int descriptor) {
     close(descriptor);
 }
 
-void kc_prepare_validation_layer(void) {
+void kc_note_validation_layer(void) {
     atomic_store(&layer_is_loaded, true);
-    setenv("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true", 0);
-    // The default of 1 KiB holds about 20 lines a dispatch.
-    setenv("VK_LAYER_PRINTF_BUFFER_SIZE", "65536", 0);
 }
 
 void *kc_file_read(const char *path, size_t limit, size_t *size) {
@@ -202,80 +202,36 @@ void *kc_file_read(const char *path, size_t limit, size_t *size) {
     return bytes;
 }
 
-static void make_parents(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+FILE *kc_file_create(const char *path) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (descriptor >= 0 && !file)
+        close(descriptor);
+    return file;
 }
 
-bool kc_file_replace(const char *path, const void *head, size_t head_size, const void *body,
-                     size_t body_size) {
-    static atomic_uint serial;
-    char temporary[PATH_MAX];
-    // The name keeps its ending, so that trimming also finds what a killed writer left.
-    const char *ending = strrchr(path, '.');
-    int length = snprintf(temporary, sizeof temporary, "%s.%d-%u%s", path, (int)getpid(),
-                          atomic_fetch_add(&serial, 1), ending ? ending : "");
-    if (length < 0 || (size_t)length >= sizeof temporary)
-        return false;
-    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file = open(temporary, flags, 0600);
-    if (file < 0 && errno == ENOENT) {
-        make_parents(temporary);
-        file = open(temporary, flags, 0600);
-    }
-    if (file < 0)
-        return false;
-    bool written = write(file, head, head_size) == (ssize_t)head_size &&
-                   write(file, body, body_size) == (ssize_t)body_size;
-    if (close(file) == 0 && written && rename(temporary, path) == 0)
-        return true;
-    unlink(temporary);
-    return false;
+bool kc_file_rename(const char *path, const char *new_path) {
+    return rename(path, new_path) == 0;
 }
 
-typedef struct {
-    char name[NAME_MAX + 1];
-    uint64_t size;
-    time_t used;
-} listed_file;
-
-static int by_last_use(const void *left, const void *right) {
-    time_t a = ((const listed_file *)left)->used, b = ((const listed_file *)right)->used;
-    return (a > b) - (a < b);
+bool kc_file_remove(const char *path) {
+    return unlink(path) == 0;
 }
 
-void kc_directory_trim(const char *directory, const char *suffix, uint64_t limit) {
-    int folder = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
+void kc_directory_create(const char *path) {
+    mkdir(path, 0700);
+}
+
+void kc_directory_list(const char *path, kc_file_visitor visit, void *context) {
+    DIR *listing = opendir(path);
+    if (!listing)
         return;
-    DIR *listing = fdopendir(folder);
-    if (!listing) {
-        close(folder);
-        return;
-    }
-    listed_file *files = NULL;
-    size_t count = 0, capacity = 0, suffix_length = strlen(suffix);
-    uint64_t total = 0;
     for (struct dirent *entry; (entry = readdir(listing));) {
-        size_t length = strlen(entry->d_name);
         struct stat status;
-        if (length < suffix_length || strcmp(entry->d_name + length - suffix_length, suffix) != 0 ||
-            fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        if (!KC_RESERVE(files, capacity, count + 1))
+        if (fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            !visit(context, entry->d_name, (uint64_t)status.st_size, status.st_mtime))
             break;
-        files[count] = (listed_file){.size = (uint64_t)status.st_size, .used = status.st_mtime};
-        memcpy(files[count].name, entry->d_name, length + 1);
-        total += files[count++].size;
     }
-    if (files && total > limit) {
-        qsort(files, count, sizeof *files, by_last_use);
-        for (size_t i = 0; i < count && total > limit; i++)
-            if (unlinkat(folder, files[i].name, 0) == 0)
-                total -= files[i].size;
-    }
-    kc_free(files);
     closedir(listing);
 }
+#endif

@@ -50,8 +50,8 @@ static bool succeeded(int status, const char *name) {
 static bool find_symbol(void *library, const char *name, void *slot) {
     void *symbol = library ? kc_library_symbol(library, name) : NULL;
     memcpy(slot, (void *)&symbol, sizeof symbol);
-    return symbol ||
-           kc_fail(KC_ERROR_OTHER, "using CUDA needs an NVIDIA driver's libcuda, with %s", name);
+    return symbol || kc_fail(KC_ERROR_OTHER, "using CUDA needs an NVIDIA driver's %s, with %s",
+                             KC_ON_WINDOWS ? "nvcuda.dll" : "libcuda", name);
 }
 
 static bool load_driver(void) {

@@ -6,9 +6,15 @@
 #include "core/base/os.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+#ifdef _WIN32
+#define INSTALL_HINT "install the current graphics driver from your GPU's maker, which has Vulkan"
+#define LAYER_HINT "install LunarG's Vulkan SDK"
+#else
 #define INSTALL_HINT                                                                               \
     "install your GPU's Vulkan driver, or on Debian and Ubuntu run `sudo apt install libvulkan1 "  \
     "mesa-vulkan-drivers`, which also gives a CPU device"
+#define LAYER_HINT "on Debian and Ubuntu run `sudo apt install vulkan-validationlayers`"
+#endif
 
 static kc_mutex lock = KC_MUTEX_INIT;
 static kc_instance instances[KC_LAYER_SETS];
@@ -82,6 +88,14 @@ static bool offers_portability(void) {
     return false;
 }
 
+// These settings exist only in the environment.
+static void prepare_layer(void) {
+    kc_note_validation_layer();
+    kc_environment_default("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
+    // The default of 1 KiB holds about 20 lines a dispatch.
+    kc_environment_default("VK_LAYER_PRINTF_BUFFER_SIZE", "65536");
+}
+
 static bool create_handle(kc_instance *instance, unsigned layers) {
     const char *extensions[3];
     VkValidationFeatureEnableEXT checks[2];
@@ -103,7 +117,7 @@ static bool create_handle(kc_instance *instance, unsigned layers) {
         extensions[info.enabledExtensionCount++] = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
     }
     if (layers) {
-        kc_prepare_validation_layer();
+        prepare_layer();
         info.pNext = &validation;
         info.enabledLayerCount = 1;
         extensions[info.enabledExtensionCount++] = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
@@ -122,8 +136,7 @@ static bool create_handle(kc_instance *instance, unsigned layers) {
     if (layers &&
         (result == VK_ERROR_LAYER_NOT_PRESENT || result == VK_ERROR_EXTENSION_NOT_PRESENT))
         return kc_fail(KC_ERROR_OTHER,
-                       "validation and printf need the layer " VALIDATION_LAYER
-                       ": on Debian and Ubuntu run `sudo apt install vulkan-validationlayers`");
+                       "validation and printf need the layer " VALIDATION_LAYER ": " LAYER_HINT);
     return kc_vulkan_check(result, "CreateInstance");
 }
 
