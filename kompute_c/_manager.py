@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -84,8 +85,9 @@ def _renew_lock() -> None:
     _default_lock = _thread.RLock()
 
 
-# A thread of the parent may have held it at the fork.
-os.register_at_fork(after_in_child=_renew_lock)
+if sys.platform != "win32":
+    # A thread of the parent may have held it at the fork.
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def default_manager() -> Manager:

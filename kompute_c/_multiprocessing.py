@@ -69,5 +69,6 @@ def defer_load_errors(*types: type) -> None:
                 reduction.register(kind, _reduce)
 
     # A Pool has imported it by the time it forks. With a fork server, this process never forks.
-    os.register_at_fork(before=register)
+    if sys.platform != "win32":
+        os.register_at_fork(before=register)
     register()

@@ -1,15 +1,22 @@
 """What the environment decides."""
 
 import os
+import sys
 
 from ._errors import ArgumentTypeError
+
+if sys.platform == "win32":
+    _CACHE_HOME = "LOCALAPPDATA", "~/AppData/Local"
+else:
+    _CACHE_HOME = "XDG_CACHE_HOME", "~/.cache"
 
 
 def cache_directory() -> bytes:
     """Where the disk cache is; empty if it is off."""
     directory = os.environ.get("KOMPUTE_C_CACHE_DIR")
     if directory is None:
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        variable, usual = _CACHE_HOME
+        home = os.environ.get(variable) or os.path.expanduser(usual)
         directory = os.path.join(home, "kompute_c") if os.path.isabs(home) else ""
     return os.fsencode(directory and os.path.abspath(os.path.expanduser(directory)))
 

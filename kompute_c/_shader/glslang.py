@@ -8,25 +8,50 @@ headers. A reply is `_REPLY` and then the SPIR-V or the log.
 from __future__ import annotations
 
 import atexit
+import errno
 import os
 import signal
 import struct
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 from .._errors import CompileError, Error
 
-_PROGRAM = Path(__file__).parents[1] / "kompute-glslang"
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+    _PROGRAM = Path(__file__).parents[1] / "kompute-glslang.exe"
+    _DETACHED: dict[str, Any] = {"creationflags": subprocess.DETACHED_PROCESS}
+    _EXIT_OUT_OF_TIME = 1460  # ERROR_TIMEOUT
+
+    def _await_reply(replies: IO[bytes]) -> None:
+        """Ctrl-C ends a sleep here, but not a read."""
+        pipe = msvcrt.get_osfhandle(replies.fileno())
+        with suppress(BrokenPipeError):
+            while not _winapi.PeekNamedPipe(pipe)[0]:
+                time.sleep(0.0005)
+
+else:
+    _PROGRAM = Path(__file__).parents[1] / "kompute-glslang"
+    _DETACHED: dict[str, Any] = {"start_new_session": True}
+    _EXIT_OUT_OF_TIME = -signal.SIGPROF
+
+    def _await_reply(replies: IO[bytes]) -> None:
+        """The read itself waits, and a signal ends it."""
+
+
 # The action, milliseconds, MiB, the number of texts and their size.
 _REQUEST = struct.Struct("5I")
 # Whether the action succeeded, and the size of what follows.
 _REPLY = struct.Struct("2I")
-_EXIT_OUT_OF_MEMORY = 3
+_EXIT_OUT_OF_MEMORY = 4
 # A child keeps much of the memory that a long compile took, and a new one costs less than this.
 _RETIRING_SECONDS = 2
 
@@ -43,15 +68,32 @@ MEASURE = Step(0, "expanding the shader's macros", 5, 1024)
 COMPILE = Step(1, "compiling the shader", 120, 2048)
 
 
+@contextmanager
+def _unless_ended() -> Iterator[None]:
+    """Lets a write to a child that has ended fail quietly. Windows reports that as EINVAL."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise
+
+
+def _describe_exit(status: int) -> str | None:
+    if status < 0:
+        return signal.strsignal(-status)
+    # Windows gives a crash as a status such as 0xc0000005.
+    return f"exit status {status if status < 256 else hex(status)}"
+
+
 class _Worker:
     def __init__(self) -> None:
         try:
-            # In a session of its own, Ctrl-C at a prompt does not reach it.
+            # Away from the terminal, Ctrl-C at a prompt does not reach it.
             self.process = subprocess.Popen(
-                [_PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+                [_PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **_DETACHED
             )
         except OSError as error:
-            raise Error(f"cannot start the shader compiler: {error}") from None
+            raise Error(f"cannot start the shader compiler, {_PROGRAM}: {error.strerror}") from None
         self._requests = cast(IO[bytes], self.process.stdin)
         self._replies = cast(IO[bytes], self.process.stdout)
 
@@ -59,9 +101,10 @@ class _Worker:
         body = b"\0".join((*texts, b""))
         limits = round(1000 * step.seconds), step.mebibytes
         # A child that has ended is noticed below, where its status gives the reason.
-        with suppress(BrokenPipeError):
+        with _unless_ended():
             self._requests.write(_REQUEST.pack(step.action, *limits, len(texts), len(body)) + body)
             self._requests.flush()
+        _await_reply(self._replies)
         succeeded, size = _REPLY.unpack(self._read(_REPLY.size, step))
         return bool(succeeded), self._read(size, step)
 
@@ -70,13 +113,12 @@ class _Worker:
         if len(data) == size:
             return data
         status = self.process.wait()
-        if status == -signal.SIGPROF:
+        if status == _EXIT_OUT_OF_TIME:
             reason = f"takes more than the limit of {step.seconds:g} s"
         elif status == _EXIT_OUT_OF_MEMORY:
             reason = f"needs more memory than is free, or than the limit of {step.mebibytes} MiB"
         else:
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            reason = f"ended the compiler, {_PROGRAM.name} ({cause})"
+            reason = f"ended the compiler, {_PROGRAM.name} ({_describe_exit(status)})"
         raise CompileError(f"{step.description} {reason}")
 
     def close(self) -> None:
@@ -84,7 +126,7 @@ class _Worker:
         self.process.kill()
         self.process.wait()
         self._replies.close()
-        with suppress(BrokenPipeError):
+        with _unless_ended():
             self._requests.close()
 
 
@@ -106,7 +148,8 @@ def _after_fork() -> None:
     _close_idle()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _take_worker() -> _Worker:
