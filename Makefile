@@ -6,9 +6,12 @@ SUITE ?= sklearn
 BIN := .venv/bin
 SYSTEM_PACKAGES := g++ python3-dev python3-venv libvulkan-dev glslang-dev spirv-tools \
 	spirv-headers mesa-vulkan-drivers vulkan-validationlayers
+WINDOWS := build/windows
+WINDOWS_WHEEL_INPUTS := .ci/wheel-windows README.md \
+	$(shell find kompute_c shaders -type f ! -name '*.pyc' ! -name '*.so' ! -name kompute-glslang)
 BUILD_INPUTS := setup.py pyproject.toml $(shell find csrc -type f)
 
-.PHONY: demo test conformance bench wheel clean system
+.PHONY: demo test conformance bench wheel wheel-windows test-windows clean system
 .PRECIOUS: .venv/%.installed
 
 demo: .venv/examples.installed
@@ -31,6 +34,12 @@ bench: .venv/bench.installed
 wheel: .venv/wheel.installed
 	.ci/wheel
 
+wheel-windows: $(WINDOWS)/wheel.built
+	@ls dist/windows/*.whl
+
+test-windows: $(WINDOWS)/wheel.built
+	.ci/test-windows -n $(WORKERS) $(ARGS)
+
 clean:
 	rm -rf .venv build dist kompute_c/*.so kompute_c/kompute-glslang *.egg-info
 
@@ -43,4 +52,16 @@ $(BIN)/pip: | system
 # The stem is an extra of pyproject.toml.
 .venv/%.installed: $(BUILD_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(WINDOWS)/headers.built: .ci/windows-headers
+	.ci/windows-headers
+	@touch $@
+
+$(WINDOWS)/libraries.built: .ci/windows-libraries $(WINDOWS)/headers.built
+	.ci/windows-libraries
+	@touch $@
+
+$(WINDOWS)/wheel.built: $(WINDOWS)/libraries.built $(BUILD_INPUTS) $(WINDOWS_WHEEL_INPUTS)
+	.ci/wheel-windows
 	@touch $@

@@ -35,15 +35,21 @@ INSTALL_HINT = """Install the build dependencies:
   conda-forge:     conda install -c conda-forge glslang spirv-tools spirv-headers libvulkan-headers
 or set VULKAN_SDK to the folder that holds their include/ and lib/."""
 
-COMPILER = "kompute-glslang"
+# Names the folder that .ci/windows-headers makes, for a cross-build.
+WINDOWS_SDK = os.environ.get("KOMPUTE_C_WINDOWS_SDK")
+MINGW = "x86_64-w64-mingw32-gcc-posix"
+
+COMPILER = "kompute-glslang.exe" if WINDOWS_SDK else "kompute-glslang"
 COMPILER_SOURCES = [
     *sorted(Path("csrc/compiler").glob("*.c*")),
-    *(Path(f"csrc/core/base/{name}.c") for name in ("base", "error", "faults", "os")),
+    *(Path(f"csrc/core/base/{name}.c") for name in ("base", "error", "faults", "os", "os_windows")),
 ]
 STANDARDS = {".c": "-std=c17", ".cpp": "-std=c++17"}
 
 
 def search_prefixes() -> list[Path]:
+    if WINDOWS_SDK:
+        return [Path(WINDOWS_SDK).absolute()]
     named = (os.environ.get(variable) for variable in ("VULKAN_SDK", "CONDA_PREFIX"))
     return [*(Path(prefix).absolute() for prefix in named if prefix), *SYSTEM_PREFIXES]
 
@@ -92,24 +98,55 @@ class BuildCore(build_ext):
     """Looks for the toolchain only when compiling, so that an sdist can be made without it."""
 
     def build_extension(self, ext: Extension) -> None:
-        import numpy
-
+        if sys.platform == "win32":
+            raise PlatformError(
+                "kompute_c cannot be built on Windows: install the wheel that "
+                "`make wheel-windows` builds on Debian"
+            )
         prefixes, libraries = find_toolchain()
-        includes = [prefix / "include" for prefix in prefixes if prefix not in SYSTEM_PREFIXES]
-        for folder in (*includes, numpy.get_include()):
-            ext.extra_compile_args += ["-isystem", str(folder)]
+        for prefix in prefixes:
+            if prefix not in SYSTEM_PREFIXES:
+                ext.extra_compile_args += ["-isystem", str(prefix / "include")]
         # glslang's archives refer to each other in a cycle.
         ext.extra_link_args += ["-Wl,--start-group", *map(str, libraries), "-Wl,--end-group"]
-        ext.extra_link_args += ["-lstdc++", "-ldl", "-lm"]
-        shared_folders = {path.parent for path in libraries if path.suffix == ".so"}
-        for folder in sorted(shared_folders):
-            if not folder.is_relative_to("/usr"):
-                ext.extra_link_args.append(f"-Wl,-rpath,{folder}")
+        if WINDOWS_SDK:
+            self.target_windows(ext, prefixes[0])
+        else:
+            self.target_linux(ext, libraries)
         # A change of toolchain must rebuild the module, and file times do not show one.
         self.force = True
         self.compile_in_parallel()
         super().build_extension(ext)
         self.build_compiler(ext)
+
+    def target_linux(self, ext: Extension, libraries: list[Path]) -> None:
+        import numpy
+
+        ext.extra_compile_args += ["-isystem", numpy.get_include()]
+        ext.extra_link_args += ["-lstdc++", "-ldl", "-lm"]
+        shared_folders = {path.parent for path in libraries if path.suffix == ".so"}
+        for folder in sorted(shared_folders):
+            if not folder.is_relative_to("/usr"):
+                ext.extra_link_args.append(f"-Wl,-rpath,{folder}")
+
+    def target_windows(self, ext: Extension, sdk: Path) -> None:
+        """Replaces the tools, flags and folders that setuptools took from the running Python."""
+        compile_c = [MINGW, "-DNDEBUG", "-fwrapv", *shlex.split(os.environ.get("CFLAGS", ""))]
+        self.compiler.set_executables(
+            compiler_so=compile_c,
+            compiler_so_cxx=compile_c,
+            linker_so=[MINGW, "-shared"],
+            linker_exe=[MINGW],
+        )
+        self.compiler.set_include_dirs([])
+        self.compiler.set_library_dirs([str(sdk / "lib")])
+        # With GCC's own libraries inside, the module needs only Python's DLL and the system's.
+        ext.extra_link_args += ["-static", "-s", "-lstdc++", "-lpython3"]
+
+    def get_ext_filename(self, fullname: str) -> str:
+        if WINDOWS_SDK:
+            return f"{Path(*fullname.split('.'))}.pyd"
+        return super().get_ext_filename(fullname)
 
     def build_compiler(self, ext: Extension) -> None:
         """Links the program that runs glslang, with the extension's flags."""
@@ -168,6 +205,12 @@ core = Extension(
     py_limited_api=True,
 )
 
+# Headers from 3.12 on assume an immortal None, so a wheel is tagged with its headers' version.
+if WINDOWS_SDK:
+    tags = {"py_limited_api": "cp311", "plat_name": "win_amd64"}
+else:
+    tags = {"py_limited_api": f"cp3{sys.version_info.minor}"}
+
 setup(
     packages=[
         *find_packages(include=["kompute_c", "kompute_c.*"], exclude=["*._pytest_plugin"]),
@@ -179,6 +222,5 @@ setup(
     package_data={"kompute_c": ["py.typed", "*.pyi"], "kompute_c.shaders": ["**/*"]},
     ext_modules=[core],
     cmdclass={"build_ext": BuildCore},
-    # Headers from 3.12 on assume an immortal None, so a wheel is tagged with its builder's version.
-    options={"bdist_wheel": {"py_limited_api": f"cp3{sys.version_info.minor}"}},
+    options={"bdist_wheel": tags},
 )
