@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import functools
 import itertools
 import math
@@ -13,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +25,7 @@ from ._manager import Manager, default_manager, set_default_manager
 
 try:
     import dask.array as da
+    import locket
     from distributed import WorkerPlugin
 except ImportError as error:
     raise ImportError(
@@ -44,11 +44,11 @@ class DevicePlugin(WorkerPlugin):  # type: ignore[misc]
     """Gives each worker process a default Manager on one device of its machine.
 
     The workers of a machine take `devices` (indices or parts of names) in turn; by default, all
-    the devices of the best type it has. `options`, such as `memory_limit`, go to each Manager.
+    its Vulkan 1.2 devices of the best type. `options`, such as `memory_limit`, go to each Manager.
     """
 
     name = "kompute_c"
-    _turn_file: IO[bytes] | None = None
+    _turn_lock: Any = None
 
     def __init__(self, devices: Iterable[int | str] | None = None, **options: Any) -> None:
         if isinstance(devices, int | str):
@@ -60,7 +60,7 @@ class DevicePlugin(WorkerPlugin):  # type: ignore[misc]
 
     def setup(self, worker: Any) -> None:
         devices = self.devices or _best_devices()
-        turn, self._turn_file = _take_turn(Path(worker.local_directory).parent)
+        turn, self._turn_lock = _take_turn(Path(worker.local_directory).parent)
         try:
             set_default_manager(Manager(devices[turn % len(devices)], **self.options))
         except BaseException:
@@ -69,20 +69,26 @@ class DevicePlugin(WorkerPlugin):  # type: ignore[misc]
 
     def teardown(self, worker: Any) -> None:
         # The Manager is not destroyed, as results that the worker holds may live on it.
-        if self._turn_file is not None:
-            self._turn_file.close()
-            self._turn_file = None
+        if self._turn_lock is not None:
+            self._turn_lock.release()
+            self._turn_lock = None
 
 
 def _best_devices() -> tuple[int, ...]:
-    devices = list_devices()
+    devices = [d for d in list_devices() if _version(d["api_version"]) >= (1, 2)]
     for kind in _DEVICE_TYPES_BEST_FIRST:
         if indices := tuple(d["index"] for d in devices if d["device_type"] == kind):
             return indices
-    raise NoDeviceError(f"no Vulkan device on {socket.gethostname()}: install a Vulkan driver")
+    raise NoDeviceError(
+        f"no device on {socket.gethostname()} has Vulkan 1.2: install or update a Vulkan driver"
+    )
 
 
-def _take_turn(folder: Path) -> tuple[int, IO[bytes]]:
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(".")))
+
+
+def _take_turn(folder: Path) -> tuple[int, Any]:
     """The lowest number that no other worker of this machine holds, and the lock that holds it.
 
     A lock ends with its process, so the worker that replaces a dead one takes over its device.
@@ -90,16 +96,14 @@ def _take_turn(folder: Path) -> tuple[int, IO[bytes]]:
     turn = 0
     while True:
         # The folder may be on a file system that several machines share.
-        file = (folder / f"kompute_c-{socket.gethostname()}-{turn}.turn").open("ab")
+        path = folder / f"kompute_c-{socket.gethostname()}-{turn}.turn"
+        lock = locket.lock_file(path, timeout=0)
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            file.close()
-            if not isinstance(error, BlockingIOError):
-                raise
+            lock.acquire()
+        except locket.LockError:
             turn += 1
         else:
-            return turn, file
+            return turn, lock
 
 
 class Chunk(NamedTuple):

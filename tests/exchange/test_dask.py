@@ -2,19 +2,19 @@
 
 import os
 import pickle
-import signal
 import time
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
-from isolation import output_of
+from isolation import no_driver, output_of
 from twin_devices import two_devices
 
 import kompute_c as kc
 from kompute_c import lang as kl
-from kompute_c.dask import DevicePlugin, map_kernel
+from kompute_c.dask import DevicePlugin, _best_devices, map_kernel
 
 SAXPY = """#version 450
 layout(local_size_x = 256) in;
@@ -149,10 +149,22 @@ def test_wrong_dtype_is_not_converted(saxpy):
 def test_scheduler_needs_no_device(saxpy, tmp_path):
     path = tmp_path / "graph.pickle"
     path.write_bytes(pickle.dumps(map_kernel(saxpy, da.from_array(X, chunks=4), a=1)))
-    nothing = str(tmp_path / "no-driver.json")
     script = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).numblocks)"
-    output = output_of(script, path, VK_ICD_FILENAMES=nothing, VK_DRIVER_FILES=nothing)
+    output = output_of(script, path, **no_driver())
     assert output.strip() == "(2, 3)"
+
+
+def test_workers_pass_over_devices_below_vulkan_1_2(monkeypatch):
+    listed = [("discrete", "1.1.128"), ("integrated", "1.2.0"), ("integrated", "1.10.0")]
+    devices = [
+        {"index": index, "device_type": kind, "api_version": version}
+        for index, (kind, version) in enumerate(listed)
+    ]
+    monkeypatch.setattr("kompute_c.dask.list_devices", lambda: devices)
+    assert _best_devices() == (1, 2)
+    del devices[1:]
+    with pytest.raises(kc.NoDeviceError, match=r"Vulkan 1\.2"):
+        _best_devices()
 
 
 def test_cluster(saxpy, tmp_path):
@@ -170,7 +182,7 @@ def test_cluster(saxpy, tmp_path):
                     file.write(f"{os.getpid()} {state()['uploaded']}")
             except FileExistsError:
                 return block
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return block
 
     def workers():
