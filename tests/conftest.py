@@ -1,15 +1,22 @@
 """Every Manager here runs under validation, and any of its messages fails the test."""
 
+import ctypes
 import logging
 import os
 import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+from isolation import VALIDATION, WINE
 
-os.environ.setdefault("KOMPUTE_C_VALIDATION", "1")
+os.environ.setdefault("KOMPUTE_C_VALIDATION", VALIDATION)
 
 import kompute_c as kc
+
+if WINE:
+    # Wine's desktop keeps the stderr of the process that starts it. Were that a test's child, the
+    # test would wait for ever for the end of its output.
+    ctypes.WinDLL("user32").GetDesktopWindow()
 
 pytest_plugins = ["pytester"]
 

@@ -1,6 +1,7 @@
 """Runs a test in an interpreter of its own, where a crash or a hang fails that test alone."""
 
 import ast
+import ctypes
 import faulthandler
 import functools
 import importlib
@@ -17,14 +18,33 @@ import pytest
 HANG_SECONDS = 240
 SKIPPED = 77
 SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+VALIDATION = "0" if WINE else "1"
+
+needs_fork = pytest.mark.skipif(WINDOWS, reason="Windows has no fork")
+needs_layer = pytest.mark.skipif(WINE, reason="Wine's Vulkan has no validation layer")
+
+DRIVER_HINT = "graphics driver" if WINDOWS else "mesa-vulkan-drivers"
+
+
+def import_path(*first):
+    return os.pathsep.join([*first, str(Path(__file__).parent), *filter(None, sys.path)])
+
+
+def no_driver():
+    """The environment of a child that finds no driver, and so is given DRIVER_HINT."""
+    if WINDOWS:
+        return {"PYTHONPATH": import_path(str(Path(__file__).with_name("no_loader")))}
+    return dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], "/nonexistent/driver.json")
 
 
 def run_python(code, *arguments, **environment):
     """Runs the code with the test modules importable; returns the finished process."""
-    path = os.pathsep.join([str(Path(__file__).parent), *filter(None, sys.path)])
+    path = import_path()
     return subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", code, *arguments],
-        env={**os.environ, "PYTHONPATH": path, "KOMPUTE_C_VALIDATION": "1", **environment},
+        env={**os.environ, "PYTHONPATH": path, "KOMPUTE_C_VALIDATION": VALIDATION, **environment},
         capture_output=True,
         text=True,
         timeout=HANG_SECONDS + 30,
@@ -60,6 +80,12 @@ def isolated(test=None, **environment):
     kept = [parameter for parameter in signature.parameters.values() if parameter.name != "mgr"]
     in_child.__signature__ = signature.replace(parameters=kept)
     return in_child
+
+
+def is_loaded(linux_library, windows_library):
+    if WINDOWS:
+        return bool(ctypes.WinDLL("kernel32").GetModuleHandleW(windows_library))
+    return linux_library in Path("/proc/self/maps").read_text()
 
 
 def main():

@@ -1,16 +1,20 @@
 """Data, checks and device work that the tests of the runtime share."""
 
 import contextlib
+import ctypes
 import gc
 import itertools
+import math
 import os
 import re
+import signal
 import sys
 import threading
 
 import glsl
 import numpy as np
 import pytest
+from isolation import WINDOWS
 
 import kompute_c as kc
 
@@ -71,6 +75,20 @@ def raises_as_kp_does(*patterns):
     with raises(BAD_ARGUMENT, *patterns) as caught:
         yield
     assert isinstance(caught.value, RuntimeError)
+
+
+def signal_after(seconds, handler=signal.default_int_handler):
+    """Has a signal run `handler`, which by default raises KeyboardInterrupt."""
+    number = signal.SIGINT if WINDOWS else signal.SIGALRM
+    signal.signal(number, handler)
+    if WINDOWS:
+        # The timer calls C's raise, so that the signal needs no turn at the GIL.
+        callback, timer = getattr(ctypes.cdll.ucrtbase, "raise"), ctypes.byref(ctypes.c_void_p())
+        assert ctypes.windll.kernel32.CreateTimerQueueTimer(
+            timer, None, callback, ctypes.c_void_p(number), math.ceil(1000 * seconds), 0, 0
+        )
+    else:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def recorded(mgr, *ops, **options):

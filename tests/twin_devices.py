@@ -5,10 +5,17 @@ import os
 from pathlib import Path
 
 import pytest
+from isolation import WINE
+
+import kompute_c as kc
 
 
 def two_devices(folder):
     """The environment variables that make it so. Skips the test without lavapipe."""
+    if WINE:
+        # A child's environment does not reach the Linux loader, so .ci/test-windows has done this.
+        assert len(kc.list_devices()) == 2
+        return {}
     chosen = os.environ.get("VK_DRIVER_FILES") or os.environ.get("VK_ICD_FILENAMES") or ""
     manifests = [*map(Path, chosen.split(os.pathsep)), *Path("/usr/share/vulkan/icd.d").glob("*")]
     manifest = next((path for path in manifests if path.name.startswith("lvp_icd")), None)

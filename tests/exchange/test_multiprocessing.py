@@ -7,7 +7,7 @@ from multiprocessing.reduction import ForkingPickler
 import glsl
 import numpy as np
 import pytest
-from isolation import SANITIZED, isolated
+from isolation import SANITIZED, isolated, needs_fork
 from support import raises, same
 
 import kompute_c as kc
@@ -16,6 +16,7 @@ import kompute_c.numpy as knp
 pytestmark = pytest.mark.skipif(SANITIZED, reason="ASan cannot survive a fork")
 
 
+@needs_fork
 @isolated(PYTHONWARNINGS="ignore::DeprecationWarning")
 def test_fork_pool(mgr):
     import multiprocessing

@@ -120,8 +120,11 @@ def test_an_impulse_gives_the_roots_of_unity(mgr, dtype):
     length = 3 * 2**13
     impulse = np.zeros(length, dtype)
     impulse[1] = 1
-    turns = np.arange(length, dtype="g") / length
+    # Whole quarters of a turn are taken out, since on Windows a longdouble is only a double.
+    quarters, rest = np.divmod(np.arange(length) + length // 8, length // 4)
+    turns = (rest - length // 8).astype("g") / length
     exact = np.exp(-8j * np.arctan(np.longdouble(1)) * turns)
+    exact *= np.array([1, -1j, -1, 1j])[quarters % 4]
     assert np.abs(knp.fft.fft(impulse).numpy() - exact).max() < 4 * np.finfo(dtype).eps
 
 

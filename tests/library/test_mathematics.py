@@ -52,7 +52,10 @@ def test_parts_of_floats_are_exact(mgr, dtype):
         return *np.frexp(x), np.spacing(x), np.ldexp(x, doublings), *np.modf(x)
 
     results = kc.fuse(parts)(mgr.array(x), mgr.array(doublings))
-    for place, (result, expected) in enumerate(zip(results, parts(x, doublings), strict=True)):
+    references = parts(x, doublings)
+    # C leaves these exponents open, and Windows gives -1.
+    references[1][~np.isfinite(x)] = 0
+    for place, (result, expected) in enumerate(zip(results, references, strict=True)):
         # frexp and spacing work on the bits, but the others may flush subnormal results.
         kept = ~np.isnan(expected) & ((place < 3) | (abs(expected) >= info.tiny) | (expected == 0))
         assert result.numpy()[kept].tobytes() == expected[kept].tobytes(), place

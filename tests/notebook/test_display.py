@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import numpy as np
 import PIL.Image
 import pytest
-from isolation import output_of
+from isolation import needs_fork, output_of
 
 import kompute_c as kc
 
@@ -232,6 +232,7 @@ os.wait()
 """
 
 
+@needs_fork
 def test_reprs_in_a_forked_child():
     lines = output_of(FORKS, PYTHONWARNINGS="ignore::DeprecationWarning").splitlines()
     assert [line.split()[0] for line in lines] == ["True"] * 5

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from isolation import needs_layer
 from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
@@ -52,6 +53,7 @@ def test_first_steps(tmp_path, monkeypatch):
     assert [output for output in outputs if output.get("name") == "stderr"] == []
 
 
+@needs_layer
 def test_profiling_and_debugging(tmp_path, monkeypatch):
     outputs = execute("profiling_and_debugging.ipynb", tmp_path, monkeypatch)
     pages = "".join(of_type(outputs, "text/html"))

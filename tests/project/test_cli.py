@@ -3,15 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from isolation import DRIVER_HINT, no_driver
 
 import kompute_c as kc
 from kompute_c import _core
 from kompute_c.__main__ import main
 
 
-def run_without_a_driver(tmp_path, *arguments):
-    nowhere = str(tmp_path / "no_such_driver.json")
-    environment = os.environ | {"VK_DRIVER_FILES": nowhere, "VK_ICD_FILENAMES": nowhere}
+def run_without_a_driver(*arguments):
+    environment = os.environ | no_driver()
     command = [sys.executable, "-m", "kompute_c", *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
@@ -39,16 +39,16 @@ def test_info_says_what_the_build_leaves_out(capsys, monkeypatch, present):
     assert "Device" not in output
 
 
-def test_info_without_a_driver_shows_the_build_and_what_to_install(tmp_path):
-    result = run_without_a_driver(tmp_path, "info")
+def test_info_without_a_driver_shows_the_build_and_what_to_install():
+    result = run_without_a_driver("info")
     assert result.returncode == 1
     assert result.stdout.startswith(f"kompute_c {kc.__version__}")
-    assert "mesa-vulkan-drivers" in result.stderr
+    assert DRIVER_HINT in result.stderr
     assert "Traceback" not in result.stderr
 
 
-def test_build_information_needs_no_driver(tmp_path):
-    result = run_without_a_driver(tmp_path, "info", "--build")
+def test_build_information_needs_no_driver():
+    result = run_without_a_driver("info", "--build")
     assert (result.returncode, result.stderr) == (0, "")
 
 

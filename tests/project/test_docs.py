@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from isolation import needs_layer
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -35,7 +36,12 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=name)
+def case(page):
+    prints = any("printf=True" in block for block in python_blocks(page))
+    return pytest.param(page, marks=[needs_layer] * prints)
+
+
+@pytest.mark.parametrize("page", list(map(case, filter(python_blocks, PAGES))), ids=name)
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

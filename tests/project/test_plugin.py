@@ -1,6 +1,7 @@
 """The pytest plugin, driven as a user would: by running pytest on a small project."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from isolation import WINE, needs_layer, no_driver
 from twin_devices import two_devices
 
 ROOT = Path(__file__).parents[2]
@@ -72,16 +74,16 @@ def test_afterwards():
 @pytest.fixture
 def run(tmp_path):
     """Runs pytest on `source`, and gives {test: (outcome, message)}."""
-    (tmp_path / "site").mkdir()
-    (tmp_path / "site" / "pytest_kompute_c").symlink_to(PLUGIN)
+    shutil.copytree(PLUGIN, tmp_path / "site" / "pytest_kompute_c")
     (tmp_path / "pytest.ini").touch()
     path = os.pathsep.join([str(tmp_path / "site"), *filter(None, sys.path)])
 
-    def run(source, *options, **variables):
+    def run(source, *options, validates=not WINE, **variables):
         (tmp_path / "test_user.py").write_text(textwrap.dedent(source))
         env = os.environ | {"PYTHONPATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
         env.pop("KOMPUTE_C_VALIDATION", None)
         command = [sys.executable, "-m", "pytest", "-ppytest_kompute_c", "--junitxml=report.xml"]
+        command += [] if validates else ["--kc-no-validation"]
         done = subprocess.run(
             [*command, *options], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300
         )
@@ -114,6 +116,7 @@ def test_the_manuals_example(run):
     assert outcomes(run(source)) == {"test_double": "passed"}
 
 
+@needs_layer
 def test_validation_message_fails_the_test_that_caused_it(run):
     results = run(RACES)
     assert outcomes(results) == {
@@ -151,9 +154,8 @@ def test_one_device_by_index_or_name(run, tmp_path, choice, index):
     ("options", "outcome"),
     [((), "error"), (("--kc-device=all",), "error"), (("--kc-allow-skip",), "skipped")],
 )
-def test_no_driver(run, tmp_path, options, outcome):
-    nothing = str(tmp_path / "no-driver.json")
-    results = run(USES_A_DEVICE, *options, VK_ICD_FILENAMES=nothing, VK_DRIVER_FILES=nothing)
+def test_no_driver(run, options, outcome):
+    results = run(USES_A_DEVICE, *options, **no_driver())
     assert outcomes(results) == {"test_device": outcome, "test_plain": "passed"}
     assert ("--kc-allow-skip" in results["test_device"][1]) == (outcome == "error")
 
@@ -166,7 +168,9 @@ def test_unknown_device_is_an_error(run):
 
 def test_missing_layer_is_an_error_unless_waived(run, tmp_path):
     hidden = {"VK_LAYER_PATH": str(tmp_path / "site")}
-    outcome, message = run(USES_A_DEVICE, "--kc-allow-skip", **hidden)["test_device"]
+    outcome, message = run(USES_A_DEVICE, "--kc-allow-skip", validates=True, **hidden)[
+        "test_device"
+    ]
     assert outcome == "error"
     assert "--kc-no-validation" in message
     assert run(USES_A_DEVICE, "--kc-no-validation", **hidden)["test_device"][0] == "passed"

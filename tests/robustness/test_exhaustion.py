@@ -5,7 +5,7 @@ import gc
 import glsl
 import numpy as np
 import pytest
-from isolation import isolated
+from isolation import DRIVER_HINT, isolated, no_driver
 from scene import DEVICE_CALLS, VALUES, Scene, touch_everything
 from support import MIB, REFUSAL, Gate, assert_usable, on_device, raises, same
 
@@ -13,12 +13,11 @@ import kompute_c as kc
 from kompute_c import _core
 
 LIMIT = 256 * MIB
-NOWHERE = "/nonexistent/driver.json"
 
 
 @pytest.fixture
 def small():
-    with kc.Manager(validation=True, memory_limit=LIMIT) as mgr:
+    with kc.Manager(memory_limit=LIMIT) as mgr:
         yield mgr
 
 
@@ -78,10 +77,10 @@ def test_after_device_loss_every_call_raises_and_a_new_manager_works():
     assert len(view.tobytes()) == VALUES.nbytes
 
 
-@isolated(VK_ICD_FILENAMES=NOWHERE, VK_DRIVER_FILES=NOWHERE, KOMPUTE_C_VALIDATION="0")
+@isolated(**no_driver(), KOMPUTE_C_VALIDATION="0")
 def test_without_a_driver_the_error_says_what_to_install_and_shaders_still_compile():
     for make in (kc.Manager, kc.default_manager, kc.Manager):
         with raises(kc.NoDeviceError, "driver|device") as caught:
             make()
-        assert "mesa-vulkan-drivers" in str(caught.value)
+        assert DRIVER_HINT in str(caught.value)
     assert kc.reflect(kc.compile(glsl.SAXPY)).local_size == (64, 1, 1)

@@ -8,16 +8,20 @@ import traceback
 import warnings
 
 import pytest
-from isolation import SANITIZED, isolated, output_of
+from isolation import SANITIZED, isolated, needs_fork, output_of
 from scene import DEVICE_CALLS, VALUES, Scene, touch_everything
 from support import REFUSAL, Gate, assert_usable, raises, same, stepped
 
 import kompute_c as kc
 from kompute_c import _core
 
-pytestmark = pytest.mark.skipif(
-    SANITIZED, reason="ASan's allocator deadlocks in a child forked while a driver thread holds it"
-)
+pytestmark = [
+    needs_fork,
+    pytest.mark.skipif(
+        SANITIZED,
+        reason="ASan's allocator deadlocks in a child forked while a driver thread holds it",
+    ),
+]
 
 
 def in_forked_child(action):

@@ -1,17 +1,21 @@
 """Ctrl-C ends any wait, and the work can still be awaited."""
 
+import ctypes
+import functools
 import os
 import signal
 import threading
+import time
 
 import glsl
 import numpy as np
 import pytest
-from isolation import isolated
+from isolation import HANG_SECONDS, WINDOWS, isolated
 from scene import VALUES
-from support import Gate, assert_usable, recorded, same
+from support import Gate, assert_usable, recorded, same, signal_after
 
 import kompute_c as kc
+from kompute_c._shader import glslang
 
 WAITS = {
     "eval": lambda mgr, sequence, tensor: sequence.eval(),
@@ -35,12 +39,35 @@ WAITS = {
 }
 
 
+@functools.cache
+def own_terminal():
+    """Takes this process away from the test run's terminal, and returns what presses Ctrl-C."""
+    if not WINDOWS:
+        os.setsid()
+        return functools.partial(os.killpg, 0, signal.SIGINT)
+    kernel32 = ctypes.windll.kernel32
+    assert kernel32.FreeConsole() and kernel32.AllocConsole()
+    # Ignoring Ctrl-C is inherited.
+    assert kernel32.SetConsoleCtrlHandler(None, False)
+    return functools.partial(kernel32.GenerateConsoleCtrlEvent, signal.CTRL_C_EVENT, 0)
+
+
 def interrupt(wait, *arguments):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.02, own_terminal()).start()
         wait(*arguments)
-        signal.pause()
+        time.sleep(HANG_SECONDS)
+
+
+@isolated(KOMPUTE_C_CACHE_DIR="")
+def test_the_idle_compiler_is_spared():
+    own_terminal()
+    kc.compile(glsl.storing(1))
+    (worker,) = glslang._idle
+    interrupt(lambda: None)
+    kc.compile(glsl.storing(2))
+    assert glslang._idle == [worker]
 
 
 @isolated
@@ -77,11 +104,10 @@ def test_numpy_does_not_swallow_a_signal_handlers_exception(mgr):
     def give_up(*_):
         raise TimeoutError
 
-    signal.signal(signal.SIGALRM, give_up)
     with Gate(mgr) as gate:
         sequence = mgr.sequence().eval_async(gate.op)
         with pytest.raises(TimeoutError):
-            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            signal_after(0.05, give_up)
             np.asarray(gate.result)
         assert sequence.is_running()
     same(gate.result, [Gate.MARK])
@@ -98,8 +124,7 @@ def test_a_signal_handler_may_use_and_destroy_what_is_waited_for(mgr):
             sequence.destroy()
             mgr.destroy()
 
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        signal_after(0.05, handler)
         try:
             sequence.eval()
         except kc.Error as error:

@@ -9,7 +9,8 @@ import sys
 
 import glsl
 import numpy as np
-from isolation import SANITIZED, isolated
+import psutil
+from isolation import SANITIZED, WINDOWS, isolated
 from scene import DEVICE_CALLS, VALUES, Scene
 from support import MIB, REFUSAL, recorded, same, step_op
 
@@ -29,11 +30,22 @@ class MallocInfo(ctypes.Structure):
 
 def heap_bytes():
     """What malloc has handed out, the driver's share included."""
+    if WINDOWS:
+        # All committed memory. Wine does not keep `private`, which is the same on Windows.
+        return psutil.Process().memory_info().pagefile
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = MallocInfo
     counts = mallinfo2().counts
     mapped, in_arenas = counts[4], counts[7]
     return mapped + in_arenas
+
+
+def open_descriptors():
+    if WINDOWS:
+        # Handles are small multiples of 4. Wine gives no count of them.
+        ask, flags = ctypes.windll.kernel32.GetHandleInformation, ctypes.c_uint32()
+        return sum(ask(handle, ctypes.byref(flags)) for handle in range(4, 8192, 4))
+    return len(os.listdir("/proc/self/fd"))
 
 
 def usage():
@@ -44,8 +56,8 @@ def usage():
         "core allocations": _core.host_allocations(),
         "Python blocks": sys.getallocatedblocks(),
         "heap bytes": 0 if SANITIZED else heap_bytes(),
-        "descriptors": len(os.listdir("/proc/self/fd")),
-        "threads": len(os.listdir("/proc/self/task")),
+        "descriptors": open_descriptors(),
+        "threads": psutil.Process().num_threads(),
     }
 
 

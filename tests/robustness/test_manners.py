@@ -1,15 +1,16 @@
 """Importing the package has no side effects, and using it prints nothing."""
 
-from isolation import output_of, run_python
+from isolation import needs_layer, output_of, run_python
 
 IMPORT = """
 import logging, os, signal, sys
-import numpy
+import numpy, psutil
+from isolation import is_loaded
 
 def state():
     root = logging.getLogger()
     return (root.level, root.handlers[:], logging.getLoggerClass(), dict(os.environ),
-            signal.getsignal(signal.SIGINT), os.listdir("/proc/self/task"))
+            signal.getsignal(signal.SIGINT), psutil.Process().num_threads())
 
 before = state()
 import kompute_c
@@ -20,8 +21,7 @@ assert all(isinstance(handler, logging.NullHandler) for handler in logger.handle
 assert "kompute_c.numpy" not in sys.modules
 
 def driver_is_loaded():
-    with open("/proc/self/maps") as maps:
-        return "libvulkan" in maps.read()
+    return is_loaded("libvulkan", "vulkan-1.dll")
 
 assert not driver_is_loaded()
 kompute_c.list_devices()
@@ -39,6 +39,7 @@ def test_ordinary_use_prints_nothing():
     assert output_of(code, KOMPUTE_C_VALIDATION="0") == ""
 
 
+@needs_layer
 def test_the_validation_setting_reaches_stderr_in_isolated_tests():
     code = """
 import kompute_c as kc, scene

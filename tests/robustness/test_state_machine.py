@@ -227,7 +227,7 @@ def test_random_programs_agree_with_the_model(mgr, disabled):
     computing = [index for index, family in enumerate(families) if family["compute"]]
     queues = [computing[0], *computing]
     with mock.patch.dict(os.environ, KOMPUTE_C_DISABLE=disabled):
-        manager = kc.Manager(family_queue_indices=queues, validation=True)
+        manager = kc.Manager(family_queue_indices=queues)
     with manager:
         run_state_machine_as_test(
             lambda: Machine(manager, len(queues)),

@@ -3,13 +3,12 @@
 import contextlib
 import itertools
 import random
-import signal
 import sys
 
 import numpy as np
 import pytest
 from isolation import isolated
-from support import Gate, raises, same
+from support import Gate, raises, same, signal_after
 
 import kompute_c as kc
 
@@ -89,12 +88,11 @@ def test_manager():
 
 @isolated
 def test_manager_whose_last_wait_is_interrupted():
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt), kc.Manager() as mgr:
         gate = Gate(mgr)
         gate.call()
         mgr.flush()
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        signal_after(0.02)
     gate.open()
     assert not mgr.is_init()
 
@@ -103,10 +101,9 @@ def test_manager_whose_last_wait_is_interrupted():
 def test_real_signals(mgr):
     array = mgr.array(VALUES)
     jobs = [block_job(mgr, block, array) for block in ("capture", "profile")]
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
     for job in jobs * 200:
         with contextlib.suppress(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 5e-4))
+            signal_after(random.uniform(1e-5, 5e-4))
             # Python drops an exception that is raised in a finalizer or a callback.
             for _ in range(1000):
                 job()

@@ -5,6 +5,7 @@ import itertools
 import glsl
 import numpy as np
 import pytest
+from isolation import needs_layer
 from support import counting, device_values, distinct, on_device, recorded, run, same, step_op
 
 import kompute_c as kc
@@ -34,6 +35,7 @@ def test_a_chain_is_right(mgr):
     same(device_values(chain[3]), distinct(8, start=3))
 
 
+@needs_layer
 def test_validation_reports_a_chain_without_barriers(fresh_mgr, validation_messages):
     chain = tensors(fresh_mgr, 4)
     ops = [successor(fresh_mgr, *pair) for pair in itertools.pairwise(chain)]

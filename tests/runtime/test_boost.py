@@ -2,10 +2,9 @@
 
 import ctypes
 import logging.handlers
-from pathlib import Path
 
 import pytest
-from isolation import isolated
+from isolation import WINDOWS, is_loaded, isolated
 from support import assert_usable
 
 import kompute_c as kc
@@ -20,7 +19,8 @@ def is_nvidia():
 
 
 def active_contexts():
-    cuda, count, total = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), 0
+    cuda = ctypes.CDLL("nvcuda.dll" if WINDOWS else "libcuda.so.1")
+    count, total = ctypes.c_int(), 0
     assert cuda.cuInit(0) == cuda.cuDeviceGetCount(ctypes.byref(count)) == 0
     for ordinal in range(count.value):
         flags, active = ctypes.c_uint(), ctypes.c_int()
@@ -58,7 +58,7 @@ def test_a_boosted_manager_may_be_left_open_at_exit():
     if is_nvidia():
         assert active_contexts() == 1
     elif all(device["vendor_id"] != NVIDIA for device in kc.list_devices()):
-        assert "libcuda" not in Path("/proc/self/maps").read_text()
+        assert not is_loaded("libcuda", "nvcuda.dll")
 
 
 @isolated(KOMPUTE_C_BOOST="0", CUDA_VISIBLE_DEVICES="")

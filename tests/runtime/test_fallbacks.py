@@ -14,7 +14,7 @@ OPTIONAL = ["push_descriptor", "robustness2", "unified_memory", "transfer_queue"
 def limited(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KOMPUTE_C_DISABLE", request.param)
-        manager = kc.Manager(validation=True)
+        manager = kc.Manager()
     with manager:
         yield manager
 

@@ -36,7 +36,7 @@ def queues(gpu_mgr):
     ]
     if len(indices) < 2:
         pytest.skip("the device has one queue")
-    with kc.Manager(family_queue_indices=indices, validation=True) as mgr:
+    with kc.Manager(family_queue_indices=indices) as mgr:
         yield mgr, [families[index] for index in indices]
 
 

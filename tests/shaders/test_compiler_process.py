@@ -4,14 +4,14 @@ import ast
 import graphlib
 import itertools
 import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import glsl
+import psutil
 import pytest
-from isolation import SANITIZED, isolated, output_of
-from support import raises
+from isolation import SANITIZED, WINDOWS, WINE, isolated, needs_fork, output_of
+from support import raises, signal_after
 
 import kompute_c as kc
 from kompute_c._shader import glslang
@@ -49,6 +49,7 @@ def test_macros_that_run_on_are_refused(monkeypatch, through):
 
 
 @pytest.mark.skipif(SANITIZED, reason="ASan's allocator does not heed a limit on address space")
+@pytest.mark.skipif(WINE, reason="Wine does not enforce a job's limit on memory")
 def test_nested_macros_that_fill_memory_are_refused(monkeypatch):
     monkeypatch.setattr(glslang, "MEASURE", glslang.MEASURE._replace(mebibytes=128))
     nested = "SQ(" * 22 + "v[1]" + ")" * 22
@@ -94,29 +95,42 @@ def test_one_process_serves_every_thread():
     assert [worker.process.pid for worker in glslang._idle] == [first]
 
 
+def test_a_process_that_ends_before_a_request_is_an_error():
+    worker = glslang._Worker()
+    worker.process.kill()
+    worker.process.wait()
+    with raises(kc.CompileError, "ended the compiler"):
+        worker.run(glslang.MEASURE, [b"", glsl.INCREMENT.encode()])
+    worker.close()
+
+
 def test_a_process_that_was_killed_is_replaced():
     killed = worker_id()
-    os.kill(killed, signal.SIGKILL)
-    os.waitid(os.P_PID, killed, os.WEXITED | os.WNOWAIT)
+    process = psutil.Process(killed)
+    process.kill()
+    if WINDOWS:
+        process.wait()
+    else:
+        os.waitid(os.P_PID, killed, os.WEXITED | os.WNOWAIT)
     assert worker_id() != killed
 
 
 @isolated
 def test_a_compile_can_be_interrupted_and_a_crash_is_an_error():
-    busy = worker_id()
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    busy, process = worker_id(), glslang._idle[-1].process
+    signal_after(0.1)
     with pytest.raises(KeyboardInterrupt):
         kc.compile(ENDLESS)
-    assert not Path(f"/proc/{busy}").exists()
+    assert process.returncode != glslang._EXIT_OUT_OF_TIME
+    assert not psutil.pid_exists(busy)
     doomed = worker_id()
-    signal.signal(signal.SIGALRM, lambda *_: os.kill(doomed, signal.SIGKILL))
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
-    with raises(kc.CompileError, "ended the compiler", "Killed"):
+    signal_after(0.1, lambda *_: psutil.Process(doomed).kill())
+    with raises(kc.CompileError, "ended the compiler", "exit status" if WINDOWS else "Killed"):
         kc.compile(ENDLESS)
     assert_compiles()
 
 
+@needs_fork
 @pytest.mark.skipif(SANITIZED, reason="ASan cannot survive a fork")
 @isolated(PYTHONWARNINGS="error::ResourceWarning")
 def test_a_forked_child_has_a_process_of_its_own():
@@ -129,7 +143,7 @@ def test_a_forked_child_has_a_process_of_its_own():
 
 def test_the_process_ends_with_its_parent():
     worker = output_of("import test_compiler_process as t; print(t.worker_id())")
-    assert not Path(f"/proc/{int(worker)}").exists()
+    assert not psutil.pid_exists(int(worker))
 
 
 def test_a_missing_program_is_named(monkeypatch, tmp_path):

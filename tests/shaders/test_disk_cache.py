@@ -1,12 +1,15 @@
 """The disk cache: a second process compiles nothing, and a bad cache costs time only."""
 
+import os
+
 import glsl
 import pytest
-from isolation import output_of
+from isolation import WINDOWS, output_of
 from support import distinct
 
 import kompute_c as kc
 from kompute_c import _core
+from kompute_c._settings import cache_directory
 from kompute_c._shader.compiler import compile_count
 
 PAYLOAD = distinct(100).tobytes()
@@ -49,9 +52,39 @@ def test_damaged_files_are_ignored_and_rebuilt(tmp_path):
 
 def test_an_empty_setting_turns_the_cache_off(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    home = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(tmp_path))
     assert [compiles_in_new_process("", **home) for _ in range(2)] == [3, 3]
     assert not list(tmp_path.rglob("*kompute*"))
+
+
+def test_the_cache_is_in_the_systems_folder_for_caches(tmp_path, monkeypatch):
+    monkeypatch.delenv("KOMPUTE_C_CACHE_DIR")
+    monkeypatch.setenv("LOCALAPPDATA" if WINDOWS else "XDG_CACHE_HOME", str(tmp_path))
+    assert cache_directory() == bytes(tmp_path / "kompute_c")
+
+
+@pytest.mark.parametrize("folder", ["Ünï/缓存/🙂", f"{0:080}/" * 4], ids=["wide", "long"])
+def test_an_entry_lands_in_the_folder_that_was_named(tmp_path, folder):
+    for payload in (b"replaced", PAYLOAD):
+        _core.cache_store(bytes(tmp_path / folder), "entry", payload)
+        assert _core.cache_load(bytes(tmp_path / folder), "entry") == payload
+    # Python itself may need this prefix to pass 260 characters.
+    assert os.listdir(("\\\\?\\" if WINDOWS else "") + str(tmp_path / folder)) == ["entry.kcc"]
+
+
+def test_a_full_cache_loses_what_was_used_longest_ago(tmp_path):
+    directory = tmp_path / "缓存"
+    for name in ("read", "old", "new"):
+        _core.cache_store(bytes(directory), name, PAYLOAD)
+    for name in ("old.kcc", "new.kcc", "not ours.txt"):
+        with (directory / name).open("ab") as file:
+            file.truncate(150 << 20)
+    for used, name in enumerate(["not ours.txt", "read.kcc", "old.kcc", "new.kcc"], 1):
+        os.utime(directory / name, (used * 10**8,) * 2)
+    assert _core.cache_load(bytes(directory), "read") == PAYLOAD
+    # Storing this much starts a trim.
+    _core.cache_store(bytes(directory), "large", bytes(8 << 20))
+    assert [path.stem for path in files_in(directory)] == ["large", "new", "not ours", "read"]
 
 
 def test_a_cache_that_cannot_be_written_costs_time_only(tmp_path):

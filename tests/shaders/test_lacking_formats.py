@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from isolation import output_of
+from isolation import WINDOWS, output_of
 
 import kompute_c as kc
 
@@ -44,6 +44,7 @@ def use_a_lesser_device():
     print(value.item())
 
 
+@pytest.mark.skipif(WINDOWS, reason="builds a stand-in for the Linux loader with cc")
 def test_a_lacking_format_or_filter_is_named(mgr, tmp_path):
     source = Path(__file__).with_name("lesser_loader.c")
     prefix = os.environ.get("VULKAN_SDK") or os.environ.get("CONDA_PREFIX") or "/usr"

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from isolation import output_of
+from isolation import needs_layer, output_of
 
 import kompute_c as kc
+
+pytestmark = needs_layer
 
 REPORT = """#version 450
 #extension GL_EXT_debug_printf : require
