@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+from isolation import WINDOWS
 
 import kompute_c as kc
 from kompute_c._core import dlpack_host_view
@@ -114,6 +115,15 @@ def test_what_cannot_be_exported(mgr):
     for options in ({}, {"copy": False}, {"copy": False, "dl_device": (1, 0)}):
         with pytest.raises(BufferError, match="shareable|copy"):
             mgr.array(BASE).__dlpack__(**options)
+
+
+def test_shareable_memory_is_made_or_refused_by_name(mgr):
+    try:
+        array = mgr.empty(3, shareable=True)
+    except kc.Error as error:
+        assert ("CUDA is not supported on Windows" if WINDOWS else "memory_fd") in str(error)
+    else:
+        assert array.shape == (3,) and not WINDOWS
 
 
 @needs_numpy_2_1

@@ -166,6 +166,8 @@ static bool allocate(kc_blocks *blocks, kc_block *block, VkMemoryRequirements ne
 static bool back_block(kc_blocks *blocks, kc_block *block, uint32_t allowed_types) {
     kc_logical *logical = blocks->logical;
     VkMemoryRequirements needs = {.size = block->size, .memoryTypeBits = allowed_types};
+    if (block->pool == KC_POOL_EXPORTED && KC_ON_WINDOWS)
+        return kc_fail(KC_ERROR_OTHER, "sharing memory with CUDA is not supported on Windows");
     if (block->pool == KC_POOL_EXPORTED && !logical->adapter->features.other.externalMemoryFd)
         return kc_fail(KC_ERROR_OTHER,
                        "shareable memory needs VK_KHR_external_memory_fd, which this device lacks");
