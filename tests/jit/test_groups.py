@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.stats
+from isolation import needs_layer
 from kernel_sources import defined
 from support import identical, require_features
 
@@ -223,6 +224,7 @@ def chatty(x, p, n):
         print(f"{x[i]:.2f}|{i:>3}|{np.float64(1) / 3}|{x[i] * 1j}", x.dtype, sep="; ")
 
 
+@needs_layer
 def test_print_looks_as_it_does_in_python(capsys):
     for printf in (True, False):
         with kc.Manager(printf=printf) as mgr:

@@ -4,6 +4,7 @@ import ast
 import graphlib
 import itertools
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -144,6 +145,17 @@ def test_a_forked_child_has_a_process_of_its_own():
 def test_the_process_ends_with_its_parent():
     worker = output_of("import test_compiler_process as t; print(t.worker_id())")
     assert not psutil.pid_exists(int(worker))
+
+
+def test_the_program_and_its_sources_may_lie_in_any_folder(monkeypatch, tmp_path):
+    folder = tmp_path / "Ünï 着色器"
+    folder.mkdir()
+    (folder / "mäin.comp").write_text(glsl.shader('#include "头.glsl"', "found++;"), "utf-8")
+    (folder / "头.glsl").write_text("uint found;")
+    monkeypatch.setattr(glslang, "_idle", [])
+    monkeypatch.setattr(glslang, "_PROGRAM", Path(shutil.copy(glslang._PROGRAM, folder)))
+    assert b"found\0" in kc.compile(folder / "mäin.comp")
+    glslang._close_idle()
 
 
 def test_a_missing_program_is_named(monkeypatch, tmp_path):
