@@ -28,11 +28,22 @@ class MallocInfo(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
 
 
+class HeapEntry(ctypes.Structure):
+    _fields_ = (("start", ctypes.c_void_p), ("size", ctypes.c_size_t), ("used", ctypes.c_int))
+
+
+def used_msvcrt_blocks():
+    """The sizes of the blocks in the heap of the module's C runtime, which is not Python's."""
+    entry, heap_ok = HeapEntry(), -2
+    while ctypes.cdll.msvcrt._heapwalk(ctypes.byref(entry)) == heap_ok:
+        if entry.used:
+            yield entry.size
+
+
 def heap_bytes():
-    """What malloc has handed out, the driver's share included."""
+    """What malloc has handed out, on Linux with the driver's share."""
     if WINDOWS:
-        # All committed memory. Wine does not keep `private`, which is the same on Windows.
-        return psutil.Process().memory_info().pagefile
+        return sum(used_msvcrt_blocks())
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = MallocInfo
     counts = mallinfo2().counts
