@@ -34,10 +34,10 @@ bench: .venv/bench.installed
 wheel: .venv/wheel.installed
 	.ci/wheel
 
-wheel-windows: $(WINDOWS)/wheel.built
+wheel-windows: dist/windows/.built
 	@ls dist/windows/*.whl
 
-test-windows: $(WINDOWS)/wheel.built
+test-windows: dist/windows/.built
 	.ci/test-windows -n $(WORKERS) $(ARGS)
 
 clean:
@@ -62,6 +62,6 @@ $(WINDOWS)/libraries.built: .ci/windows-libraries $(WINDOWS)/headers.built
 	.ci/windows-libraries
 	@touch $@
 
-$(WINDOWS)/wheel.built: $(WINDOWS)/libraries.built $(BUILD_INPUTS) $(WINDOWS_WHEEL_INPUTS)
+dist/windows/.built: $(WINDOWS)/libraries.built $(BUILD_INPUTS) $(WINDOWS_WHEEL_INPUTS)
 	.ci/wheel-windows
 	@touch $@
