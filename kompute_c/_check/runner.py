@@ -57,7 +57,7 @@ def run(device: int, families: Sequence[str]) -> Iterator[Outcome]:
             else:
                 # It saves the driver's cache as it ends.
                 child.join(HANG_SECONDS)
-        except EOFError:
+        except (EOFError, BrokenPipeError):  # the second is how poll() says it on Windows
             child.join()
             yield Outcome(family, name, Verdict.FAILED, _describe_exit(child.exitcode or 0))
         finally:

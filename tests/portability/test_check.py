@@ -1,5 +1,6 @@
 """`python -m kompute_c check` tells a sound driver from one that is wrong, or crashes."""
 
+import multiprocessing
 import re
 
 import numpy as np
@@ -37,6 +38,17 @@ def test_a_faulty_driver_is_caught_and_the_rest_still_runs(
     assert status == 1
     assert re.search(f"{verdict} uniform block[^:]*: {detail}", rows)
     assert "transfers 3 passed" in rows
+
+
+def test_a_child_that_ends_between_cases_is_a_crash(mgr):
+    others = set(multiprocessing.active_children())
+    outcomes = runner.run(mgr.get_device_properties()["index"], ["transfers", "fft"])
+    next(outcomes)
+    (child,) = set(multiprocessing.active_children()) - others
+    child.kill()
+    child.join()
+    assert any("the process crashed" in outcome.detail for outcome in outcomes)
+    outcomes.close()
 
 
 @pytest.mark.parametrize(("options", "status"), [([], 0), (["--strict"], 1)])
