@@ -223,12 +223,17 @@ void kc_directory_create(const char *path) {
 }
 
 void kc_directory_list(const char *path, kc_file_visitor visit, void *context) {
-    DIR *listing = opendir(path);
-    if (!listing)
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
         return;
+    DIR *listing = fdopendir(folder);
+    if (!listing) {
+        close(folder);
+        return;
+    }
     for (struct dirent *entry; (entry = readdir(listing));) {
         struct stat status;
-        if (fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             !visit(context, entry->d_name, (uint64_t)status.st_size, status.st_mtime))
             break;
     }
