@@ -4,6 +4,7 @@ import os
 import pickle
 import time
 
+import dask
 import dask.array as da
 import numpy as np
 import psutil
@@ -195,6 +196,8 @@ def test_cluster(saxpy, tmp_path):
         "local_directory": str(tmp_path),
     }
     with (
+        # Dask gives up on a worker after 15 s, and on a busy machine its successor takes longer.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         LocalCluster(n_workers=2, threads_per_worker=1, env=env, **options) as cluster,
         Client(cluster) as client,
     ):
