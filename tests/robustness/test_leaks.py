@@ -9,7 +9,8 @@ import sys
 
 import glsl
 import numpy as np
-from isolation import SANITIZED, isolated
+import psutil
+from isolation import SANITIZED, WINDOWS, isolated
 from scene import DEVICE_CALLS, VALUES, Scene
 from support import MIB, REFUSAL, recorded, same, step_op
 
@@ -27,13 +28,35 @@ class MallocInfo(ctypes.Structure):
     _fields_ = (("counts", ctypes.c_size_t * 10),)
 
 
+class HeapEntry(ctypes.Structure):
+    _fields_ = (("start", ctypes.c_void_p), ("size", ctypes.c_size_t), ("used", ctypes.c_int))
+
+
+def used_msvcrt_blocks():
+    """The sizes of the blocks in the heap of the module's C runtime, which is not Python's."""
+    entry, heap_ok = HeapEntry(), -2
+    while ctypes.cdll.msvcrt._heapwalk(ctypes.byref(entry)) == heap_ok:
+        if entry.used:
+            yield entry.size
+
+
 def heap_bytes():
-    """What malloc has handed out, the driver's share included."""
+    """What malloc has handed out, on Linux with the driver's share."""
+    if WINDOWS:
+        return sum(used_msvcrt_blocks())
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = MallocInfo
     counts = mallinfo2().counts
     mapped, in_arenas = counts[4], counts[7]
     return mapped + in_arenas
+
+
+def open_descriptors():
+    if WINDOWS:
+        # Handles are small multiples of 4. Wine gives no count of them.
+        ask, flags = ctypes.windll.kernel32.GetHandleInformation, ctypes.c_uint32()
+        return sum(ask(handle, ctypes.byref(flags)) for handle in range(4, 8192, 4))
+    return len(os.listdir("/proc/self/fd"))
 
 
 def usage():
@@ -44,8 +67,8 @@ def usage():
         "core allocations": _core.host_allocations(),
         "Python blocks": sys.getallocatedblocks(),
         "heap bytes": 0 if SANITIZED else heap_bytes(),
-        "descriptors": len(os.listdir("/proc/self/fd")),
-        "threads": len(os.listdir("/proc/self/task")),
+        "descriptors": open_descriptors(),
+        "threads": psutil.Process().num_threads(),
     }
 
 
