@@ -60,12 +60,9 @@ def test_a_refusal_fails_only_a_strict_check(monkeypatch, capsys, options, statu
 
 
 def test_a_missing_feature_is_a_refusal_and_another_error_is_not(fresh_mgr):
-    fresh_mgr._properties["features"] -= {"shaderFloat64"}
-    verdict, detail = runner.judge(fresh_mgr, FAMILIES["fft"][-1])
-    assert (verdict, detail) == (
-        "refused",
-        "dtype complex128 needs the device feature shaderFloat64",
-    )
+    fresh_mgr._properties["features"] -= {"shaderFloat16"}
+    verdict, detail = runner.judge(fresh_mgr, FAMILIES["float16_products"][0])
+    assert (verdict, detail) == ("refused", "dtype float16 needs the device feature shaderFloat16")
     verdict, detail = runner.judge(fresh_mgr, Case("bad", lambda: 1 // 0, ()))
     assert verdict == "failed" and detail.startswith("ZeroDivisionError")
 
