@@ -30,7 +30,9 @@ F kc_erf(F x) {
 #else
     precise F far = F(1) - kc_erfc_large(abs(x), F(1), 0);
 #endif
-    return kc_copysign(abs(x) > F(1) ? far : kc_erf_small(x), x);
+    // Where an fma rounds twice, the series' product would be flushed as a subnormal.
+    precise F near = abs(x) < F(1e-30) ? x * F(1.1283791670955126LF) : kc_erf_small(x);
+    return kc_copysign(abs(x) > F(1) ? far : near, x);
 }
 
 F kc_erfc(F x) {
