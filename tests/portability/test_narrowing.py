@@ -281,6 +281,21 @@ def test_random_draws(lesser, name, arguments):
     np.testing.assert_allclose(*shares, atol=0.02)
 
 
+def test_counts_that_would_wrap_are_refused(lesser):
+    rng = knp.random.default_rng(0)
+    for draw, *arguments in [
+        (rng.poisson, 3e9),
+        (rng.poisson, lesser.array(np.float32([1, 3e9]))),
+        (rng.binomial, 2**40, 0.5),
+        (rng.geometric, 1e-12),
+        (rng.negative_binomial, 1e9, 0.01),
+    ]:
+        # An array of parameters is widened, which may give the device's one warning.
+        with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="fit int32"):
+            draw(*arguments)
+    assert abs(int(rng.poisson(2e9)) - 2e9) < 1e6
+
+
 def test_kernels_in_python(lesser):
     @kc.jit(group=2)
     def f(out, n, z, scale):

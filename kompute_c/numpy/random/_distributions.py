@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import builtins
 import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, SupportsIndex
 
 import numpy as np
 
+from ..._codegen.dtypes import INT64
 from ..._core import Array
+from ..._planners.widths import lacks
 from .._arguments import Ints, Operand, is_found
 from .._functions import add, exp, log1p, multiply, negative
 from . import _samplers, _vectors
 from ._parameters import (
+    Parameter,
     not_negative,
     parameter,
     positive,
@@ -31,6 +35,11 @@ _MOST_POISSON = 2.0**63 - 10 * 2**31.5
 class Distributions(Stream):
     # numpy's Generator.uniform refuses high < low, and its RandomState's does not.
     _needs_ordered_bounds = True
+
+    def _check_counts(self, reach: Callable[[], Parameter]) -> None:
+        """Without int64, counts that may get as far as `reach` would wrap."""
+        if lacks(self._manager, INT64):
+            refuse(reach() >= 2.0**31, "counts that fit int32, because this device has no int64")
 
     def bytes(self, length: SupportsIndex) -> builtins.bytes:
         """Random bytes on the host, so the call waits."""
@@ -175,17 +184,20 @@ class Distributions(Stream):
         """Poisson counts of mean `lam`."""
         mean = parameter("lam", lam)
         refuse(~((mean >= 0) & (mean <= _MOST_POISSON)), f"0 <= lam <= {_MOST_POISSON}")
+        self._check_counts(lambda: mean + 10 * np.sqrt(mean))
         return self._sample(_samplers.POISSON, size, mean)
 
     def binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
         """The successes in `n` trials, each of probability `p`."""
-        parameters = not_negative("n", n, np.int64), probability("p", p)
-        return self._sample(_samplers.BINOMIAL, size, *parameters)
+        trials, chance = not_negative("n", n, np.int64), probability("p", p)
+        self._check_counts(lambda: trials * chance + 10 * np.sqrt(trials * chance))
+        return self._sample(_samplers.BINOMIAL, size, trials, chance)
 
     def geometric(self, p: Operand, size: Ints | None = None) -> Array:
         """The trials up to and including the first success."""
         chance = parameter("p", p)
         refuse(~((chance > 0) & (chance <= 1)), "0 < p <= 1")
+        self._check_counts(lambda: 40 / chance)
         return self._sample(_samplers.GEOMETRIC, size, chance)
 
     def negative_binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
@@ -195,6 +207,7 @@ class Distributions(Stream):
         with np.errstate(all="ignore"):
             reach = (1 - chance) / chance * (count + 10 * np.sqrt(count))
         refuse(reach > _MOST_POISSON, "a smaller n or a larger p, whose counts fit int64")
+        self._check_counts(lambda: reach)
         return self._sample(_samplers.NEGATIVE_BINOMIAL, size, count, chance)
 
     def dirichlet(self, alpha: Operand, size: Ints | None = None) -> Array:
