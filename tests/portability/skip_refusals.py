@@ -4,6 +4,7 @@ Those are the ones that are refused, that compute with 64-bit arrays, or that co
 result with numpy's. tests/portability/test_narrowing.py checks such results instead.
 """
 
+import re
 import warnings
 
 import pytest
@@ -12,6 +13,30 @@ from hypothesis import Phase, settings
 import kompute_c as kc
 from kompute_c._check.runner import is_refusal
 from kompute_c._planners import widths
+
+# Tests that need a feature, though they fail in no way that shows it.
+NEEDS = {
+    "shaderFloat64": [
+        # Their values are beyond float32's range or precision.
+        r"test_(eigh|solutions_and_inverses|cholesky_factors)\w*\[.*(float64|complex128)",
+        r"test_pivots_at_the_ends_of_the_range\[.*e-308",
+        r"test_ranges_where_float32_arithmetic_misleads\[f8-.*1e\+300",
+        r"test_large_arrays_take_vectors\w*\[f8",
+        r"test_float64_becomes_float16_in_one_rounding\[np.add",
+        r"test_distributions_fit_scipy\[(poisson|binomial)",
+        "test_counts_beyond_the_precision_of_floats",
+        "test_a_random_kernel_agrees_with_python",
+        "test_random_numbers_are_uniform_and_independent",
+        "test_integer_arithmetic_is_pythons",
+        # They catch the refusal, or the warning.
+        r"test_results_errors_and_warnings_are_numpys\[.*dtype='(f8|c16)'",
+        "test_refused_calls_do_not_use_up_a_draw",
+    ],
+    "shaderFloat16": [
+        r"test_results_errors_and_warnings_are_numpys\[.*'f2'",
+        "test_result_types_are_numpys",
+    ],
+}
 
 
 class Watched(dict):
@@ -72,5 +97,9 @@ def pytest_runtest_call(item):
     for value in item.funcargs.values():
         if isinstance(value, kc.Manager):
             value._forget()
+            for feature, patterns in NEEDS.items():
+                has_it = feature in value._properties["features"]
+                if not has_it and re.match("|".join(patterns), item.name):
+                    pytest.skip(f"it needs {feature}")
     Watched.was_used = False
     return (yield from _unless_refused())
