@@ -32,6 +32,7 @@ NEEDS = {
         r"test_results_errors_and_warnings_are_numpys\[.*dtype='(f8|c16)'",
         "test_refused_calls_do_not_use_up_a_draw",
     ],
+    "shaderInt64": [r"test_distributions_fit_scipy\[geometric"],
     "shaderFloat16": [
         r"test_results_errors_and_warnings_are_numpys\[.*'f2'",
         "test_result_types_are_numpys",
