@@ -107,6 +107,20 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice adapter,
     }
 }
 
+static void GetPhysicalDeviceFormatProperties(VkPhysicalDevice adapter, VkFormat format,
+                                              VkFormatProperties *properties) {
+    ON_INSTANCE(GetPhysicalDeviceFormatProperties)(adapter, format, properties);
+    VkFormatFeatureFlags hidden = 0;
+    if (format == VK_FORMAT_R32_SFLOAT)
+        hidden = VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+    if (format == VK_FORMAT_R8_UNORM || format == VK_FORMAT_R16_UNORM)
+        hidden |= VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
+    if (format == VK_FORMAT_R16_SFLOAT || format == VK_FORMAT_R16_UNORM)
+        hidden |= VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
+    if (number("SHIM_FEWER_FORMATS"))
+        properties->optimalTilingFeatures &= ~hidden;
+}
+
 // Heaps. Each type is really the driver's first, and each heap is held to its size.
 
 static const VkPhysicalDeviceMemoryProperties *layout(void) {
@@ -411,6 +425,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *pName)
                                    OWN(CreateInstance),
                                    OWN(EnumerateDeviceExtensionProperties),
                                    OWN(GetDeviceProcAddr),
+                                   OWN(GetPhysicalDeviceFormatProperties),
                                    OWN(GetPhysicalDeviceMemoryProperties),
                                    OWN(GetPhysicalDeviceProperties),
                                    OWN(GetPhysicalDeviceProperties2),

@@ -7,6 +7,7 @@ Its settings, each of which is the environment variable SHIM_ and the name in ca
     loses_nan               a float width whose special values the device cannot be asked to keep
     uncontrolled_subgroups  subgroups may be up to this large, and no size can be asked for
     max_subgroups           maxComputeWorkgroupSubgroups
+    fewer_formats           some formats cannot be filtered, sampled or stored
     heaps                   apu, small_bar or large_bar
     fault                   the driver's compiler `subtracts` for, or `crashes` on, a float addition
     dry                     shaders are compiled, and nothing is executed
