@@ -53,10 +53,8 @@ bool engine_add_to(PyObject *module) {
         PyTypeObject **type;
         PyType_Spec *spec;
     } types[] = {
-        {&state.Array, &array_spec},
-        {&state.Ufunc, &ufunc_spec},
-        {&state.Reduction, &reduction_spec},
-        {&state.Symbolic, &symbolic_spec},
+        {&state.Array, &array_spec},         {&state.Ufunc, &ufunc_spec},
+        {&state.Reduction, &reduction_spec}, {&state.Symbolic, &symbolic_spec},
         {&state.JitBase, &jit_spec},
     };
     for (size_t i = 0; i < KC_COUNT(types); i++) {

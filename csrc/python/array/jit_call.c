@@ -68,7 +68,7 @@ static bool take_arguments(Call *call, PyObject *args, PyObject *kwargs) {
         call->given[i] = NEW_REF(PyTuple_GetItem(args, i));
     for (PyObject *name, *value; fit && kwargs && PyDict_Next(kwargs, &next, &name, &value);)
         fit = take_keyword(call, name, value);
-    for (Py_ssize_t i = count; fit && i < jit->count; i++) {
+    for (int i = 0; fit && i < jit->count; i++) {
         if (!call->given[i])
             call->given[i] =
                 Py_XNewRef(PyDict_GetItem(jit->defaults, PyTuple_GetItem(jit->names, i)));
