@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Array
+from .._core import Array, output
 from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, normalize_axes, normalize_axis
 from ._copying import astype
@@ -57,7 +57,8 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: SupportsIndex | None =
     else:
         places[argsort(places)] += arange(places.size, device=manager)
     shape = [n + places.size * (one == along) for one, n in enumerate(array.shape)]
-    result, is_old = manager.empty(shape, array.dtype), ones(shape[along], bool, device=manager)
+    result = output(manager, tuple(shape), array.dtype)
+    is_old = ones(shape[along], bool, device=manager)
     is_old[places] = False
     result[(*before, places)] = new
     result[(*before, positions_of(is_old, count=length))] = array

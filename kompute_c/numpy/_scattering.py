@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Array, Ufunc, run_plan
+from .._core import Array, Ufunc, output, run_plan
 from .._host import warn_of_lost_write
 from .._planners.scatter import (
     IDEMPOTENT,
@@ -64,7 +64,7 @@ def as_values(target: Array, value: Operand) -> Array:
         return as_arrays(value, beside=target)[0]
     is_record = target.dtype.names and not isinstance(value, Array)
     shape = np.asarray(value, target.dtype).shape if is_record else np.shape(value)
-    values = target.device.empty(shape, target.dtype)
+    values = output(target.device, shape, target.dtype)
     values[...] = value
     return values
 

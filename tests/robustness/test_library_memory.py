@@ -5,6 +5,7 @@ import gc
 import sys
 import weakref
 
+import glsl
 import numpy as np
 import pytest
 
@@ -18,6 +19,12 @@ FUSED = kc.fuse(lambda a: (a * a).sum())
 def shifted(y):
     y[1:] += y[:-1] * 0
     return y + 1
+
+
+def incremented(y):
+    result = y.astype(np.uint32)
+    y.device.kernel(glsl.INCREMENT)(result.T, over=y.size)
+    return result.astype(y.dtype)
 
 
 # Each adds 1 to an array of equal elements, through temporaries of its own kind.
@@ -39,6 +46,8 @@ STEPS = [
     "y + knp.arange(y.size, dtype='f4', device=y.device)[1]",
     "y + rng.integers(1, 2, y.shape, 'i4').astype('f4')",
     "y + 0 * rng.random(y.shape, 'f4') + 1",
+    "knp.insert(y, 0, y[0], 0)[1:] + 1",
+    "incremented(y)",
 ]
 
 
@@ -46,7 +55,7 @@ STEPS = [
 def test_a_captured_loop_reuses_its_temporaries(mgr, step):
     turns, start = 40, mgr.zeros((64, 256), np.float32)
     rows, rng = mgr.zeros(64, np.int32), knp.random.default_rng(1)
-    names = {"kc": kc, "knp": knp, "shifted": shifted, "rows": rows, "rng": rng, "y": start}
+    names = globals() | {"rows": rows, "rng": rng, "y": start}
     mgr.synchronize()
     before = mgr.stats()["bytes_in_use"]
     with mgr.capture() as steps:
@@ -57,6 +66,42 @@ def test_a_captured_loop_reuses_its_temporaries(mgr, step):
         start[...] = first
         steps.eval()
         assert (names["y"].numpy() == first + turns).all()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda xp, y: y[7:] ^ y[:-7],
+        lambda xp, y: xp.concatenate([y + 1, y[:37]]),
+        lambda xp, y: xp.sort(y[: len(y) * 49 // 50] * 3),
+    ],
+    ids=["shrinking", "growing", "dwindling"],
+)
+def test_a_captured_loop_reuses_temporaries_whose_size_changes(mgr, step):
+    y = start = mgr.zeros(20001, np.uint8)
+    mgr.synchronize()
+    before = mgr.stats()["bytes_in_use"]
+    with mgr.capture() as steps:
+        for _ in range(150):
+            y = step(knp, y)
+    assert mgr.stats()["bytes_in_use"] - before < 20 * start.nbytes
+    for seed in range(2):
+        start[...] = host = np.random.default_rng(seed).integers(0, 256, start.size, np.uint8)
+        steps.eval()
+        for _ in range(150):
+            host = step(np, host)
+        assert np.array_equal(y.numpy(), host)
+
+
+def test_an_empty_array_of_a_capture_can_be_filled_between_replays(mgr):
+    ones = mgr.full(3, 1, np.float32)
+    with mgr.capture() as steps:
+        total = ones.cumsum().sum()
+        given = mgr.empty(3, np.float32)
+        result = given + total
+    given[...] = 10
+    steps.eval()
+    assert result.tolist() == [16] * 3
 
 
 def test_a_capture_reuses_neither_what_is_held_nor_what_it_was_given(mgr):

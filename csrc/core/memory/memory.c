@@ -37,7 +37,7 @@ static kc_memory *take_over_lingering(kc_memories *memories, const kc_memory_req
          probe++, link = &(*link)->next_lingering) {
         kc_memory *memory = *link;
         bool fits = has_own_buffer(memory)
-                        ? padded(memory->size) == padded(request->size)
+                        ? padded(memory->capacity) == padded(request->size)
                         : memory->range.size >= wanted && memory->range.size <= wanted + wanted / 4;
         if (fits && memory->range.block->pool == request->pool) {
             found = memory;
@@ -100,7 +100,7 @@ static bool obtain(kc_memories *memories, const kc_memory_request *request, bool
         memory->place = memory->range.block->place + memory->range.offset;
     }
     atomic_store_explicit(&memory->refs, 1, memory_order_relaxed);
-    memory->size = request->size;
+    memory->size = memory->capacity = request->size;
     memory->is_private = false;
     memory->needs_clear = request->pool == KC_POOL_IMAGE;
     atomic_fetch_add_explicit(&memories->bytes_in_use, memory->range.size, memory_order_relaxed);

@@ -16,7 +16,8 @@ typedef struct kc_memory {
     kc_memories *memories;
     kc_range range;
     uint64_t size;
-    uint64_t place; // in the hazard tracker's address space
+    uint64_t capacity; // what was asked for; its owner may lower `size`, and raise it up to this
+    uint64_t place;    // in the hazard tracker's address space
     VkBuffer buffer;
     uint64_t buffer_offset;
     VkDeviceAddress address;

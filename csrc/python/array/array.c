@@ -4,6 +4,7 @@
 #include "core/submit/transfer.h"
 #include "python/array/settle.h"
 #include "python/runtime/blocking.h"
+#include "python/runtime/upcalls.h"
 
 static void let_go(Child *child) {
     Array *self = (Array *)child;
@@ -98,9 +99,7 @@ Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape
         request = kc_upload_target(manager->device, request.size);
     Sequence *capture = use == FOR_RESULT ? capture_of(manager) : NULL;
     uint64_t capture_number = capture ? capture->capture_number : 0;
-    kc_memory *memory = capture ? capture_reuse(capture, request.size) : NULL;
-    if (!memory)
-        memory = allocate(manager, &request);
+    kc_memory *memory = capture ? capture_allocate(capture, request) : allocate(manager, &request);
     Array *array = memory ? array_packed(manager, memory, dtype, shape) : NULL;
     if (array) {
         array->capture_number = capture_number;
@@ -185,4 +184,9 @@ PyObject *device_address(Manager *manager, kc_memory *memory, uint64_t offset) {
     return core(kc_host_access(memory, false, &unused))
                ? PyLong_FromUnsignedLongLong(memory->address + offset)
                : NULL;
+}
+
+bool warn_of_lost_write(PyObject *object) {
+    return !object || !is_array(object) || !((Array *)object)->is_selection ||
+           discard(call_up(UP_HOST, "warn_of_lost_write", "()"));
 }

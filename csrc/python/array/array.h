@@ -44,6 +44,9 @@ Array *array_of_tensor(Memory *tensor);
 void array_dealloc(Array *self);
 int array_traverse(Array *self, visitproc visit, void *arg);
 PyObject *device_address(Manager *manager, kc_memory *memory, uint64_t offset);
+// Warns if `object`, which may be NULL, is a copy that stands where numpy has a view. In-place
+// operators do not ask, since `a[i] += 1` goes on to assign the copy back.
+bool warn_of_lost_write(PyObject *object);
 PyObject *manager_empty(Manager *self, ARGUMENTS);
 
 // array_data.c

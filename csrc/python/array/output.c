@@ -11,11 +11,6 @@ Array *to_writable(PyObject *object, const char *name) {
     return ((Array *)object)->writable ? (Array *)object : value_error("%s is read-only", name);
 }
 
-bool warn_of_lost_write(PyObject *object) {
-    return !object || !is_array(object) || !((Array *)object)->is_selection ||
-           discard(call_up(UP_HOST, "warn_of_lost_write", "()"));
-}
-
 bool unpack_outs(PyObject *out, int count, PyObject **outs) {
     bool is_tuple = out && PyTuple_Check(out);
     Py_ssize_t given = is_tuple ? PyTuple_Size(out) : is_given(out) ? 1 : count;

@@ -14,9 +14,6 @@ typedef struct {
 
 // `object` if it is an Array that may be written; borrowed. `name` is for the error.
 Array *to_writable(PyObject *object, const char *name);
-// Warns if `object`, which may be NULL, is a copy that stands where numpy has a view. In-place
-// operators do not ask, since `a[i] += 1` goes on to assign the copy back.
-bool warn_of_lost_write(PyObject *object);
 // Fills `outs` with borrowed objects or NULL, from None, one array or a tuple of `count`.
 bool unpack_outs(PyObject *out, int count, PyObject **outs);
 // One output, or NULL if none is given; borrowed.

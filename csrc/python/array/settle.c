@@ -41,10 +41,9 @@ static Outcome run_node(const Stream *stream, kc_node *node) {
         .pool = KC_POOL_DEVICE, .size = kc_node_leaf(node, NULL).span.end, .device_only = true};
     // A capture keeps all the memory that it has used, so it must use the same again.
     bool is_recycled = stream->capture && !node->memory;
-    kc_memory *memory = is_recycled ? capture_reuse(stream->capture, request.size) : NULL;
-    if (!memory)
-        memory =
-            node->memory ? kc_memory_retain(node->memory) : allocate(stream->manager, &request);
+    kc_memory *memory = is_recycled    ? capture_allocate(stream->capture, request)
+                        : node->memory ? kc_memory_retain(node->memory)
+                                       : allocate(stream->manager, &request);
     Outcome outcome = memory ? STALE : FAILED;
     if (memory && epoch == kc_pending_epoch) {
         outcome = run_alone(stream, node, memory);

@@ -90,13 +90,26 @@ void capture_recycle(uint64_t capture_number, kc_memory *memory) {
     capture->dropped[capture->dropped_count++] = memory;
 }
 
-kc_memory *capture_reuse(Sequence *capture, uint64_t size) {
-    for (int i = capture->dropped_count - 1; i >= 0; i--) {
-        const kc_memory *memory = capture->dropped[i];
-        if (memory->size == size && !memory->producer && !memory->readers)
-            return take_dropped(capture, i);
+kc_memory *capture_allocate(Sequence *capture, kc_memory_request request) {
+    uint64_t size = request.size, most = 2 * size; // a small result must not hold a large spare
+    int best = -1;
+    bool grows = false;
+    for (int i = 0; i < capture->dropped_count; i++) {
+        const kc_memory *spare = capture->dropped[i];
+        grows |= spare->capacity < size && spare->capacity >= size - size / 8;
+        if (spare->capacity >= size && spare->capacity <= most && !spare->producer &&
+            !spare->readers) {
+            best = i;
+            most = spare->capacity;
+        }
     }
-    return NULL;
+    // Results that grow a little in each turn would otherwise never fit an earlier one's memory.
+    request.size += grows ? size / 2 : 0;
+    kc_memory *memory =
+        best >= 0 ? take_dropped(capture, best) : allocate(capture->child.manager, &request);
+    if (memory)
+        memory->size = size;
+    return memory;
 }
 
 PyObject *manager_begin_capture(Manager *self, PyObject *Py_UNUSED(unused)) {

@@ -17,9 +17,10 @@ bool add_command(Manager *manager, Sequence *capture, const kc_command *command)
 bool capture_watch(Manager *manager, PyObject *tensor);
 
 // A result's memory is written anew on each replay, so once it is dropped, a later result of the
-// same capture can have it. The first takes over `memory`; the second gives a reference or NULL.
+// same capture can have it. The first takes over `memory`; the second is `allocate` for a
+// result.
 void capture_recycle(uint64_t capture_number, kc_memory *memory);
-kc_memory *capture_reuse(Sequence *capture, uint64_t size);
+kc_memory *capture_allocate(Sequence *capture, kc_memory_request request);
 
 // Results that are still pending are never computed.
 void capture_end(Sequence *capture);

@@ -257,6 +257,8 @@ static bool check_operands(Call *call) {
             continue;
         if (operand->field && !check_dtype(&operand->field->buffer, operand->object))
             return false;
+        if (operand->writes && !warn_of_lost_write(operand->object))
+            return false;
         if (!child_check_in((Child *)without_sampler(operand->object), call->kernel->child.manager))
             return false;
         if (operand->writes && IS(operand->object, Array) && !((Array *)operand->object)->writable)
@@ -304,7 +306,7 @@ static bool make_stand_ins(Call *call) {
         if (operand->field ? array->contiguous && array->offset % 16 == 0
                            : !binding->used || is_directly_bindable(array, binding))
             continue;
-        operand->stand_in = (PyObject *)array_empty_like(array, FOR_DEVICE);
+        operand->stand_in = (PyObject *)array_empty_like(array, FOR_RESULT);
         if (!operand->stand_in || !array_assign((Array *)operand->stand_in, array))
             return false;
     }

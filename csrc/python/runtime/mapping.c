@@ -91,8 +91,8 @@ PyObject *map_method(Child *owner, ARGUMENTS) {
     if (!self)
         return NULL;
     self->owner = (Child *)NEW_REF(owner);
-    if (choose_mode(self, given[0]) && merge_events(manager, given[1], &after) &&
-        refuse_in_capture(manager, "map memory") &&
+    if (choose_mode(self, given[0]) && (!self->writes || warn_of_lost_write((PyObject *)owner)) &&
+        merge_events(manager, given[1], &after) && refuse_in_capture(manager, "map memory") &&
         wait_until(manager, &after, FOREVER) == KC_DONE && open_mapping(self))
         return (PyObject *)self;
     DROP(self);

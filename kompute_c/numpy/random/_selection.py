@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ..._core import Array, deliver
+from ..._core import Array, deliver, output
 from ..._host import host_operand
 from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, check_writable, manager_of, normalize_axis
@@ -112,7 +112,7 @@ def choice(
         raise ValueError(f"cannot choose {wanted} of {count} without replacement")
     chances = None if p is None else _chances(p, count)
     if wanted == 0:
-        indices = stream.device.empty(shape, narrow(stream.device, int))
+        indices = output(stream.device, shape, narrow(stream.device, int))
     elif not replace:
         indices = _distinct(stream, count, wanted, chances).reshape(shape)
     elif chances is None:
@@ -120,7 +120,7 @@ def choice(
     else:
         # Sums of integers are exact in any order, so an element of probability 0 has no room.
         shares = _on_device(stream, (chances * 2.0**62).astype(np.int64))
-        ends = cumsum(shares, out=stream.device.empty(count, np.int64))
+        ends = cumsum(shares, out=output(stream.device, (count,), np.int64))
         zero = np.uint64(0)
         points = stream._sample(INTEGERS, shape, zero, ends[-1, ...], zero, dtype=np.int64)
         indices = searchsorted(ends, points, side="right")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import Array
+from ..._core import Array, output
 from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, is_found, manager_of
 from .._copying import copy
@@ -56,10 +56,10 @@ def multinomial(stream: Stream, n: Operand, pvals: Operand, size: Ints | None) -
         weights = first + weights[..., 1::2]
         shares.append(first / maximum(weights, np.finfo(weights.dtype).tiny))
 
-    counts = manager.empty((*shape, 1), narrow(manager, int))
+    counts = output(manager, (*shape, 1), narrow(manager, int))
     counts[..., 0] = trials
     for share in reversed(shares):
-        halves = manager.empty((*shape, 2 * counts.shape[-1]), counts.dtype)
+        halves = output(manager, (*shape, 2 * counts.shape[-1]), counts.dtype)
         stream._sample(BINOMIAL, counts.shape, counts, share, out=halves[..., ::2])
         halves[..., 1::2] = counts - halves[..., ::2]
         counts = halves
@@ -113,7 +113,7 @@ def _host_factor(matrix: Parameter, method: str) -> Parameter:
 def _device_factor(matrix: Array) -> Array:
     """Cholesky's method. It takes the largest variance left first, so a singular matrix is safe."""
     count = len(matrix)
-    rest, factor = matrix, matrix.device.empty(matrix.shape, matrix.dtype)
+    rest, factor = matrix, output(matrix.device, matrix.shape, matrix.dtype)
     # What is left of a variance below this is rounding.
     noise = diagonal(matrix) * (4 * count * np.finfo(matrix.dtype).eps)
     for step in range(count):
