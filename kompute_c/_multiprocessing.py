@@ -1,8 +1,8 @@
 """Keeps a multiprocessing Pool from hanging on an object that its worker cannot load.
 
 A Pool's worker dies if unpickling a task raises, and the Pool then waits for that task for ever.
-A forked worker can load no Array or Kernel. So on multiprocessing's queues, and nowhere else, a
-failure to load is put off until the object is used, from where the error reaches the parent.
+A forked worker can load nothing that needs the device. So on multiprocessing's queues, and nowhere
+else, a failure to load is put off until the object is used, whose error reaches the parent.
 """
 
 from __future__ import annotations

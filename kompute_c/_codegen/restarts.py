@@ -10,7 +10,7 @@ from typing import NamedTuple
 _TOKEN = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|#(?:\\\n|[^\n])*|\w+|[=!<>]=|\S", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.])\w+")
 # A macro of this sort may make a constant of a declaration, or stand for others before it.
-_OPAQUE_MACRO = re.compile(r"#\s*define\s+(\w+)(?:\\\n|.)*?(?:\bconst\b|[;{])")
+_OPAQUE_MACRO = re.compile(r"#\s*define\s+(\w++)(?:\\\n|.)*?(?:\bconst\b|[;{])")
 _NOT_VARIABLES = {"const", "struct", "shared", "("}
 
 
@@ -22,7 +22,8 @@ class _Token(NamedTuple):
 
 def restarting_statements(preamble: str) -> Iterator[tuple[int, str]]:
     """Where each such declaration ends, and GLSL that gives its variables their first values."""
-    opaque = _NOT_VARIABLES | set(_OPAQUE_MACRO.findall(preamble))
+    macros = map(_OPAQUE_MACRO.match, _TOKEN.findall(preamble))
+    opaque = _NOT_VARIABLES | {macro[1] for macro in macros if macro}
     for tokens in _declarations(preamble):
         outer = [text for text, depth, _ in tokens if depth == 0 and text not in "[]"]
         places = [i for i, text in enumerate(outer) if i and text == "="]

@@ -18,15 +18,23 @@ from .restarts import restarting_statements
 
 Variables: TypeAlias = tuple[tuple[str, DType], ...]
 
-_TOKEN = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|\w+|[(){}]", re.DOTALL)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_CONTINUATION = re.compile(r"\\(?:\r?\n|\r)")
+_TOKEN = re.compile(r"\w+|[(){}]")
 _MACRO = re.compile(r"#\s*(?:define|undef)\s+(\w+)(\(?)")
 _INCLUDE = re.compile(r"#\s*include\b")
 # Words that lie at file scope without being declared there.
 _KEYWORD = re.compile(
-    r"\d\w*|void|bool|double|(?:float|u?int)(?:\d+_t)?|\w{0,3}(?:vec|mat)\d(?:x\d)?|const|precise"
-    r"|struct|define|undef|if|ifdef|ifndef|elif|else|endif"
+    r"\d\w*|void|bool|double|(?:float|u?int)(?:\d+_t)?|const|precise|struct"
+    r"|(?:[bdiu]|[iu]8|[fiu](?:16|32|64))?vec[234]|(?:d|f16|f32|f64)?mat[234](?:x[234])?"
+    r"|define|undef|if|ifdef|ifndef|elif|else|endif"
 )
 _LOOPING = {"for", "while", "kc_fmod", "kc_remainder", "kc_floor_divide", "kc_power", "include"}
+
+
+def _plain(text: str) -> str:
+    """As the preprocessor reads it."""
+    return _COMMENT.sub(" ", _CONTINUATION.sub("", text))
 
 
 def listed(variables: Variables, qualifier: str = "") -> str:
@@ -47,10 +55,14 @@ class Snippet:
         return f"kc_snippet_{hashlib.sha256(repr(self).encode()).hexdigest()[:16]}"
 
     @cached_property
+    def _text(self) -> str:
+        return f"{_plain(self.preamble)}\n{_plain(self.code)}"
+
+    @cached_property
     def words(self) -> frozenset[str]:
-        tokens = _TOKEN.findall(f"{self.preamble}\n{self.code}")
+        tokens = _TOKEN.findall(self._text)
         variables = [name for name, _ in self.inputs + self.outputs]
-        return frozenset([token for token in tokens if token[0] not in "/(){}"] + variables)
+        return frozenset([token for token in tokens if token not in "(){}"] + variables)
 
     @property
     def loops(self) -> bool:
@@ -59,14 +71,15 @@ class Snippet:
     @cached_property
     def _file_scope(self) -> frozenset[str]:
         """At least every name that the preamble declares."""
-        macros = _MACRO.findall(self.preamble)
+        preamble = _plain(self.preamble)
+        macros = _MACRO.findall(preamble)
         names, depth = {name for name, _ in macros}, 0
         # A macro with parameters can make a declaration out of any word.
         nests = not any(parenthesis for _, parenthesis in macros)
-        for token in _TOKEN.findall(self.preamble):
+        for token in _TOKEN.findall(preamble):
             if token in "(){}":
                 depth += nests * (1 if token in "({" else -1)
-            elif depth <= 0 and token[0] != "/" and not _KEYWORD.fullmatch(token):
+            elif depth <= 0 and not _KEYWORD.fullmatch(token):
                 names.add(token)
         return frozenset(names)
 
@@ -74,10 +87,10 @@ class Snippet:
         """Whether this might change what `other` means, were they in one shader."""
         if self == other:
             return False
-        names = {name for name, _ in _MACRO.findall(self.code)}
+        names = {name for name, _ in _MACRO.findall(_plain(self.code))}
         if self.preamble != other.preamble:
             names |= self._file_scope
-        includes = _INCLUDE.search(f"{self.preamble}\n{self.code}")
+        includes = _INCLUDE.search(self._text)
         # Macros that the code defines could also change what a shared preamble's macros expand to.
         return bool(includes and self.preamble != other.preamble) or not names.isdisjoint(
             other.words

@@ -12,7 +12,7 @@ from .._core import JitBase
 from .body import Body, indented
 from .loops import Loops
 from .module import Declaration, Module
-from .source import Source
+from .source import Source, nodes_in
 from .terms import (
     NONE,
     Argument,
@@ -20,6 +20,7 @@ from .terms import (
     Mistake,
     Path,
     Term,
+    View,
     constant,
     map_numbers,
     numbers_in,
@@ -128,12 +129,22 @@ def _bind(source: Source, terms: Sequence[Term], named: Mapping[str, Term]) -> d
     }
 
 
+def _refuse_updates(source: Source, name: str) -> None:
+    """A 0-d array that is assigned to becomes a number, so `+=` would not reach the caller."""
+    for node in nodes_in(source.tree.body):
+        if isinstance(node, ast.AugAssign) and getattr(node.target, "id", "") == name:
+            advice = f"write to {name}[()] to change it, or give a new value with {name} = ..."
+            raise source.place(Mistake(f"{name!r} is a 0-d array: {advice}"), node.lineno)
+
+
 def _run(body: Translator, arguments: Mapping[str, Term]) -> list[str]:
     """Gives the declarators of the parameters."""
     source, parameters = body.source, []
     assert body.scope is not None
     for name, term in arguments.items():
         is_assigned = source.assignments[name] > 1
+        if is_assigned and isinstance(term, View) and not term.shape:
+            _refuse_updates(source, name)
 
         def receive(
             number: Any, path: Path, name: str = name, is_assigned: bool = is_assigned

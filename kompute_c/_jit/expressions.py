@@ -17,9 +17,21 @@ from .operators import compare, condition_of, connect, negation, on_host, operat
 from .printing import Text
 from .source import Source
 from .subscripts import attribute, subscript, unpack
-from .terms import Computed, Constant, Fleeting, Mistake, Term, Type, constant, describe, is_known
+from .terms import (
+    Computed,
+    Constant,
+    Fleeting,
+    Mistake,
+    Term,
+    Type,
+    constant,
+    count_items,
+    describe,
+    is_known,
+)
 from .variables import Conflict, Findings, Scope
 
+_MOST_ITEMS = 4096
 _UNSUPPORTED = {
     "AsyncFunctionDef": "an inner function is",
     "FunctionDef": "an inner function is",
@@ -135,7 +147,11 @@ class Expressions(Body):
         return term
 
     def _Tuple(self, node: ast.Tuple) -> Term:
-        return tuple(self.evaluate_all(node.elts))
+        items = tuple(self.evaluate_all(node.elts))
+        # Tuples of tuples can double with each line.
+        if count_items(items) > _MOST_ITEMS:
+            raise Mistake(f"a tuple must hold under {_MOST_ITEMS} items in all: use an array")
+        return items
 
     def _Slice(self, node: ast.Slice) -> Term:
         parts = [

@@ -146,6 +146,11 @@ def items_of(term: Term) -> tuple[Term, ...] | None:
     return term if isinstance(term, tuple) else None
 
 
+def count_items(term: Term) -> int:
+    """Those of nested tuples too."""
+    return 1 + sum(map(count_items, term)) if isinstance(term, tuple) else 1
+
+
 def is_known(term: Term) -> bool:
     return all(map(is_known, term)) if isinstance(term, tuple) else isinstance(term, Constant)
 

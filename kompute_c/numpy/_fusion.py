@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import sys
 import types
@@ -30,7 +31,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Fuses a function of elementwise operations, slices and reductions, from its first call on.
 
     The function runs only when its arguments' shapes, dtypes or non-array values are new, so
-    whatever else it reads is fixed at that time. If an argument is a callable object, whose state
+    whatever else it reads is fixed at that time. If it is given or bound to an object, whose state
     may have changed, it runs on every call.
 
         @kc.fuse
@@ -48,10 +49,11 @@ class FusedFunction:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self._traces: dict[object, Trace] = {}
+        self._is_fixed = _state(_bound_arguments(function), _DEEPEST) is not None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         given = (*args, *kwargs.values())
-        values, arrays, is_known = list(given), [], True
+        values, arrays, is_known = list(given), [], self._is_fixed
         key: list[object] = [*kwargs]
         for index, value in enumerate(given):
             if not isinstance(value, Array):
@@ -107,8 +109,20 @@ class FusedFunction:
     def __copy__(self) -> Self:
         return self
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def __deepcopy__(self, memo: dict[int, Any]) -> FusedFunction:
+        function = copy.deepcopy(self.__wrapped__, memo)
+        return self if function is self.__wrapped__ else FusedFunction(function)
+
+
+def _bound_arguments(function: object) -> object:
+    """What a callable is given without being passed it."""
+    if isinstance(function, functools.partial):
+        return _bound_arguments(function.func), function.args, *function.keywords.values()
+    if isinstance(function, FusedFunction):
+        return _bound_arguments(function.__wrapped__)
+    if isinstance(function, types.FunctionType):
+        return function.__defaults__, *(function.__kwdefaults__ or {}).values()
+    return function
 
 
 def _first_array(values: tuple[Any, ...]) -> Array | None:
@@ -126,6 +140,12 @@ def _run_updating(trace: Trace, given: tuple[Any, ...], arrays: list[Array]) -> 
             raise TypeError(
                 "a fused function cannot update a list or a read-only ndarray, nor any host data "
                 "inside a capture: pass an Array"
+            )
+        hosts = [other for other in originals if isinstance(other, np.ndarray)]
+        if sum(np.shares_memory(host, other) for other in hosts) > 1:
+            raise TypeError(
+                "a fused function cannot update an ndarray that shares memory with another "
+                "argument, because each is uploaded by itself: pass Arrays"
             )
     results = trace.run(arrays)
     for host, array in on_host:

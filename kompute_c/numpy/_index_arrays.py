@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -106,6 +107,7 @@ def ndenumerate(arr: Operand) -> Iterator[tuple[tuple[int, ...], Array]]:
 def _triangle(
     n: int, k: int, m: int | None, device: Manager | None, lower: bool
 ) -> tuple[Array, ...]:
+    k = operator.index(k)
     diagonals = arange(n if m is None else m, device=device) - arange(n, device=device)[:, None]
     rows, columns = diagonals.shape
     to_the_left = int(np.clip(np.arange(rows) + k + lower, 0, columns).sum())

@@ -221,6 +221,10 @@ def to_complex(array: Array) -> complex:
     return complex(array.item())
 
 
+def to_bytes(array: Array) -> bytes:
+    return bytes(array.numpy())
+
+
 def contains(array: Array, value: object) -> bool:
     return bool(np.any(array == value))
 

@@ -122,10 +122,18 @@ class Tracer(_StandIn):
     def __init__(
         self, scope: Scope, value: Value, shape: tuple[int, ...], argument: int | None = None
     ) -> None:
-        self._scope, self._known, self.shape, self.dtype = scope, value, shape, value.dtype
+        self._scope, self._known, self._shape, self.dtype = scope, value, shape, value.dtype
         self._argument = argument  # whose memory it is, or is a view of
         self._operand: int | None = None  # once it is an array
         scope.tracers[id(self)] = self
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @shape.setter
+    def shape(self, value: object) -> None:
+        raise TypeError("an array inside a fused function cannot be reshaped")
 
     @property
     def _value(self) -> Value:
@@ -236,6 +244,12 @@ class Tracer(_StandIn):
 
     def copy(self, order: str = "C") -> Tracer:
         return self.astype(self.dtype)
+
+    def __copy__(self) -> Tracer:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Tracer:
+        return self.copy()
 
     def __repr__(self) -> str:
         return f"<array inside a fused function: shape {self.shape}, dtype {self.dtype}>"

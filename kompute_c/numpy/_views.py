@@ -106,8 +106,10 @@ def broadcast_arrays(*args: Operand, subok: bool = False) -> tuple[Array, ...]:
 
 
 def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
-    """A view of each position along `axis`."""
+    """A view of each position along `axis`. Single elements are copies, like numpy's scalars."""
     array = moveaxis(x, axis, 0)
+    if array.ndim == 1:
+        return tuple(array)
     (count, *lengths), (step, *strides) = array.shape, array.strides
     return tuple(view(array, lengths, strides, i * step) for i in range(count))
 

@@ -34,6 +34,8 @@ def test_fork_pool(mgr):
         (operator.getitem, array, 0),
         (array.sum,),
         (kernel, array),
+        (knp.random.default_rng(1).random, 2),
+        (operator.methodcaller("rand", 2), knp.random.RandomState(1)),
     ]
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for function, *arguments in tasks:

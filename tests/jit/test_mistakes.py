@@ -62,6 +62,7 @@ MISTAKES = [
     ("for k in range(i): pass\na[k] = 1 #!", "'k' may be unset"),
     ("for k in range(3):\n  a[i] = x #!\n  x = 1", "'x' may be unset"),
     ("for k in range(3):\n  if i: break\n  x = 1\na[i] = x #!", "'x' may be unset"),
+    ("t = i, i\n" + "t = t, t\n" * 10 + "t = t, t #!\n" + "t = t, t\n" * 30, "under 4096 items"),
     ("x += 1", "'x' may be unset"),
     ("x = 1\nif i: x = 1, 2\na[i] = x #!", "'x' may be a tuple of 2 or an int"),
     ("x = a\nfor k in range(i): #!\n  x = m", "'x' may be a 1-D array or a 2-D array.*axis of 2"),
@@ -269,3 +270,26 @@ def test_nesting_too_deep_for_the_translator(mgr):
     chain = "".join(f"def g{k}(x):\n    return g{k + 1}(x)\n" for k in range(400))
     with pytest.raises(kc.CompileError, match="nest too deeply"):
         kc.jit(defined(f"{chain}def f(a):\n    a[0] = g0(1)")["f"])(mgr.zeros(1))
+
+
+def add_to(total, x):
+    total += x
+
+
+def add_through_a_call(total, x):
+    add_to(total, x)
+
+
+def add_in_both_ways(total, x):
+    mine = total
+    mine += x
+    total[()] += mine
+
+
+@pytest.mark.parametrize("function", [add_to, add_through_a_call])
+def test_an_update_that_would_miss_a_0d_argument_is_refused(mgr, function):
+    total = mgr.full((), 1, np.float32)
+    with pytest.raises(kc.CompileError, match=r"write to total\[\(\)\].*\n *total \+= x"):
+        kc.jit(function)(total, 2, over=1)
+    kc.jit(add_in_both_ways)(total, 2, over=1)
+    assert total.item() == 4

@@ -87,6 +87,38 @@ def test_an_arguments_current_state_counts(mgr, kind):
         change()
 
 
+@pytest.mark.parametrize("kind", ["object", "method", "fused method", "partial", "class"])
+def test_the_current_state_of_a_bound_object_counts(mgr, kind):
+    (function, change), a = changeable(kind), mgr.array(HOST)
+    fused, by_default = kc.fuse(function), kc.fuse(lambda a, f=function: f(a))
+    for scale in (1, 5):
+        assert_same(fused(a), scale * HOST)
+        assert_same(by_default(a), scale * HOST)
+        change()
+
+
+def test_bound_constants_are_traced_once(mgr):
+    traces = []
+
+    def scaled(scale, a, finish=np.negative):
+        traces.append(scale)
+        return finish(scale * a)
+
+    fused = kc.fuse(functools.partial(scaled, 2))
+    for _ in range(3):
+        assert_same(fused(mgr.array(HOST)), -2 * HOST)
+    assert traces == [2]
+
+
+def test_a_deep_copy_of_a_fused_method_follows_its_own_object(mgr):
+    first = Scaler()
+    first.step = kc.fuse(first.__call__)
+    second = copy.deepcopy(first)
+    second.scale = 5.0
+    assert_same(second.step(mgr.array(HOST)), 5 * HOST)
+    assert_same(first.step(mgr.array(HOST)), HOST)
+
+
 def test_a_fused_method_sees_its_object_and_its_host_arrays_change(mgr):
     scaler, host = Scaler(), HOST.copy()
     assert_same(scaler.fused(host), HOST)
@@ -141,6 +173,9 @@ RIVALS = {
     "structs": ("struct S { float v[NUMBER]; };", "S s; y = x + s.v.length();"),
     "macros": ("#ifndef K\n#define K NUMBER\n#endif", "y = x + K;"),
     "macros in code": ("", "\n#ifndef K\n#define K NUMBER\n#endif\ny = x + K;"),
+    "a comment in a macro": ("", "\n#ifndef K\n#define /**/ K NUMBER\n#endif\ny = x + K;"),
+    "a continued macro": ("", "\n#ifndef K\n#define \\\n K NUMBER\n#endif\ny = x + K;"),
+    "names that end as types do": ("const float myvec3 = NUMBER;", "y = x + myvec3;"),
     "variables of one preamble": ("float total = 0;", "total += NUMBER; y = x + total;"),
 }
 

@@ -1,7 +1,9 @@
 """Writes, masks and digits that could be lost without a word."""
 
+import copy
 import warnings
 
+import glsl
 import numpy as np
 import pytest
 from library_support import assert_same
@@ -72,6 +74,17 @@ def test_a_write_to_one_record_warns(mgr, statement):
     assert r["f0"].tolist() == [0, 7]
 
 
+def test_a_shader_or_a_mapping_that_writes_to_a_selection_warns(mgr):
+    a = mgr.array(ROWS, np.uint32)
+    best = a[:, 0].argmax()
+    with pytest.warns(UserWarning, match=r"a\[int\(i\)\]"):
+        mgr.kernel(glsl.INCREMENT)(a[best], over=3)
+    with pytest.warns(UserWarning, match=r"a\[int\(i\)\]"):
+        a[best].map("readwrite").unmap()
+    with warnings.catch_warnings(action="error"), a[best].map("read") as row:
+        assert row.tolist() == [5, 3, 4]
+
+
 def test_writes_that_land_or_are_meant_for_a_copy_do_not_warn(mgr):
     def write(a):
         best = a[:, 0].argmax()
@@ -119,6 +132,47 @@ def test_an_update_that_cannot_land_raises(mgr):
         with pytest.raises(TypeError, match="Array"):
             call()
     assert host.tolist() == ROWS[0].tolist()
+
+
+def test_a_fused_update_of_overlapping_ndarrays_raises(mgr):
+    host = ROWS.copy()
+    for other in (host[0], host[0, ::-1]):
+        with pytest.raises(TypeError, match="shares memory"):
+            descend(host[0], other)
+    descend(host[:, 0], host[:, 1])
+    assert host.tolist() == [[0, 2, 0], [3.5, 3, 4]]
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_inside_a_fused_function_is_one(mgr, duplicate):
+    def change(a):
+        old, other = duplicate(a), duplicate(a)
+        other[0] = 9
+        a[1:] += 1
+        return a - old + other
+
+    a, host = mgr.array(ROWS), ROWS.copy()
+    assert_same(kc.fuse(change)(a), change(host))
+    assert_same(a, host)
+
+
+def test_setting_a_shape_inside_a_fused_function_raises(mgr):
+    with pytest.raises(TypeError, match="cannot be reshaped"):
+        kc.fuse(lambda a: setattr(a + 1, "shape", (6,)))(mgr.array(ROWS))
+
+
+def test_bytes_and_unstacked_elements_are_numpys(mgr):
+    a = mgr.array(np.int32([1, 2, 300]))
+    assert bytes(a[::-1]) == bytes(np.int32([300, 2, 1]))
+    elements = knp.unstack(a)
+    a[...] = 0
+    assert [one.item() for one in elements] == [1, 2, 300]
+
+
+@pytest.mark.parametrize("function", [knp.tril_indices, knp.triu_indices])
+def test_a_triangle_needs_a_whole_diagonal(mgr, function):
+    with pytest.raises(TypeError, match="integer"):
+        function(4, 1.5)
 
 
 def test_a_fused_update_keeps_what_a_masked_array_hides(mgr):

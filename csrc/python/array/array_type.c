@@ -30,7 +30,7 @@ REDUCTIONS(DEFINE_REDUCTION)
 #define OTHER_METHODS(X)                                                                           \
     X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
     X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace) X(, to_device) \
-    X(, download) X(, upload)
+    X(, download) X(, upload) X(, to_bytes)
 // clang-format on
 #define DEFINE_FORWARD(module, name)                                                               \
     static PyObject *method_##name(PyObject *self, ARGUMENTS) {                                    \
@@ -195,6 +195,7 @@ static PyMethodDef methods[] = {
     METHOD("__floor__", method_floor_scalar, "($self, /)\n--\n\n"),
     METHOD("__ceil__", method_ceil_scalar, "($self, /)\n--\n\n"),
     METHOD("__complex__", method_to_complex, "($self, /)\n--\n\n"),
+    METHOD("__bytes__", method_to_bytes, "($self, /)\n--\n\n"),
     METHOD_0("__copy__", duplicate, ""),
     METHOD("__deepcopy__", deep_copy, "($self, /, memo)\n--\n\n"),
     METHOD_0("_repr_html_", display_repr_html, ""),

@@ -8,6 +8,7 @@ from types import FunctionType as _FunctionType
 from numpy import random as _numpy_random
 from numpy.random import SeedSequence
 
+from ..._multiprocessing import defer_load_errors as _defer_load_errors
 from ..._publish import publish as _publish
 from ._generator import Generator, default_rng
 from ._legacy import RandomState
@@ -60,6 +61,7 @@ from ._shared import (
 __all__ = [name for name in dir() if name[0].isalpha()]
 
 _publish(__name__, *[globals()[name] for name in __all__ if name != "SeedSequence"])
+_defer_load_errors(Generator, RandomState)
 # Pickles name an inherited method by its public path too.
 for _base in Generator.__mro__[1:-1]:
     for _name, _method in vars(_base).items():
