@@ -36,6 +36,15 @@ class Manager(_core.ManagerBase):
     def _properties(self) -> dict[str, Any]:
         return self.get_device_properties()
 
+    @cached_property
+    def _has_64_bits(self) -> bool:
+        return bool(self._properties["features"] >= {"shaderFloat64", "shaderInt64"})
+
+    @cached_property
+    def _supported_dtypes(self) -> set[object]:
+        """Those that the library has found it can compute with."""
+        return set()
+
     def kernel(
         self,
         shader: Source,

@@ -93,4 +93,6 @@ def check_supported(manager: Manager, dtypes: Iterable[DType], takes_complex: bo
     for dtype in dtypes:
         if dtype.kind == "c" and not takes_complex:
             raise TypeError(f"expected a bool, integer or real floating dtype, got {dtype}")
-        check_features([narrow(manager, check_dtype(dtype))], manager._properties["features"])
+        if dtype not in manager._supported_dtypes:
+            check_features([narrow(manager, check_dtype(dtype))], manager._properties["features"])
+            manager._supported_dtypes.add(dtype)

@@ -57,7 +57,9 @@ def map_loop(
     dtype = None if dtype is None else asked(manager, dtype)
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
     keeps = [out is not None or rule.keeps_width for out in outs]
-    results = with_leaves(results, kinds) if isinstance(rule, Traced) else results
+    if isinstance(rule, Traced):
+        keeps = [one or result.role == "cast" for one, result in zip(keeps, results, strict=True)]
+        results = with_leaves(results, kinds)
     results, dtypes = for_device(manager, results, keeps, rule.keeps_width)
     leaves = Leaves()
     program = write_program(rule.name, results, leaves=leaves)

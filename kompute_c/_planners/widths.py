@@ -29,18 +29,24 @@ _NARROWER = {
 
 
 def lacks(manager: Manager, dtype: DType) -> bool:
+    if manager._has_64_bits:
+        return False
     return dtype in _NARROWER and _NARROWER[dtype][1] not in manager._properties["features"]
 
 
 def narrow(manager: Manager, dtype: DTypeLike, *operands: DType) -> DType:
     """The dtype of a result for which numpy has `dtype`, from arrays of the dtypes `operands`."""
-    warn_of_narrowing(manager, operands)
     wide = np.dtype(dtype)
+    if manager._has_64_bits:
+        return wide
+    warn_of_narrowing(manager, operands)
     return _NARROWER[wide][0] if lacks(manager, wide) else wide
 
 
 def narrowed(result: Array) -> Array:
     """For kernels that write 64-bit counts and positions on every device."""
+    if result.device._has_64_bits:
+        return result
     dtype = narrow(result.device, result.dtype)
     return result if dtype == result.dtype else result.astype(dtype)
 
@@ -48,7 +54,9 @@ def narrowed(result: Array) -> Array:
 def asked(manager: Manager, dtype: DTypeLike) -> DType:
     """A call's `dtype=`. Python's own types stand for the device's defaults."""
     wanted = np.dtype(dtype)
-    if lacks(manager, wanted) and not any(dtype is kind for kind in (int, float, complex)):
+    if not lacks(manager, wanted):
+        return wanted
+    if not any(dtype is kind for kind in (int, float, complex)):
         narrower, feature = _NARROWER[wanted]
         raise TypeError(
             f"arithmetic in {wanted} needs the device feature {feature}: use {narrower}"
@@ -57,6 +65,8 @@ def asked(manager: Manager, dtype: DTypeLike) -> DType:
 
 
 def warn_of_narrowing(manager: Manager, operands: Iterable[DType]) -> None:
+    if manager._has_64_bits:
+        return
     wide = next((dtype for dtype in operands if lacks(manager, dtype)), None)
     if wide is not None and not manager._has_warned_of_narrowing:
         warn_caller(
@@ -72,13 +82,16 @@ def _read_by(value: Value) -> list[DType]:
 
 
 def monoid_of(
-    manager: Manager, reducer: Reducer, value: Value, dtype: DType | None, out: DType | None
+    manager: Manager, reducer: Reducer, value: Value | Array, dtype: DType | None, out: DType | None
 ) -> Monoid:
     """What a reduction or a scan computes in. Integers stay exact for a 64-bit `out`."""
     monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
+    if manager._has_64_bits:
+        return monoid
     if monoid.dtype.kind in "iu" and out is not None and out.kind in "iu" and out.itemsize == 8:
         return monoid
-    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, *_read_by(value)))
+    read = [value.dtype] if isinstance(value, Array) else _read_by(value)
+    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, *read))
 
 
 class Results(NamedTuple):
@@ -106,28 +119,48 @@ def _moves(value: Value) -> bool:
     return is_plain and any(map(_moves, branches))
 
 
+def _tests_of(move: Value) -> list[Value]:
+    """The arithmetic that its choices depend on."""
+    conditions = [value.inputs[0] for value in in_order([move]) if value.role == "choice"]
+    return [condition for condition in conditions if condition.role != "cast"]
+
+
+def _narrowed_integer(value: Value, dtype: DType) -> Value:
+    """With no 64-bit array there is no warning, so numbers must fit as they must in `dtype`."""
+    if value.dtype in _read_by(value):
+        return cast(value, dtype)
+    checked = {
+        leaf: cast(Value(dtype, number=leaf.number._replace(dtype=dtype)), leaf.dtype)
+        for leaf in in_order([value])
+        if leaf.number and leaf.dtype == value.dtype
+    }
+    return cast(substituted([value], checked)[0], dtype)
+
+
 def for_device(
     manager: Manager, results: Sequence[Value], keeps: Sequence[bool], is_quiet: bool = False
 ) -> Results:
     """`keeps` says which results must have their own dtype, however wide."""
-    features = manager._properties["features"]
-    if "shaderFloat64" in features and "shaderInt64" in features:
+    if manager._has_64_bits:
         return Results(list(results), [result.dtype for result in results])
+    features = manager._properties["features"]
     for snippet in [value.snippet for value in in_order(results) if value.snippet]:
         # Its code names its types, and cannot be rewritten.
         check_features([dtype for _, dtype in (*snippet.inputs, *snippet.outputs)], features)
     dtypes, computed = [], []
     for result, is_kept in zip(results, keeps, strict=True):
         dtypes.append(result.dtype if is_kept or _moves(result) else narrow(manager, result.dtype))
-        if not _moves(result) and not is_quiet:
-            computed.append((result, dtypes[-1] != result.dtype))
+        if not is_quiet:
+            is_narrowed = dtypes[-1] != result.dtype
+            parts = _tests_of(result) if _moves(result) else [result]
+            computed += [(part, is_narrowed) for part in parts]
     for result, is_narrowed in computed:
         # Integers are emulated exactly, and lose bits only in a narrowed result.
         warn_of_narrowing(
             manager, [one for one in _read_by(result) if one in SINGLE or is_narrowed]
         )
     values = [
-        cast(x, dtype) if dtype.kind in "iu" else x
+        _narrowed_integer(x, dtype) if dtype.kind in "iu" and dtype != x.dtype else x
         for x, dtype in zip(results, dtypes, strict=True)
     ]
     if "shaderFloat64" not in features:

@@ -13,9 +13,10 @@ import numpy as np
 from .._codegen.dtypes import FLOAT64, INT64
 from .._core import Array, run_plan
 from .._host import host_operand
+from .._manager import Manager
 from .._planners.bins import plan_bins
 from .._planners.device import check_supported
-from .._planners.widths import narrow, narrowed
+from .._planners.widths import lacks, narrow, narrowed
 from . import _reductions
 from ._arguments import as_arrays, dense
 from ._copying import astype
@@ -82,12 +83,13 @@ def histogram(
         warnings.warn("Converting input from bool to uint8", RuntimeWarning, stacklevel=2)
         a = astype(a, np.uint8)
     edges, equal = _edges(a, bins, range)
-    key = np.promote_types(a.dtype, edges.dtype)
+    marks = _comparable(a, edges)
+    key = np.promote_types(a.dtype, marks.dtype)
     key = narrow(manager, key) if key.kind == "f" else key
     if key.itemsize < 4:
         key = np.dtype(np.float32 if key.kind == "f" else np.int32)
-    spacing = _spacing(edges) if equal else ()
-    device_bins = _Bins(max(edges.size - 1, 0), manager.array(edges, key), *spacing)
+    spacing = _spacing(marks) if equal and marks.dtype.kind == edges.dtype.kind else ()
+    device_bins = _Bins(max(edges.size - 1, 0), manager.array(marks, key), *spacing)
 
     is_integral = weights is None or weights.dtype.kind != "f"
     totals = _totals(a, weights, device_bins, INT64 if is_integral else FLOAT64)
@@ -97,7 +99,7 @@ def histogram(
         totals = (
             totals / manager.array(np.diff(edges), narrow(manager, float)) / _reductions.sum(totals)
         )
-    return totals, manager.array(edges)
+    return totals, manager.array(_narrowed(manager, edges))
 
 
 def histogram_bin_edges(
@@ -108,7 +110,7 @@ def histogram_bin_edges(
 ) -> Array:
     """The edges that `histogram` would use."""
     a, _ = _with_weights(a, weights)
-    return a.device.array(_edges(a, bins, range)[0])
+    return a.device.array(_narrowed(a.device, _edges(a, bins, range)[0]))
 
 
 def histogramdd(
@@ -135,8 +137,9 @@ def histogramdd(
     flat: Any = 0
     is_inside: Any = True
     for values, host_edges in zip(axes, edges, strict=True):
-        number = searchsorted(host_edges[:-1], values, "right") - 1
-        is_inside = is_inside & (number >= 0) & (values <= host_edges[-1])
+        marks = _comparable(values, host_edges)
+        number = searchsorted(marks[:-1], values, "right") - 1
+        is_inside = is_inside & (number >= 0) & (values <= marks[-1])
         flat = flat * (host_edges.size - 1) + number
     flat, weights = _with_weights(where(is_inside, flat, math.prod(shape)), weights)
     # The points outside go to one more bin.
@@ -147,7 +150,7 @@ def histogramdd(
     if density:
         volumes = np.asarray(math.prod(np.ix_(*map(np.diff, edges))), totals.dtype)
         totals = totals / _reductions.sum(totals) / volumes
-    return totals, [manager.array(one) for one in edges]
+    return totals, [manager.array(_narrowed(manager, one)) for one in edges]
 
 
 def histogram2d(
@@ -199,8 +202,27 @@ def _edges(a: Array, bins: int | Array | ArrayLike, limits: Any) -> tuple[NDArra
     sample = _extremes(a) if equal and limits is None and a.size else np.empty(0, a.dtype)
     if limits is not None:
         limits = tuple(limit.numpy()[()] if isinstance(limit, Array) else limit for limit in limits)
-    edges = np.histogram_bin_edges(sample, host_bins, limits)
-    return edges.astype(narrow(a.device, edges.dtype)) if edges.dtype.kind == "f" else edges, equal
+    return np.histogram_bin_edges(sample, host_bins, limits), equal
+
+
+def _narrowed(manager: Manager, edges: NDArray[Any]) -> NDArray[Any]:
+    return edges.astype(narrow(manager, edges.dtype)) if edges.dtype.kind == "f" else edges
+
+
+def _comparable(a: Array, edges: NDArray[Any]) -> NDArray[Any]:
+    """Edges for the device to compare `a` with. float32 would merge neighbouring integers."""
+    is_whole = a.dtype.kind in "iu" and np.can_cast(a.dtype, INT64)
+    if not (is_whole and edges.dtype.kind == "f" and lacks(a.device, FLOAT64)):
+        return _narrowed(a.device, edges)
+    # The last bin alone includes its right edge.
+    edges = edges.astype(FLOAT64).clip(-(2.0**63), 2.0**63)
+    whole = np.append(np.ceil(edges[:-1]), np.floor(edges[-1:]))
+    marks: NDArray[np.int64] = np.minimum(whole, np.nextafter(2.0**63, 0)).astype(INT64)
+    # Beyond 2**53, an element that rounds to an outer edge is inside.
+    for end, outwards in ((0, -1), (-1, 1)) if marks.size else ():
+        reach = int(whole[end]) + outwards * int(math.ulp(whole[end]) / 2)
+        marks[end] = max(-(2**63), min(reach, 2**63 - 1))
+    return marks
 
 
 def _spacing(edges: NDArray[Any]) -> tuple[float, float]:

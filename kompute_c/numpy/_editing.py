@@ -13,7 +13,7 @@ from ._copying import astype
 from ._creation import arange, ones
 from ._nonzero import flatnonzero, positions_of
 from ._scattering import as_values
-from ._selection import as_indices
+from ._selection import as_indices, as_positions
 from ._sorting import argsort
 from ._views import moveaxis, ravel
 
@@ -43,6 +43,7 @@ def insert(arr: Operand, obj: Any, values: Operand, axis: SupportsIndex | None =
     indices: Any = np.flatnonzero(given) if given.dtype == bool else given
     if indices.dtype.kind not in "iu":
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
+    indices = as_positions(indices, manager) if isinstance(indices, Array) else indices
     for index in (int(indices.max()), int(indices.min())) if indices.size else ():
         if not -length <= index <= length:
             raise IndexError(f"index {index} is out of bounds for axis {along} with size {length}")

@@ -11,12 +11,10 @@ import numpy as np
 
 from .._core import Array
 from .._manager import Manager
-from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, as_ints, is_found
-from ._copying import astype
 from ._creation import arange, ones
 from ._nonzero import coordinates_of, nonzero, positions_of
-from ._selection import check_mode
+from ._selection import as_positions, check_countable, check_mode
 
 __all__ = [
     "diag_indices",
@@ -40,22 +38,23 @@ def ravel_multi_index(
     modes = [mode] * len(lengths) if isinstance(mode, str) else mode
     if not len(coordinates) == len(modes) == len(lengths):
         raise ValueError(f"expected coordinates and a mode for each of {len(lengths)} dimensions")
-    if math.prod(lengths) >= 2**63 or (0 in lengths and all(one.size for one in coordinates)):
-        raise ValueError(f"an array of shape {lengths} has no flat positions that int64 holds")
+    if 0 in lengths and all(one.size for one in coordinates):
+        raise ValueError(f"an array of shape {lengths} has no flat positions")
     flat: Any = 0
     for given, length, how in list(zip(coordinates, lengths, modes, strict=True))[:: _step(order)]:
-        along = _as_positions(given)
-        if check_mode(how) == "raise":
+        along = _as_positions(given, lengths, length * (check_mode(how) == "wrap"))
+        if how == "raise":
             _check_within(along, length)
-        else:
-            along = along % length if how == "wrap" else along.clip(0, length - 1)
+        elif how == "clip":
+            along = along.clip(0, length - 1)
         flat = flat * length + along
     return as_arrays(flat)[0]
 
 
 def unravel_index(indices: Operand, shape: Ints, order: str = "C") -> tuple[Array, ...]:
     """The coordinates of these flat positions. It waits to check them."""
-    lengths, flat, step = as_ints(shape), _as_positions(as_arrays(indices)[0]), _step(order)
+    lengths, step = as_ints(shape), _step(order)
+    flat = _as_positions(as_arrays(indices)[0], lengths)
     _check_within(flat, math.prod(lengths))
     return coordinates_of(flat, lengths[::step])[::step] if lengths else ()
 
@@ -66,10 +65,13 @@ def _step(order: str) -> int:
     return 1 if order == "C" else -1
 
 
-def _as_positions(indices: Array) -> Array:
+def _as_positions(indices: Array, shape: Sequence[int], period: int = 0) -> Array:
     if indices.dtype.kind not in "biu":
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
-    return astype(indices, narrow(indices.device, int))
+    # The extreme must be out of range too.
+    check_countable(indices.device, math.prod(shape) + 1, f"positions of the shape {shape}")
+    positions: Array = as_positions(indices, indices.device, period)
+    return positions
 
 
 def _check_within(indices: Array, length: int) -> None:

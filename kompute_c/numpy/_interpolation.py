@@ -27,7 +27,7 @@ def interp(
 ) -> Array:
     """The values at `x` of the line through the points (xp, fp), in double precision."""
     at, knots, heights = (
-        astype(one, narrow(one.device, np.promote_types(one.dtype, np.float64)), copy=False)
+        astype(one, narrow(one.device, np.promote_types(one.dtype, float), one.dtype), copy=False)
         for one in as_arrays(x, xp, fp)
     )
     if knots.ndim != 1 or knots.shape != heights.shape or not knots.size:

@@ -12,12 +12,12 @@ import numpy as np
 from .._codegen.promotion import Casting
 from .._core import Array, deliver, output
 from .._host import host_operand
-from .._planners.widths import narrow
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
 from ._copying import copy, copyto
 from ._counting import bincount
 from ._gathering import take
 from ._scan import cumsum
+from ._selection import as_positions
 from ._views import at_least, atleast_3d, broadcast_to, expand_dims, reshape, section
 
 if TYPE_CHECKING:
@@ -205,12 +205,9 @@ def repeat(a: Operand, repeats: Operand, axis: SupportsIndex | None = None) -> A
     if counts.shape not in ((), (1,), (length,)):
         raise ValueError(f"expected 1 or {length} repetitions, got shape {counts.shape}")
     if counts.size != 1:
-        return take(
-            array,
-            _sources(counts.astype(narrow(array.device, int), copy=False)),
-            along,
-            mode="clip",
-        )
+        is_host = isinstance(counts, np.ndarray)
+        whole = counts.astype(np.int64) if is_host else as_positions(counts, array.device)
+        return take(array, _sources(whole), along, mode="clip")
     (count,) = _repetitions(int(counts.item()))
     repeated = broadcast_to(expand_dims(array, along + 1), (*before, length, count, *after))
     return reshape(repeated, (*before, length * count, *after), copy=True)
@@ -223,6 +220,8 @@ def _sources(counts: Any) -> Operand:
     _repetitions(int(counts.min()))
     if not isinstance(counts, Array):
         return np.repeat(np.arange(counts.size), counts)
+    if counts.dtype == np.int32 and float(counts.sum(dtype=np.float32)) >= 2**31:
+        raise ValueError("this device has no int64, so repetitions must sum to what 32 bits hold")
     # An element's source is the number of runs that have ended before it.
     return cumsum(bincount(cumsum(counts))[:-1])
 

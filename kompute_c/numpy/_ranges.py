@@ -12,7 +12,7 @@ from .._codegen.dtypes import real_dtype
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.generate import plan_ramp
-from .._planners.widths import asked, narrow
+from .._planners.widths import asked, lacks, narrow
 from . import _reductions
 from ._arguments import Operand, normalize_axis
 from ._conversion import asarray, dtype_of, manager_for
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 __all__ = ["arange", "geomspace", "linspace", "logspace"]
 
 _REAL_SCALARS = (int, float, np.integer, np.floating)
+
+
+def _fits_32_bits(start: int, stop: int, step: int) -> bool:
+    return min(start, stop, step) >= -(2**31) and max(start, stop - 1, step) < 2**31
 
 
 def arange(
@@ -46,7 +50,7 @@ def arange(
     start = 0 if start is None else start
     bounds = [_real_scalar(value) for value in (start, stop, 1 if step is None else step)]
     natural = np.result_type(np.int64, *map(dtype_of, bounds))
-    is_huge = natural.kind in "iu" and not all(-(2**31) <= bound <= 2**31 for bound in bounds)
+    is_huge = natural.kind in "iu" and lacks(manager, natural) and not _fits_32_bits(*bounds)
     wanted = (
         np.dtype(dtype) if dtype is not None else natural if is_huge else narrow(manager, natural)
     )

@@ -11,7 +11,6 @@ from numpy.exceptions import ComplexWarning
 from .._codegen.monoids import Monoid, Reducer, sum_dtype
 from .._codegen.narrowing import SINGLE
 from .._codegen.operations import ADD
-from .._codegen.values import Value
 from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
@@ -54,7 +53,7 @@ def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array 
     check_supported(array.device, [array.dtype], takes_complex=True)
     asked = None if dtype is None else np.dtype(dtype)
     given = None if out is None else check_writable(out, "out").dtype
-    monoid = monoid_of(array.device, reducer, Value(array.dtype, operand=0), asked, given)
+    monoid = monoid_of(array.device, reducer, array, asked, given)
     check_supported(array.device, [monoid.dtype], takes_complex=True)
     return monoid
 

@@ -9,7 +9,7 @@ from .._codegen.promotion import common
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.search import fences_of, plan_search
-from .._planners.widths import narrow, narrowed
+from .._planners.widths import lacks, narrow, narrowed
 from ._arguments import Operand, as_arrays, dense
 from ._copying import astype
 from ._gathering import take
@@ -44,7 +44,7 @@ def searchsorted(
             raise ValueError(f"expected a sorter of shape {elements.shape}, got {np.shape(sorter)}")
         elements = take(elements, sorter)
     dtype = np.promote_types(elements.dtype, values.dtype)
-    if dtype.kind in "fc":
+    if lacks(values.device, dtype) and dtype.kind in "fc":
         dtype = narrow(
             values.device, dtype, *[x.dtype for x in (elements, values) if x.dtype.kind in "fc"]
         )

@@ -9,7 +9,6 @@ import numpy as np
 
 from .._core import Array, deliver
 from .._host import host_operand
-from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays, check_writable, manager_of, normalize_axis
 from ._copying import astype, copyto
 from ._creation import zeros_like
@@ -20,7 +19,7 @@ from ._nonzero import positions_of
 from ._queries import result_type
 from ._scan import cumsum
 from ._scattering import as_values, cycled
-from ._selection import as_indices, check_mode
+from ._selection import as_indices, as_positions, check_mode
 from ._views import broadcast_arrays, broadcast_to, ravel
 
 __all__ = ["choose", "compress", "extract", "piecewise", "place", "putmask", "select"]
@@ -86,10 +85,9 @@ def choose(a: Operand, choices: Any, out: Array | None = None, mode: str = "rais
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
     beside = manager.empty(0)
     picks, *arrays = broadcast_arrays(*as_arrays(indices, *options, beside=beside))
-    picks, count = astype(picks, narrow(picks.device, int)), len(arrays)
-    if check_mode(mode) == "wrap":
-        picks = picks % count
-    else:
+    count, wraps = len(arrays), check_mode(mode) == "wrap"
+    picks = as_positions(picks, manager, count * wraps)
+    if not wraps:
         picks = picks.clip(0, count - 1) if mode == "clip" else where(picks < 0, count, picks)
     try:
         chosen = take_along_axis(stack(arrays, dtype=dtype, casting="unsafe"), picks[None], 0)

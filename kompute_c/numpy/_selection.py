@@ -13,7 +13,9 @@ from .._codegen.operations import Rule
 from .._codegen.values import Term, Value, cast
 from .._core import Array, Ufunc
 from .._host import host_operand
+from .._manager import Manager
 from .._planners.gather import MODES
+from .._planners.widths import narrow
 from ._arguments import as_arrays
 from ._views import moveaxis, view
 
@@ -24,6 +26,29 @@ Indices: TypeAlias = "Array | NDArray[Any]"
 
 # No axis is this long, so a gather or a scatter takes it for out of range.
 NOWHERE = -(2**63)
+
+
+def as_positions(indices: Any, manager: Manager, period: int = 0) -> Any:
+    """A copy of integers in the device's dtype for positions, modulo `period` if that is given.
+
+    One that does not fit becomes that dtype's extreme, and so stays out of range.
+    """
+    dtype = narrow(manager, int)
+    if dtype == INT64 or np.can_cast(indices.dtype, dtype):
+        positions = indices.astype(dtype)
+        return positions % period if period else positions
+    # With an out, integers are computed whole.
+    whole, limits = indices.astype(INT64), np.iinfo(dtype)
+    if period:
+        return np.remainder(whole, period, out=whole).astype(dtype)
+    return np.clip(whole, limits.min, limits.max, out=whole).astype(dtype)
+
+
+def check_countable(manager: Manager, count: int, what: str) -> None:
+    """ValueError unless the device's dtype for positions can number `count` things."""
+    dtype = narrow(manager, int)
+    if count > 1 << 8 * dtype.itemsize - 1:
+        raise ValueError(f"expected {what} that {dtype} can number, got {count}")
 
 
 class Choice(NamedTuple):

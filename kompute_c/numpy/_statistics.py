@@ -108,7 +108,7 @@ def average(
     floor = [np.float64] if array.dtype.kind in "biu" else []
     factors = astype(
         factors,
-        narrow(array.device, np.result_type(array.dtype, factors.dtype, *floor)),
+        narrow(array.device, np.result_type(array.dtype, factors.dtype, *floor), factors.dtype),
         copy=False,
     )
     total = _reductions.sum(factors, axes, keepdims=keepdims)

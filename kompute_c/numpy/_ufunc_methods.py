@@ -9,7 +9,6 @@ import numpy as np
 
 from .._core import Array, Ufunc, deliver
 from .._planners.scatter import IDEMPOTENT
-from .._planners.widths import narrow
 from ._arguments import (
     Ints,
     Operand,
@@ -34,8 +33,8 @@ from ._nonzero import nonzero
 from ._orders import memory_axes, order_letter, restored
 from ._scan import scan
 from ._scattering import apply_at
-from ._selection import Selection, integer_indices
-from ._views import broadcast_to, expand_dims, section, unstack
+from ._selection import Selection, as_positions, integer_indices
+from ._views import broadcast_to, expand_dims, section, views_along
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -104,7 +103,7 @@ def reduce(
     wanted = _fold_dtype(ufunc, values, dtype, out)
 
     def steps(operand: Array) -> list[Array]:
-        return list(unstack(operand, axis=axes[0])) if axes else [operand]
+        return list(views_along(operand, axis=axes[0])) if axes else [operand]
 
     terms = steps(values)
     if initial is None and not terms:
@@ -137,7 +136,7 @@ def accumulate(
     (along,) = axes
     if ufunc._reduction is None:
         result = astype(values, _fold_dtype(ufunc, values, dtype, out))
-        steps = unstack(result, axis=along)
+        steps = views_along(result, axis=along)
         for before, step in itertools.pairwise(steps):
             ufunc(before, step, out=step)
         return deliver(result, out, "unsafe")
@@ -166,7 +165,10 @@ def at(ufunc: Ufunc, a: Array, indices: Any, b: Operand | None = None, /) -> Non
         raise ValueError("expected integer exponents of at least 0, got a negative one")
     if type(b) is int and ufunc._rule.name in IDEMPOTENT:
         # The choice is the same in a narrower dtype, which atomics can then make.
-        operands = [a.device.full((), b, np.min_scalar_type(b))]
+        least = np.min_scalar_type(b)
+        # The least is unsigned, and a signed dtype would widen it, to float64 from 64 bits.
+        fits = a.dtype.kind == "i" and 0 <= b <= np.iinfo(a.dtype).max
+        operands = [a.device.full((), b, a.dtype if fits else least)]
     apply_at(ufunc, selection_of(key), *operands)
 
 
@@ -181,7 +183,7 @@ def reduceat(
     """Each result starts as its stretch's first element, and `at` applies the others to it."""
     _check_binary(ufunc, "reduceat")
     (values,) = as_arrays(array, beside=indices if (out := one_out(out)) is None else out)
-    starts: Any = integer_indices(indices).astype(narrow(values.device, int))
+    starts = as_positions(integer_indices(indices), values.device)
     if values.ndim == 0:
         raise TypeError("cannot reduce a 0-d array at indices")
     if starts.ndim != 1:

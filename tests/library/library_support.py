@@ -6,6 +6,8 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+from kompute_c._planners.widths import narrow
+
 INTEGER_DTYPES = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOAT_DTYPES = [np.dtype(f"f{size}") for size in (2, 4, 8)]
 DTYPES = [np.dtype(bool), *INTEGER_DTYPES, *FLOAT_DTYPES]
@@ -74,6 +76,9 @@ def guarded(mgr, shape, dtype):
 def assert_same(array, expected):
     """`array` has the shape, dtype and values of `expected`; NaN equals NaN."""
     actual, expected = array.numpy(), np.asarray(expected)
+    if expected.dtype.kind in "iu" and actual.dtype == narrow(array.device, expected.dtype):
+        # Without int64, a result is numpy's modulo 2**32.
+        expected = expected.astype(actual.dtype)
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
     if expected.dtype.kind in "biuf":
         np.testing.assert_array_equal(actual, expected)

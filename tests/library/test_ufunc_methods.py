@@ -191,3 +191,13 @@ def test_masks_and_initial_values_last_through_several_passes(mgr):
     compare(mgr, lambda a: np.sum(a, where=a > 500, initial=9), host)
     compare(mgr, lambda a: np.mean(a, where=a > 500), host)
     compare(mgr, np.bitwise_xor.accumulate, host)
+
+
+@pytest.mark.parametrize("name", ["maximum", "minimum", "fmax"])
+@pytest.mark.parametrize("number", [2**33, 2**62 + 3, -(2**40) - 1, 5])
+def test_at_with_a_large_python_integer_is_exact(mgr, name, number):
+    host = np.int64([2**62 + 1, -(2**62) - 1, 7])
+    a = mgr.array(host)
+    for array in (a, host):
+        getattr(np, name).at(array, [0, 1, 1], number)
+    assert a.tolist() == host.tolist()

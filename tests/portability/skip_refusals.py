@@ -32,7 +32,10 @@ NEEDS = {
         r"test_results_errors_and_warnings_are_numpys\[.*dtype='(f8|c16)'",
         "test_refused_calls_do_not_use_up_a_draw",
     ],
-    "shaderInt64": [r"test_distributions_fit_scipy\[geometric"],
+    "shaderInt64": [
+        r"test_distributions_fit_scipy\[geometric",
+        r"test_choice_without_replacement_from_any_number\[\d{11}",
+    ],
     "shaderFloat16": [
         r"test_results_errors_and_warnings_are_numpys\[.*'f2'",
         "test_result_types_are_numpys",

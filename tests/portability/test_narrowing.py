@@ -154,6 +154,8 @@ def test_what_numpy_would_widen_is_32_bit_with_no_warning(lesser, call):
         "d.cumsum()",
         "d @ d.T",
         "np.fft.fft(d)",
+        "np.interp(x, np.float64([-9, 9]), x[0, :2])",
+        "np.average(x, weights=np.ones(x.shape))",
     ]
     + ["np.linalg.inv(d[:5])", "np.histogram(d, 3)[0]", "np.median(d)", "np.sort(d + 0j)"]
     * LONG_RUN,
@@ -169,6 +171,11 @@ def test_a_64_bit_operand_is_narrowed_with_one_warning(lesser, call):
     assert [one.filename for one in caught] == ["user.py"]
     assert result.dtype == NARROWER[expected.dtype.name]
     np.testing.assert_allclose(result.numpy(), expected, rtol=2e-4, atol=1e-5)
+
+
+def test_a_choice_that_tests_float64_warns(lesser):
+    with pytest.warns(RuntimeWarning, match="no float64"):
+        knp.nan_to_num(lesser.array([1e300]))
 
 
 def test_a_wide_array_is_updated_in_place(lesser):
@@ -194,6 +201,84 @@ def test_indices_narrow_in_silence_and_are_checked_whole(lesser):
         a[lesser.array(np.int64([2**32 + 1]))]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "index"), [("i8", 2**32 + 1), ("i8", -(2**33)), ("u4", 2**32 - 1)]
+)
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.choose(i[:1], n)",
+        "np.choose(i[:1], n[:5], mode='wrap')",
+        "np.choose(i[:1], n, mode='clip')",
+        "np.add.reduceat(n[0], i)",
+        "np.add.reduceat(n[0], i.tolist())",
+        "np.unravel_index(i, (3, 3))[1]",
+        "np.ravel_multi_index((i, i), (3, 7))",
+        "np.ravel_multi_index((i, i), (3, 7), ('wrap', 'clip'))",
+        "np.insert(n[0], i, 0)",
+    ],
+)
+def test_positions_are_checked_before_they_are_narrowed(lesser, call, dtype, index):
+    hosts = {"n": N, "i": np.array([index, 1], dtype)}
+    arrays = {name: lesser.array(values) for name, values in hosts.items()}
+    try:
+        expected = eval(call, {"np": np} | hosts | {"i": hosts["i"].astype(np.int64)})
+    except (ValueError, IndexError) as error:
+        with pytest.raises(type(error)):
+            eval(call, {"np": np} | arrays)
+    else:
+        assert eval(call, {"np": np} | arrays).tolist() == expected.tolist()
+
+
+def test_what_32_bits_cannot_hold_is_refused(lesser):
+    n, huge = lesser.array(N), lesser.array([2**32 + 1, 1])
+    for error, call in [
+        (ValueError, lambda: knp.ravel_multi_index((n, n), (10**5, 10**5))),
+        (ValueError, lambda: knp.unravel_index(n, (10**5, 10**5))),
+        (ValueError, lambda: knp.random.default_rng(0).choice(2**40, 3, replace=False)),
+        (OverflowError, lambda: knp.where(n > 4, 2**40, 0)),
+        (OverflowError, lambda: (n > 4) + 2**40),
+    ]:
+        with pytest.raises(error, match="int32"):
+            call()
+    with pytest.raises(ValueError, match="32 bits"):
+        knp.repeat(n[0, :2], huge)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
+@pytest.mark.parametrize("bins", [4, 50, [-np.inf, 1.7e9 + 2.5, 1.7e9 + 2.7, 1.7e9 + 7]])
+def test_a_histogram_tells_large_integers_apart(lesser, dtype, bins):
+    host = np.arange(1_700_000_000, 1_700_000_020, dtype=dtype)
+    a = lesser.array(host)
+    assert knp.histogram(a, bins)[0].tolist() == np.histogram(host, bins)[0].tolist()
+    assert knp.histogramdd(a, [bins])[0].tolist() == np.histogramdd(host, [bins])[0].tolist()
+
+
+@pytest.mark.parametrize("extreme", [2**60 + 1, 2**63 - 1])
+def test_a_histogram_holds_the_integers_that_gave_its_range(lesser, extreme):
+    host = np.int64([-extreme, 5, extreme])
+    assert knp.histogram(lesser.array(host), 3)[0].tolist() == [1, 1, 1]
+
+
+def test_a_fused_cast_keeps_its_dtype(lesser):
+    for host, dtype in [(np.float32([3e9]), "i8"), (np.int32([2**24 + 1]), "f8")]:
+        cast = kc.fuse(lambda x, dtype: x.astype(dtype))(lesser.array(host), dtype)
+        identical(cast.numpy(), host.astype(dtype))
+
+
+def test_a_copy_is_ordered_after_a_store_to_the_same_word():
+    with lesser_manager("storage8") as manager:
+        a, one = manager.zeros(1002, np.uint8), manager.full(1, 7, np.uint8)
+        manager.synchronize()
+        before = manager.stats()["barriers"]
+        with manager.capture() as steps:
+            knp.add(a[:1001], 1, out=a[:1001])
+            a[1001:] = one
+        steps.eval()
+        assert manager.stats()["barriers"] - before == 1
+        assert a[-3:].tolist() == [1, 1, 7]
+
+
 def test_asking_for_64_bits_raises(lesser):
     x, n, rng = lesser.array(X), lesser.array(N), knp.random.default_rng(0)
     for call in [
@@ -211,6 +296,7 @@ def test_asking_for_64_bits_raises(lesser):
 
 def test_counts_and_ranges_beyond_32_bits_are_not_wrapped(lesser):
     identical(knp.arange(2**40, 2**40 + 2).numpy(), np.arange(2**40, 2**40 + 2))
+    identical(knp.arange(2**31, 0, -(2**30)).numpy(), np.arange(2**31, 0, -(2**30)))
     with pytest.raises(ValueError, match="at most"):
         knp.bincount(lesser.array([2**32 + 1]))
     out = lesser.zeros(9)

@@ -48,14 +48,23 @@ static unsigned scopes_of(const kc_recording *recording, const kc_command *comma
            (command->pipeline->layout->has_uniforms ? BY_UNIFORM : 0u);
 }
 
+// There a kernel stores a byte by atomics on its word, which could undo a copy to the next byte.
+static bool stores_whole_words(const kc_adapter *adapter) {
+    const kc_features *has = &adapter->features;
+    return !(has->v12.storageBuffer8BitAccess && has->v11.storageBuffer16BitAccess &&
+             has->v12.shaderInt8 && has->core.features.shaderInt16);
+}
+
 void kc_barriers_before(kc_recording *recording, const kc_command *command, kc_barriers *state) {
     kc_hazards *hazards = &recording->device->hazards;
     kc_touch touches[KC_MAX_ACCESSES];
     unsigned scopes = scopes_of(recording, command);
+    uint64_t rounding = stores_whole_words(&recording->device->adapter) ? 3 : 0;
     for (uint32_t i = 0; i < command->access_count; i++) {
         const kc_access *access = &command->accesses[i];
-        uint64_t start = access->memory->place + access->offset;
-        touches[i] = (kc_touch){{start, start + access->size}, access->writes};
+        uint64_t start = access->memory->place + access->offset, end = start + access->size;
+        uint64_t spread = access->writes ? rounding : 0;
+        touches[i] = (kc_touch){{start & ~spread, (end + spread) & ~spread}, access->writes};
         if (access->writes && kc_memory_is_host_read(access->memory))
             state->for_host |= scopes;
     }

@@ -19,6 +19,7 @@ from .._functions import log1p
 from .._gathering import take
 from .._scan import cumsum
 from .._searching import searchsorted
+from .._selection import check_countable
 from .._sorting import argsort
 from .._views import swapaxes
 from ._parameters import Parameter, parameter, refuse, shape_of
@@ -106,8 +107,7 @@ def choice(
     wanted = math.prod(shape)
     if count <= 0 and wanted:
         raise ValueError(f"expected a population of at least 1 to choose from, got {count}")
-    if count > 2**63:
-        raise ValueError(f"expected a population that int64 can number, got {count}")
+    check_countable(stream.device, count, "a population")
     if not replace and wanted > count:
         raise ValueError(f"cannot choose {wanted} of {count} without replacement")
     chances = None if p is None else _chances(p, count)
