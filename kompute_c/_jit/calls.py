@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Hashable, Mapping, Sequence
 from types import MethodType
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from .._core import JitBase
 from .body import Body, indented
 from .loops import Loops
 from .module import Declaration, Module
-from .source import Source, nodes_in
+from .source import Source, assignments_in, nodes_in
 from .terms import (
     NONE,
     Argument,
@@ -131,7 +132,11 @@ def _bind(source: Source, terms: Sequence[Term], named: Mapping[str, Term]) -> d
 
 def _refuse_updates(source: Source, name: str) -> None:
     """A 0-d array that is assigned to becomes a number, so `+=` would not reach the caller."""
-    for node in nodes_in(source.tree.body):
+    before_it_is_a_number = itertools.takewhile(
+        lambda one: not (isinstance(one, ast.Assign) and name in assignments_in([one])),
+        source.tree.body,
+    )
+    for node in nodes_in(list(before_it_is_a_number)):
         if isinstance(node, ast.AugAssign) and getattr(node.target, "id", "") == name:
             advice = f"write to {name}[()] to change it, or give a new value with {name} = ..."
             raise source.place(Mistake(f"{name!r} is a 0-d array: {advice}"), node.lineno)

@@ -17,7 +17,7 @@ from .._manager import Manager
 from .device import traits
 from .kernels import build
 from .loops import Body, Loop, may_fuse, weight_of
-from .widths import asked, for_device, with_leaves
+from .widths import asked, for_device, with_checked_integers, with_leaves
 
 CAST = _core.Ufunc(Cast(), 1, 1)
 
@@ -58,8 +58,10 @@ def map_loop(
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
     keeps = [out is not None or rule.keeps_width for out in outs]
     if isinstance(rule, Traced):
-        keeps = [one or result.role == "cast" for one, result in zip(keeps, results, strict=True)]
+        keeps = [one or _is_conversion(result) for one, result in zip(keeps, results, strict=True)]
         results = with_leaves(results, kinds)
+    elif not any(keeps):
+        results = [with_checked_integers(manager, result, kinds) for result in results]
     results, dtypes = for_device(manager, results, keeps, rule.keeps_width)
     leaves = Leaves()
     program = write_program(rule.name, results, leaves=leaves)
@@ -78,6 +80,11 @@ def map_loop(
         is_urgent=isinstance(rule, Traced),
         discards=program.evaluate.discards,
     )
+
+
+def _is_conversion(value: Value) -> bool:
+    """Whether `astype` gave it. A part of a complex number is a cast too."""
+    return value.role == "cast" and value.inputs[0].dtype.kind != "c"
 
 
 def loop_of(program: Program, results: Sequence[Value]) -> Loop:

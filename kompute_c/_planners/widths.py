@@ -125,16 +125,16 @@ def _tests_of(move: Value) -> list[Value]:
     return [condition for condition in conditions if condition.role != "cast"]
 
 
-def _narrowed_integer(value: Value, dtype: DType) -> Value:
-    """With no 64-bit array there is no warning, so numbers must fit as they must in `dtype`."""
-    if value.dtype in _read_by(value):
-        return cast(value, dtype)
+def with_checked_integers(manager: Manager, result: Value, kinds: Kinds) -> Value:
+    """Where Python's integers alone make `result` int64, they must fit what it is narrowed to."""
+    if result.dtype != INT64 or not lacks(manager, INT64) or INT64 in _read_by(result):
+        return result
     checked = {
-        leaf: cast(Value(dtype, number=leaf.number._replace(dtype=dtype)), leaf.dtype)
-        for leaf in in_order([value])
-        if leaf.number and leaf.dtype == value.dtype
+        leaf: cast(Value(INT32, number=leaf.number._replace(dtype=INT32)), INT64)
+        for leaf in in_order([result])
+        if leaf.number and leaf.dtype == INT64 and kinds[leaf.number.operand][1] is int
     }
-    return cast(substituted([value], checked)[0], dtype)
+    return substituted([result], checked)[0]
 
 
 def for_device(
@@ -160,7 +160,7 @@ def for_device(
             manager, [one for one in _read_by(result) if one in SINGLE or is_narrowed]
         )
     values = [
-        _narrowed_integer(x, dtype) if dtype.kind in "iu" and dtype != x.dtype else x
+        cast(x, dtype) if dtype.kind in "iu" else x
         for x, dtype in zip(results, dtypes, strict=True)
     ]
     if "shaderFloat64" not in features:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import enum
 import functools
 import sys
 import types
@@ -21,6 +22,7 @@ from ._trace import Trace
 _TRACES_KEPT = 128
 # Arguments that cannot change behind a trace's back.
 _CONSTANTS = (int, float, complex, np.generic, str, np.dtype, type(None))
+_IMMUTABLE = (types.ModuleType, enum.Enum, types.EllipsisType, bytes, range)
 _FIXED_CALLABLES = (np.ufunc, type(np.sum), Ufunc, Reduction, ElementwiseKernel)
 # Functions within closures are followed this far, which also ends any cycle.
 _DEEPEST = 4
@@ -49,11 +51,13 @@ class FusedFunction:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self._traces: dict[object, Trace] = {}
-        self._is_fixed = _state(_bound_arguments(function), _DEEPEST) is not None
+        bound = _bound_arguments(function)
+        # Constants need not be looked at on each call.
+        self._changeable = [bound] if _state(bound, 0) is None else []
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         given = (*args, *kwargs.values())
-        values, arrays, is_known = list(given), [], self._is_fixed
+        values, arrays, is_known = list(given), [], True
         key: list[object] = [*kwargs]
         for index, value in enumerate(given):
             if not isinstance(value, Array):
@@ -67,6 +71,9 @@ class FusedFunction:
                 values[index] = value = as_arrays(value, beside=_first_array(given))[0]
             arrays.append(value)
             key.append((value.shape, value.dtype))
+        for bound in self._changeable:
+            key.append(state := _state(bound, _DEEPEST))
+            is_known = is_known and state is not None
         bounds_loops = bool(arrays) and is_cpu(arrays[0].device)
         whole_key = (bounds_loops, *key)
         trace = self._traces.get(whole_key) if is_known else None
@@ -110,8 +117,9 @@ class FusedFunction:
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> FusedFunction:
-        function = copy.deepcopy(self.__wrapped__, memo)
-        return self if function is self.__wrapped__ else FusedFunction(function)
+        # Like a plain function it is shared, unless its object is being copied too.
+        owner = getattr(self.__wrapped__, "__self__", self.__wrapped__)
+        return FusedFunction(copy.deepcopy(self.__wrapped__, memo)) if id(owner) in memo else self
 
 
 def _bound_arguments(function: object) -> object:
@@ -174,8 +182,12 @@ def _state(value: object, depth: int) -> Any:
     if isinstance(value, tuple):
         states = [_state(item, depth) for item in value]
         return None if None in states else (type(value), *states)
-    if isinstance(value, (*_FIXED_CALLABLES, types.ModuleType)):
+    if isinstance(value, (*_FIXED_CALLABLES, *_IMMUTABLE)) or type(value) is object:
         return (value,)
+    if isinstance(value, slice):
+        return _state((slice, value.start, value.stop, value.step), depth)
+    if isinstance(value, frozenset):
+        return _state((frozenset, *value), depth)
     if isinstance(value, type):
         return (value,) if value.__flags__ & _IMMUTABLE_TYPE else None
     if isinstance(value, types.BuiltinFunctionType):

@@ -34,14 +34,15 @@ def as_positions(indices: Any, manager: Manager, period: int = 0) -> Any:
     One that does not fit becomes that dtype's extreme, and so stays out of range.
     """
     dtype = narrow(manager, int)
-    if dtype == INT64 or np.can_cast(indices.dtype, dtype):
+    if np.can_cast(indices.dtype, dtype):
         positions = indices.astype(dtype)
         return positions % period if period else positions
     # With an out, integers are computed whole.
-    whole, limits = indices.astype(INT64), np.iinfo(dtype)
+    whole, limits = indices.astype(f"{indices.dtype.kind}8"), np.iinfo(dtype)
     if period:
         return np.remainder(whole, period, out=whole).astype(dtype)
-    return np.clip(whole, limits.min, limits.max, out=whole).astype(dtype)
+    least = limits.min if whole.dtype == INT64 else 0
+    return np.clip(whole, least, limits.max, out=whole).astype(dtype)
 
 
 def check_countable(manager: Manager, count: int, what: str) -> None:

@@ -280,6 +280,12 @@ def add_through_a_call(total, x):
     add_to(total, x)
 
 
+def add_to_its_value(total, out):
+    total = total * 2
+    total += 1
+    out[0] = total
+
+
 def add_in_both_ways(total, x):
     mine = total
     mine += x
@@ -292,4 +298,5 @@ def test_an_update_that_would_miss_a_0d_argument_is_refused(mgr, function):
     with pytest.raises(kc.CompileError, match=r"write to total\[\(\)\].*\n *total \+= x"):
         kc.jit(function)(total, 2, over=1)
     kc.jit(add_in_both_ways)(total, 2, over=1)
-    assert total.item() == 4
+    kc.jit(add_to_its_value)(total, out := mgr.zeros(1, np.float32), over=1)
+    assert (total.item(), out.item()) == (4, 9)

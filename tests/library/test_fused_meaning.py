@@ -97,10 +97,22 @@ def test_the_current_state_of_a_bound_object_counts(mgr, kind):
         change()
 
 
-def test_bound_constants_are_traced_once(mgr):
+@pytest.mark.parametrize("kind", ["closure", "default", "attribute"])
+def test_the_current_state_of_a_bound_function_counts(mgr, kind):
+    (function, change), a = changeable(kind), mgr.array(HOST)
+    fused = kc.fuse(functools.partial(lambda f, a: f(a), function))
+    for scale in (1, 5):
+        assert_same(fused(a), scale * HOST)
+        change()
+
+
+@pytest.mark.parametrize(
+    "default", [re.ASCII, object(), slice(2), ..., b"", range(3), frozenset([1]), lambda a: a]
+)
+def test_bound_constants_are_traced_once(mgr, default):
     traces = []
 
-    def scaled(scale, a, finish=np.negative):
+    def scaled(scale, a, finish=np.negative, unused=default):
         traces.append(scale)
         return finish(scale * a)
 
@@ -117,6 +129,7 @@ def test_a_deep_copy_of_a_fused_method_follows_its_own_object(mgr):
     second.scale = 5.0
     assert_same(second.step(mgr.array(HOST)), 5 * HOST)
     assert_same(first.step(mgr.array(HOST)), HOST)
+    assert copy.deepcopy(first.step) is first.step
 
 
 def test_a_fused_method_sees_its_object_and_its_host_arrays_change(mgr):

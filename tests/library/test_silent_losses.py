@@ -161,6 +161,11 @@ def test_setting_a_shape_inside_a_fused_function_raises(mgr):
         kc.fuse(lambda a: setattr(a + 1, "shape", (6,)))(mgr.array(ROWS))
 
 
+def test_a_huge_unsigned_position_does_not_count_from_the_end(mgr):
+    with pytest.raises(IndexError, match="out of bounds"):
+        knp.insert(mgr.array([1, 2, 3]), mgr.array(np.uint64([2**64 - 1])), 9)
+
+
 def test_bytes_and_unstacked_elements_are_numpys(mgr):
     a = mgr.array(np.int32([1, 2, 300]))
     assert bytes(a[::-1]) == bytes(np.int32([300, 2, 1]))

@@ -202,7 +202,7 @@ def test_indices_narrow_in_silence_and_are_checked_whole(lesser):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "index"), [("i8", 2**32 + 1), ("i8", -(2**33)), ("u4", 2**32 - 1)]
+    ("dtype", "index"), [("i8", 2**32 + 1), ("i8", -(2**33)), ("u4", 2**32 - 1), ("u8", 2**32)]
 )
 @pytest.mark.parametrize(
     "call",
@@ -258,6 +258,17 @@ def test_a_histogram_tells_large_integers_apart(lesser, dtype, bins):
 def test_a_histogram_holds_the_integers_that_gave_its_range(lesser, extreme):
     host = np.int64([-extreme, 5, extreme])
     assert knp.histogram(lesser.array(host), 3)[0].tolist() == [1, 1, 1]
+
+
+def test_wide_numbers_may_lead_to_a_result_that_fits(lesser):
+    n = lesser.array(N)
+    for function in [
+        kc.fuse(lambda n: n.astype("i8") * 2654435761 % 1000),
+        lambda n: n & np.uint32(0xFFFFFFFF),
+        lambda n: np.minimum(n, np.int64(2**40)),
+    ]:
+        identical(function(n).numpy(), getattr(function, "__wrapped__", function)(N).astype("i4"))
+    assert kc.fuse(lambda n: (n * 1j).real)(n).dtype == np.float32
 
 
 def test_a_fused_cast_keeps_its_dtype(lesser):

@@ -93,6 +93,20 @@ def test_a_captured_loop_reuses_temporaries_whose_size_changes(mgr, step):
         assert np.array_equal(y.numpy(), host)
 
 
+def test_a_capture_leaves_room_to_grow_only_once_and_where_there_is_some():
+    with kc.Manager(memory_limit=64 << 20) as manager:
+        for size, count, most in [(1 << 20, 10, 12), (28 << 20, 1, 2.1)]:
+            source = knp.broadcast_to(manager.full(1, 7, np.uint8), size)
+            with manager.capture() as steps:
+                source[1:].cumsum(dtype=np.uint8)[:2].copy()
+                held = [source.copy() for _ in range(count)]
+            steps.eval()
+            assert manager.stats()["bytes_in_use"] < most * size
+            assert all(one[-1].item() == 7 for one in held)
+            steps.destroy()
+            del held
+
+
 def test_an_empty_array_of_a_capture_can_be_filled_between_replays(mgr):
     ones = mgr.full(3, 1, np.float32)
     with mgr.capture() as steps:

@@ -90,23 +90,39 @@ void capture_recycle(uint64_t capture_number, kc_memory *memory) {
     capture->dropped[capture->dropped_count++] = memory;
 }
 
+// Results that grow a little in each turn would never fit an earlier one's memory without room.
+static kc_memory *allocate_with_room(Manager *manager, kc_memory_request request) {
+    kc_memory_request roomy = request;
+    roomy.size += request.size / 2;
+    kc_memory *memory = allocate(manager, &roomy);
+    if (memory || !PyErr_ExceptionMatches(state.errors[KC_ERROR_OUT_OF_MEMORY]))
+        return memory;
+    PyErr_Clear();
+    return allocate(manager, &request);
+}
+
 kc_memory *capture_allocate(Sequence *capture, kc_memory_request request) {
     uint64_t size = request.size, most = 2 * size; // a small result must not hold a large spare
-    int best = -1;
-    bool grows = false;
+    int best = -1, outgrown = -1;
     for (int i = 0; i < capture->dropped_count; i++) {
         const kc_memory *spare = capture->dropped[i];
-        grows |= spare->capacity < size && spare->capacity >= size - size / 8;
+        if (spare->capacity < size && spare->capacity >= size - size / 8)
+            outgrown = i;
         if (spare->capacity >= size && spare->capacity <= most && !spare->producer &&
             !spare->readers) {
             best = i;
             most = spare->capacity;
         }
     }
-    // Results that grow a little in each turn would otherwise never fit an earlier one's memory.
-    request.size += grows ? size / 2 : 0;
-    kc_memory *memory =
-        best >= 0 ? take_dropped(capture, best) : allocate(capture->child.manager, &request);
+    kc_memory *memory;
+    if (best >= 0) {
+        memory = take_dropped(capture, best);
+    } else if (outgrown >= 0) {
+        kc_memory_release(take_dropped(capture, outgrown));
+        memory = allocate_with_room(capture->child.manager, request);
+    } else {
+        memory = allocate(capture->child.manager, &request);
+    }
     if (memory)
         memory->size = size;
     return memory;
