@@ -56,6 +56,8 @@ def unravel_index(indices: Operand, shape: Ints, order: str = "C") -> tuple[Arra
     lengths, step = as_ints(shape), _step(order)
     flat = _as_positions(as_arrays(indices)[0], lengths)
     _check_within(flat, math.prod(lengths))
+    if len(lengths) == 1:
+        return (flat.copy(),)
     return coordinates_of(flat, lengths[::step])[::step] if lengths else ()
 
 

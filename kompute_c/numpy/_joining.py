@@ -206,7 +206,9 @@ def repeat(a: Operand, repeats: Operand, axis: SupportsIndex | None = None) -> A
         raise ValueError(f"expected 1 or {length} repetitions, got shape {counts.shape}")
     if counts.size != 1:
         is_host = isinstance(counts, np.ndarray)
-        whole = counts.astype(np.int64) if is_host else as_positions(counts, array.device)
+        whole = (
+            counts.astype(np.int64, copy=False) if is_host else as_positions(counts, array.device)
+        )
         return take(array, _sources(whole), along, mode="clip")
     (count,) = _repetitions(int(counts.item()))
     repeated = broadcast_to(expand_dims(array, along + 1), (*before, length, count, *after))

@@ -29,13 +29,13 @@ NOWHERE = -(2**63)
 
 
 def as_positions(indices: Any, manager: Manager, period: int = 0) -> Any:
-    """A copy of integers in the device's dtype for positions, modulo `period` if that is given.
+    """Integers in the device's dtype for positions, modulo `period` if that is given.
 
     One that does not fit becomes that dtype's extreme, and so stays out of range.
     """
     dtype = narrow(manager, int)
     if np.can_cast(indices.dtype, dtype):
-        positions = indices.astype(dtype)
+        positions = indices.astype(dtype, copy=False)
         return positions % period if period else positions
     # With an out, integers are computed whole.
     whole, limits = indices.astype(f"{indices.dtype.kind}8"), np.iinfo(dtype)

@@ -166,6 +166,13 @@ def test_a_huge_unsigned_position_does_not_count_from_the_end(mgr):
         knp.insert(mgr.array([1, 2, 3]), mgr.array(np.uint64([2**64 - 1])), 9)
 
 
+def test_positions_are_neither_changed_nor_returned(mgr):
+    a, positions = mgr.array([1, 2, 3]), mgr.array([2, -1])
+    assert knp.insert(a, positions, 9).tolist() == [1, 2, 9, 9, 3]
+    knp.unravel_index(positions[:1], (3,))[0][...] = 0
+    assert positions.tolist() == [2, -1]
+
+
 def test_bytes_and_unstacked_elements_are_numpys(mgr):
     a = mgr.array(np.int32([1, 2, 300]))
     assert bytes(a[::-1]) == bytes(np.int32([300, 2, 1]))
