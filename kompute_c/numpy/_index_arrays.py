@@ -71,7 +71,8 @@ def _as_positions(indices: Array, shape: Sequence[int], period: int = 0) -> Arra
     if indices.dtype.kind not in "biu":
         raise TypeError(f"expected indices of an integer dtype, got {indices.dtype}")
     # The extreme must be out of range too.
-    check_countable(indices.device, math.prod(shape) + 1, f"positions of the shape {shape}")
+    what = f"positions of the shape {shape}, and the one after them,"
+    check_countable(indices.device, math.prod(shape) + 1, what)
     positions: Array = as_positions(indices, indices.device, period)
     return positions
 

@@ -15,7 +15,7 @@ from ._copying import ascontiguousarray
 from ._creation import arange
 from ._gathering import take
 from ._sorting import argsort, sort
-from ._views import moveaxis, ravel, reshape, views_along
+from ._views import moveaxis, ravel, reshape, unstack
 
 __all__ = ["argpartition", "lexsort", "partition"]
 
@@ -84,7 +84,7 @@ def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Arra
         arrays = as_arrays(*keys)
     else:
         (stacked,) = as_arrays(keys)
-        arrays = views_along(stacked) if stacked.ndim else ()
+        arrays = unstack(stacked) if stacked.ndim else ()
     if not arrays:
         raise TypeError("lexsort expected a sequence of at least one key, got none")
     first = arrays[0]

@@ -17,7 +17,7 @@ from ._functions import add, conjugate, subtract
 from ._joining import concatenate
 from ._signals import convolve
 from ._sorting import sort
-from ._views import ravel, views_along
+from ._views import ravel, unstack
 
 __all__ = ["poly", "polyadd", "polymul", "polysub", "polyval"]
 
@@ -29,7 +29,7 @@ def polyval(p: Operand, x: Operand) -> Array:
     if coefficients.ndim == 0:
         raise TypeError("expected a sequence of coefficients, got a single number")
     result = zeros_like(points)
-    for coefficient in views_along(p) if isinstance(p, Array) else coefficients:
+    for coefficient in unstack(p) if isinstance(p, Array) else coefficients:
         result = result * points + coefficient
     return result
 
@@ -83,7 +83,7 @@ def poly(seq_of_zeros: Operand) -> Array:
     roots = astype(ravel(roots), np.mintypecode(roots.dtype.char), copy=False)
     result = roots.device.zeros(roots.size + 1, roots.dtype)
     copyto(result[:1], 1)
-    for degree, root in enumerate(views_along(roots), 1):
+    for degree, root in enumerate(unstack(roots), 1):
         lower = result[1 : degree + 1]
         subtract(lower, result[:degree] * root, out=lower)
     is_real = roots.dtype.kind == "c" and array_equal(sort(roots), sort(conjugate(roots)))

@@ -34,7 +34,7 @@ from ._orders import memory_axes, order_letter, restored
 from ._scan import scan
 from ._scattering import apply_at
 from ._selection import Selection, as_positions, integer_indices
-from ._views import broadcast_to, expand_dims, section, views_along
+from ._views import broadcast_to, expand_dims, section, unstack
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -103,7 +103,7 @@ def reduce(
     wanted = _fold_dtype(ufunc, values, dtype, out)
 
     def steps(operand: Array) -> list[Array]:
-        return list(views_along(operand, axis=axes[0])) if axes else [operand]
+        return list(unstack(operand, axis=axes[0])) if axes else [operand]
 
     terms = steps(values)
     if initial is None and not terms:
@@ -136,7 +136,7 @@ def accumulate(
     (along,) = axes
     if ufunc._reduction is None:
         result = astype(values, _fold_dtype(ufunc, values, dtype, out))
-        steps = views_along(result, axis=along)
+        steps = unstack(result, axis=along)
         for before, step in itertools.pairwise(steps):
             ufunc(before, step, out=step)
         return deliver(result, out, "unsafe")

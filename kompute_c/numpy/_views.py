@@ -106,12 +106,7 @@ def broadcast_arrays(*args: Operand, subok: bool = False) -> tuple[Array, ...]:
 
 
 def unstack(x: Operand, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
-    """A view of each position along `axis`. Single elements are copies, like numpy's scalars."""
-    views = views_along(x, axis)
-    return tuple([one if one.ndim else one.copy() for one in views])
-
-
-def views_along(x: Operand, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """A view of each position along `axis`."""
     array = moveaxis(x, axis, 0)
     (count, *lengths), (step, *strides) = array.shape, array.strides
     return tuple(view(array, lengths, strides, i * step) for i in range(count))

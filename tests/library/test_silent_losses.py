@@ -173,12 +173,17 @@ def test_positions_are_neither_changed_nor_returned(mgr):
     assert positions.tolist() == [2, -1]
 
 
-def test_bytes_and_unstacked_elements_are_numpys(mgr):
+def test_bytes_are_numpys(mgr):
     a = mgr.array(np.int32([1, 2, 300]))
     assert bytes(a[::-1]) == bytes(np.int32([300, 2, 1]))
-    elements = knp.unstack(a)
-    a[...] = 0
-    assert [one.item() for one in elements] == [1, 2, 300]
+
+
+def test_a_write_to_an_unstacked_element_lands(mgr):
+    a = mgr.array(np.int32([1, 2]))
+    x, y = knp.unstack(a)
+    x[...] = 5
+    a[1] = 6
+    assert (a.tolist(), y.item()) == ([5, 6], 6)
 
 
 @pytest.mark.parametrize("function", [knp.tril_indices, knp.triu_indices])
