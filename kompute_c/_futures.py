@@ -49,3 +49,7 @@ class ArrayFuture:
     def __await__(self) -> Generator[Any, None, NDArray[Any]]:
         yield from await_event(self._event)
         return self.result()
+
+
+def numpy_async(array: Array) -> ArrayFuture:
+    return ArrayFuture(array)

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401, F403
 
+import importlib as _importlib
 import typing as _typing
 
 import numpy as _numpy
@@ -39,7 +40,6 @@ from .._publish import publish as _publish
 from . import _special as special
 from . import cuda as cuda
 from . import lib as lib
-from . import random as random
 from ._applying import *
 from ._bits import *
 from ._calculus import *
@@ -101,9 +101,19 @@ __all__ = [name for name in dir() if name[0].isalpha()]
 _members = [globals()[name] for name in __all__ if globals()[name] is not vars(_numpy).get(name)]
 _publish(__name__, *[one for one in _members if callable(one) and not isinstance(one, type)])
 
-if not _typing.TYPE_CHECKING:
+__all__ += ["random"]
+
+if _typing.TYPE_CHECKING:
+    from . import random as random
+else:
+
+    def __dir__():
+        return sorted({*globals(), "random"})
 
     def __getattr__(name):
+        # It needs numpy.random, whose import is slow and can swallow a Ctrl-C.
+        if name == "random":
+            return _importlib.import_module(".random", __name__)
         # These two are slow to import, and do no arithmetic on Arrays.
         if name in ("testing", "typing"):
             return getattr(_numpy, name)

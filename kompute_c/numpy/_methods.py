@@ -17,7 +17,6 @@ import numpy as np
 
 from .. import numpy as library
 from .._core import Array
-from .._futures import ArrayFuture as numpy_async
 from .._manager import Manager
 from ._arguments import Ints, Operand, as_ints, check_writable, manager_of
 from ._attributes import Flags as flags

@@ -2,15 +2,17 @@
 
 import ctypes
 import functools
+import inspect
 import os
 import signal
+import sys
 import threading
 import time
 
 import glsl
 import numpy as np
 import pytest
-from isolation import HANG_SECONDS, WINDOWS, isolated
+from isolation import WINDOWS, isolated
 from scene import VALUES
 from support import Gate, assert_usable, recorded, same, signal_after
 
@@ -57,7 +59,10 @@ def interrupt(wait, *arguments):
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.02, own_terminal()).start()
         wait(*arguments)
-        time.sleep(HANG_SECONDS)
+        # In short naps, because a signal that comes just before a sleep does not end it.
+        for _ in range(3000):
+            time.sleep(0.01)
+        pytest.fail(f"Ctrl-C was lost in {inspect.getsource(wait)}")
 
 
 @isolated(KOMPUTE_C_CACHE_DIR="")
@@ -80,6 +85,17 @@ def test_every_wait_ends_while_the_work_runs_on(mgr):
         sequence.eval_await()
         same(gate.result.as_array(), [Gate.MARK])
     assert_usable(mgr)
+
+
+@isolated
+def test_first_calls_import_nothing_that_swallows_ctrl_c(mgr):
+    # numpy.random's compiled modules start with a bare `except`. Before 2.0, numpy imports them.
+    before = set(sys.modules)
+    array = mgr.array(VALUES)
+    array.numpy_async().result()
+    assert "kompute_c.numpy" not in sys.modules
+    array.cumsum()
+    assert "numpy.random" not in sys.modules.keys() - before
 
 
 @isolated

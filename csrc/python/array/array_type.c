@@ -29,7 +29,7 @@ REDUCTIONS(DEFINE_REDUCTION)
     X(, dumps) X(, byteswap) X(, getfield) X(, setfield) X(, setflags)
 #define OTHER_METHODS(X)                                                                           \
     X(, round_scalar) X(, floor_scalar) X(, ceil_scalar) X(, truncate) X(, to_complex) X(, sort)   \
-    X(, numpy_async) X(, format_array) X(, reduce_array) X(, namespace) X(, to_device) \
+    X(, format_array) X(, reduce_array) X(, namespace) X(, to_device) \
     X(, download) X(, upload) X(, to_bytes)
 // clang-format on
 #define DEFINE_FORWARD(module, name)                                                               \
@@ -41,6 +41,7 @@ REDUCTIONS(DEFINE_REDUCTION)
 LIBRARY_METHODS(TO_LIBRARY)
 NUMPY_METHODS(TO_METHODS)
 OTHER_METHODS(TO_METHODS)
+DEFINE_FORWARD(UP_FUTURES, numpy_async)
 
 static PyObject *construct_vector(PyObject *type, ARGUMENTS) {
     return forward_up(UP_METHODS, "construct", type, args, nargs, kwnames);
