@@ -8,6 +8,7 @@ from .._core import Array
 from .._planners.widths import narrow
 from ._arguments import Operand, as_arrays
 from ._copying import astype
+from ._creation import empty_like
 from ._functions import isnan, where
 from ._gathering import take
 from ._joining import concatenate
@@ -49,11 +50,21 @@ def interp(
         for table in (knots, heights)
         for index in (upper - 1, upper)
     )
+    if heights.dtype.kind == "c":
+        # In complex arithmetic, an infinite part would make the other part NaN.
+        line = empty_like(y0)
+        line.real = _between(at, x0, x1, y0.real, y1.real)
+        line.imag = _between(at, x0, x1, y0.imag, y1.imag)
+    else:
+        line = _between(at, x0, x1, y0, y1)
+    line = where(at > knots[-1, ...], heights[-1, ...] if right is None else right, line)
+    line = where(at < knots[0, ...], heights[0, ...] if left is None else left, line)
+    return where(isnan(at), at, line) if knots.size > 1 else line
+
+
+def _between(at: Array, x0: Array, x1: Array, y0: Array, y1: Array) -> Array:
     slope = (y1 - y0) / (x1 - x0)
     # From an infinite end the line is NaN, so the other end is tried, as numpy does.
     line = slope * (at - x0) + y0
     line = where(isnan(line), slope * (at - x1) + y1, line)
-    line = where((at == x0) | (isnan(line) & (y0 == y1)), y0, line)
-    line = where(at > knots[-1, ...], heights[-1, ...] if right is None else right, line)
-    line = where(at < knots[0, ...], heights[0, ...] if left is None else left, line)
-    return where(isnan(at), at, line) if knots.size > 1 else line
+    return where((at == x0) | (isnan(line) & (y0 == y1)), y0, line)

@@ -14,10 +14,10 @@ from .._core import Array, deliver, output
 from .._host import host_operand
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
 from ._copying import copy, copyto
-from ._counting import bincount
 from ._gathering import take
 from ._scan import cumsum
 from ._selection import as_positions
+from ._tally import bincount
 from ._views import at_least, atleast_3d, broadcast_to, expand_dims, reshape, section
 
 if TYPE_CHECKING:

@@ -35,6 +35,10 @@ def test_bincount(mgr, size, top, minlength, seed):
     assert_same(result, np.bincount(host, minlength=minlength))
 
 
+def test_bincount_of_an_empty_list(mgr):
+    assert knp.bincount([], minlength=2).tolist() == [0, 0]
+
+
 @pytest.mark.parametrize("dtype", ["?", "u1", "i8"])
 def test_bincount_of_other_types_and_strides(mgr, dtype):
     host = sample(3001, "u1").astype(dtype)
@@ -179,7 +183,7 @@ def test_a_count_beyond_32_bits(gpu_mgr):
         (lambda a: knp.histogram(a(np.float32([1, np.nan]))), ValueError, "not finite"),
         (lambda a: knp.histogram(a([1.0]), 0, (0, 1)), ValueError, "positive"),
         (lambda a: knp.histogram(a([1.0]), [2, 1]), ValueError, "monotonically"),
-        (lambda a: knp.histogram(a([1.0]), "auto"), TypeError, "'auto'"),
+        (lambda a: knp.histogram(a([1.0]), "best"), ValueError, "'best'"),
         (lambda a: knp.histogram(a([1j])), TypeError, "complex128"),
     ],
 )

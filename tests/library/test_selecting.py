@@ -122,6 +122,7 @@ xp.ndarray((2, 3), 'i8', v, order='F')
 xp.interp(x, edges, v[:5])
 xp.interp(m, [1, 4], [np.inf, 3], -1, 99)
 xp.interp(points, [0.5], [3])
+xp.interp(v, [0, 2, 6], [1, complex(np.inf, 1), 3j]).imag
 xp.interp(v, [7, 1, 3.5], [1, 2, 4], period=5)
 xp.histogramdd(points, 3, density=True, weights=points[:, 0] ** 2)
 """
