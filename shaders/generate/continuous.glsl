@@ -106,3 +106,24 @@ double kc_student(double freedom) {
     dvec2 parts = kc_gamma_parts(0.5LF * freedom);
     return kc_normal() * kc_sqrt(kc_divide(0.5LF * freedom, parts.x)) * kc_exp(-0.5LF * parts.y);
 }
+
+// Michael, Schucany and Haas (1976): one of two values whose product is the square of the mean.
+double kc_wald(double mean, double scale) {
+    double x = kc_normal(), t = kc_divide(0.5LF * x * x * mean, scale);
+    double ratio = 1.0LF + t + kc_sqrt(t) * kc_sqrt(t + 2.0LF);
+    return kc_uniform() * (1.0LF + ratio) < 1.0LF ? mean * ratio : kc_divide(mean, ratio);
+}
+
+// Best and Fisher's rejection (1979), which refuses at most 35% of its tries. It works on the
+// tangent of half the angle, which keeps its digits for a large kappa.
+double kc_vonmises(double mu, double kappa) {
+    const double turn_angle = 6.283185307179586LF;
+    double narrowing = kc_divide(1.0LF, 2.0LF * kappa + kc_hypot(1.0LF, 2.0LF * kappa)), t;
+    for (int turn = 0; turn < KC_TURNS; turn++) {
+        t = kc_cauchy() * kc_sqrt(narrowing);
+        double y = 0.5LF * (1.0LF + narrowing) + kc_divide(2.0LF * kappa * t * t, 1.0LF + t * t);
+        if (!kc_isfinite(kappa) || kc_log(kc_divide(y, kc_uniform())) + 1.0LF >= y) break;
+    }
+    precise double angle = mu + 2.0LF * kc_arctan(t);
+    return angle - turn_angle * floor(kc_divide(angle, turn_angle) + 0.5LF);
+}

@@ -1,5 +1,5 @@
-// Samplers of counts. Those of a mean from 10 on are Hoermann's transformed rejections PTRS and
-// BTRS (1993), which reject under a third of their tries.
+// Samplers of counts, and of mixtures over counts. Those of a mean from 10 on are Hoermann's
+// transformed rejections PTRS and BTRS (1993), which reject under a third of their tries.
 #pragma once
 #include "generate/continuous.glsl"
 
@@ -95,4 +95,33 @@ int64_t kc_binomial(int64_t n, double p) {
 int64_t kc_geometric(double p) {
     double failures = floor(kc_divide(kc_exponential(), -kc_log1p(-p)));
     return failures <= KC_MOST_COUNTED ? int64_t(failures) + 1l : 0x7FFFFFFFFFFFFFFFl;
+}
+
+// A mixture of geometric counts (Kemp, 1981).
+int64_t kc_logseries(double p) { return kc_geometric(kc_exp(kc_uniform() * kc_log1p(-p))); }
+
+// Devroye's rejection (1986) from a Pareto variate, which is cut off where int64 ends.
+int64_t kc_zipf(double a) {
+    double power = a - 1.0LF, share = -kc_expm1(-power * kc_log(KC_MOST_COUNTED));
+    double at_one = -kc_expm1(-power * 0.6931471805599453LF);
+    for (int turn = 0; turn < KC_TURNS; turn++) {
+        dvec2 u = kc_uniforms();
+        double k = floor(kc_exp(kc_divide(-kc_log1p(-u.x * share), power)));
+        double at_k = -k * kc_expm1(-power * kc_log1p(kc_divide(1.0LF, k)));
+        if (k <= KC_MOST_COUNTED && u.y * at_k <= at_one) return int64_t(k);
+    }
+    return 1l;
+}
+
+// A noncentral chi-squared variate is a central one with a Poisson count of more freedom.
+double kc_more_freedom(double freedom, double shift) {
+    // Beyond 2^30 the count is as good as normal, and it need not fit an integer.
+    double mean = 0.5LF * shift;
+    return freedom + 2.0LF * (mean < 1073741824.0LF ? double(kc_poisson(mean))
+                                                    : mean + kc_sqrt(mean) * kc_normal());
+}
+
+double kc_noncentral_f(double above, double below, double shift) {
+    double freedom = kc_more_freedom(above, shift);
+    return kc_f(freedom, below) * kc_divide(freedom, above);
 }

@@ -1,5 +1,8 @@
 """The Generator's distributions: their shapes against scipy, and their arguments against numpy."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from library_support import assert_same, guarded
@@ -50,6 +53,15 @@ DISTRIBUTIONS = {
     "pareto": (stats.lomax, [0.05, 3, 1e12]),
     "power": (stats.powerlaw, [0.02, 3, 1e6]),
     "triangular": (triangular, [(-1, 0, 3), (0, 0, 1), (2, 5, 5), (-1e99, 1e98, 1e99)]),
+    "vonmises": (lambda mu, kappa: stats.vonmises(kappa), [(0, 1e-9), (0, 0.5), (0, 9), (0, 1e9)]),
+    "wald": (
+        lambda mean, scale: stats.invgauss(mean / scale, 0, scale),
+        [(1, 1), (3, 0.01), (2, 1e4)],
+    ),
+    "noncentral_chisquare": (stats.ncx2, [(0.3, 0.01), (3, 2), (1, 50), (2, 3e9)]),
+    "noncentral_f": (stats.ncf, [(0.5, 1, 0.1), (5, 2, 3), (30, 1e3, 200)]),
+    "logseries": (stats.logser, [0.05, 0.6, 0.9999]),
+    "zipf": (stats.zipf, [1.7, 3, 9]),
     "poisson": (poisson, [0.01, 1, 9.99, 10, 12.5, 80.3, 1e5, 1e18]),
     "binomial": (
         binomial,
@@ -87,6 +99,24 @@ def test_distributions_fit_scipy(mgr, name):
     for case, values, like in zip(cases, ours.T, theirs.T, strict=True):
         assert_fits(values, DISTRIBUTIONS[name][0](*case), like)
         assert abs(stats.spearmanr(values[1:], values[:-1]).statistic) < 4.5 / COUNT**0.5
+
+
+def test_angles_wrap_around_any_centre(mgr):
+    angles = knp.random.default_rng(2, device=mgr).vonmises(-9.5, 2, COUNT).numpy()
+    assert abs(angles).max() <= angles.dtype.type(np.pi)
+    centred = (angles + 9.5 + np.pi) % (2 * np.pi) - np.pi
+    assert stats.kstest(centred, stats.vonmises(2).cdf).pvalue > SIGNIFICANCE
+
+
+def test_spawned_generators_have_the_seeds_children(mgr):
+    rng = knp.random.default_rng(3, device=mgr)
+    first, twin = rng.spawn(2), copy.copy(rng)
+    children = [*first, *rng.spawn(1), *twin.spawn(1), *pickle.loads(pickle.dumps(rng)).spawn(1)]
+    seeds = np.random.SeedSequence(3).spawn(4)
+    for child, number in zip(children, [0, 1, 2, 2, 3], strict=True):
+        assert child.random(3).tolist() == knp.random.default_rng(seeds[number]).random(3).tolist()
+    with pytest.raises(ValueError, match="0 or more children"):
+        rng.spawn(-1)
 
 
 def test_counts_beyond_the_precision_of_floats_are_odd_as_often_as_even(mgr):

@@ -28,9 +28,12 @@ from ._shared import (
     laplace,
     logistic,
     lognormal,
+    logseries,
     multinomial,
     multivariate_normal,
     negative_binomial,
+    noncentral_chisquare,
+    noncentral_f,
     normal,
     pareto,
     permutation,
@@ -55,7 +58,10 @@ from ._shared import (
     standard_t,
     triangular,
     uniform,
+    vonmises,
+    wald,
     weibull,
+    zipf,
 )
 
 __all__ = [name for name in dir() if name[0].isalpha()]

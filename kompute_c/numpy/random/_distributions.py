@@ -133,6 +133,18 @@ class Distributions(Stream):
         """Floats of Fisher's F distribution."""
         return self._sample(_samplers.F, size, positive("dfnum", dfnum), positive("dfden", dfden))
 
+    def noncentral_chisquare(self, df: Operand, nonc: Operand, size: Ints | None = None) -> Array:
+        """Sums of `df` squares of normal floats, whose means' squares sum to `nonc`."""
+        parameters = positive("df", df), not_negative("nonc", nonc)
+        return self._sample(_samplers.NONCENTRAL_CHISQUARE, size, *parameters)
+
+    def noncentral_f(
+        self, dfnum: Operand, dfden: Operand, nonc: Operand, size: Ints | None = None
+    ) -> Array:
+        """`f`, with a noncentral chi-squared numerator."""
+        parameters = positive("dfnum", dfnum), positive("dfden", dfden), not_negative("nonc", nonc)
+        return self._sample(_samplers.NONCENTRAL_F, size, *parameters)
+
     def standard_t(self, df: Operand, size: Ints | None = None) -> Array:
         """Floats of Student's t distribution."""
         return self._sample(_samplers.STUDENT, size, positive("df", df))
@@ -180,6 +192,15 @@ class Distributions(Stream):
         refuse((low > peak) | (peak > high) | (low == high), "left <= mode <= right, left < right")
         return self._sample(_samplers.TRIANGULAR, size, low, peak, high)
 
+    def vonmises(self, mu: Operand, kappa: Operand, size: Ints | None = None) -> Array:
+        """Angles from -pi to pi, which gather around `mu` as `kappa` grows."""
+        parameters = parameter("mu", mu), not_negative("kappa", kappa)
+        return self._sample(_samplers.VONMISES, size, *parameters)
+
+    def wald(self, mean: Operand, scale: Operand, size: Ints | None = None) -> Array:
+        """Inverse Gaussian floats, of variance `mean ** 3 / scale`."""
+        return self._sample(_samplers.WALD, size, positive("mean", mean), positive("scale", scale))
+
     def poisson(self, lam: Operand = 1.0, size: Ints | None = None) -> Array:
         """Poisson counts of mean `lam`."""
         mean = parameter("lam", lam)
@@ -199,6 +220,20 @@ class Distributions(Stream):
         refuse(~((chance > 0) & (chance <= 1)), "0 < p <= 1")
         self._check_counts(lambda: 40 / chance)
         return self._sample(_samplers.GEOMETRIC, size, chance)
+
+    def logseries(self, p: Operand, size: Ints | None = None) -> Array:
+        """Counts from 1 on, with probabilities in proportion to `p ** k / k`."""
+        ratio = parameter("p", p)
+        refuse(~((ratio >= 0) & (ratio < 1)), "0 <= p < 1")
+        self._check_counts(lambda: 40 / (1 - ratio))
+        return self._sample(_samplers.LOGSERIES, size, ratio)
+
+    def zipf(self, a: Operand, size: Ints | None = None) -> Array:
+        """Counts from 1 to the largest int64, with probabilities in proportion to `k ** -a`."""
+        power = parameter("a", a)
+        refuse(~(power > 1), "a > 1")
+        self._check_counts(lambda: np.exp(np.minimum(40 / (power - 1), 40)))
+        return self._sample(_samplers.ZIPF, size, power)
 
     def negative_binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
         """The failures before `n` successes."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
+import operator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from ..._core import Array
 from .._arguments import Ints, Operand, manager_of
 from . import _selection
 from ._distributions import Distributions
-from ._stream import Seed
+from ._stream import Seed, seed_sequence
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -18,6 +20,19 @@ if TYPE_CHECKING:
 
 class Generator(Distributions):
     """A stream of random arrays on one Manager. Each call or replay is a new draw."""
+
+    def __init__(self, seed: Seed = None, *, device: Manager | None = None) -> None:
+        self._sequence = seed_sequence(seed)
+        super().__init__(self._sequence, device=device)
+
+    def spawn(self, n_children: SupportsIndex) -> list[Generator]:
+        """Generators of independent streams, from the next children of the seed's SeedSequence."""
+        count = operator.index(n_children)
+        if count < 0:
+            raise ValueError(f"expected 0 or more children, got {count}")
+        with self._lock:
+            children = self._sequence.spawn(count)
+        return [type(self)(child, device=self._manager) for child in children]
 
     def integers(
         self,
@@ -55,6 +70,13 @@ class Generator(Distributions):
     def shuffle(self, x: Any, axis: SupportsIndex = 0) -> None:
         """`permutation` in place. For an ndarray or a list, the call waits for the order."""
         _selection.shuffle(self, x, axis)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "sequence": self._sequence}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._sequence = copy.copy(state["sequence"])
 
 
 def default_rng(seed: Seed | Generator = None, *, device: Manager | None = None) -> Generator:

@@ -34,8 +34,8 @@ def _sampler(name: str, template: str, result: DType, file: str, *parameters: DT
     return Ufunc(Sampler(name, template, parameters, result, file), 1 + len(parameters), 1)
 
 
-def _real(name: str, parameters: int, template: str) -> Ufunc:
-    return _sampler(name, template, FLOAT64, "continuous", *[FLOAT64] * parameters)
+def _real(name: str, parameters: int, template: str, file: str = "continuous") -> Ufunc:
+    return _sampler(name, template, FLOAT64, file, *[FLOAT64] * parameters)
 
 
 def _count(name: str, template: str, *parameters: DType) -> Ufunc:
@@ -50,21 +50,29 @@ GUMBEL = _real("gumbel", 2, "{1} - {2} * kc_log(kc_exponential())")
 LAPLACE = _real("laplace", 2, "{1} + {2} * kc_laplace()")
 LOG_OF_GAMMA = _real("dirichlet", 1, "kc_log_of_gamma({1})")
 LOGISTIC = _real("logistic", 2, "{1} + {2} * kc_logistic()")
+NONCENTRAL_CHISQUARE = _real(
+    "noncentral_chisquare", 2, "2.0LF * kc_gamma(0.5LF * kc_more_freedom({1}, {2}))", "discrete"
+)
+NONCENTRAL_F = _real("noncentral_f", 3, "kc_noncentral_f({1}, {2}, {3})", "discrete")
 PARETO = _real("pareto", 1, "kc_expm1(kc_divide(kc_exponential(), {1}))")
 POWER = _real("power", 1, "kc_exp(-kc_divide(kc_exponential(), {1}))")
 RAYLEIGH = _real("rayleigh", 1, "{1} * kc_sqrt(2.0LF * kc_exponential())")
 STUDENT = _real("standard_t", 1, "kc_student({1})")
 TRIANGULAR = _real("triangular", 3, "kc_triangular({1}, {2}, {3})")
+VONMISES = _real("vonmises", 2, "kc_vonmises({1}, {2})")
+WALD = _real("wald", 2, "kc_wald({1}, {2})")
 WEIBULL = _real(
     "weibull", 1, "{1} == 0.0LF ? 0.0LF : kc_exp(kc_divide(kc_log(kc_exponential()), {1}))"
 )
 
 BINOMIAL = _count("binomial", "kc_binomial({1}, {2})", INT64, FLOAT64)
 GEOMETRIC = _count("geometric", "kc_geometric({1})", FLOAT64)
+LOGSERIES = _count("logseries", "kc_logseries({1})", FLOAT64)
 NEGATIVE_BINOMIAL = _count(
     "negative_binomial", "kc_poisson(kc_gamma({1}) * kc_divide(1.0LF - {2}, {2}))", FLOAT64, FLOAT64
 )
 POISSON = _count("poisson", "kc_poisson({1})", FLOAT64)
+ZIPF = _count("zipf", "kc_zipf({1})", FLOAT64)
 
 # From {1} up to {2}, or up to and including it if {3} is 1. All of it is modulo 2^64.
 INTEGERS = _sampler(
