@@ -74,6 +74,14 @@ def _parsed(template: str) -> _Template:
     return _Template(text if is_primary else f"({text})", tuple(map(int, _SLOT.findall(template))))
 
 
+_NATIVE_QUOTIENT = _parsed("{0} / {1}").text
+
+
+def _is_native_root(code: str) -> bool:
+    """Only fastmath writes GLSL's own sqrt. Any code that goes on after it has parentheses."""
+    return code.startswith("sqrt(")
+
+
 class _Step(NamedTuple):
     value: Value
     template: str
@@ -143,11 +151,15 @@ def _write(body: Body, graph: _Graph, operands: Sequence[Numeric]) -> list[str]:
             is_repeated = is_repeated and not isinstance(term, Constant)
         elif value.operand is not None:
             code = operands[value.operand].code  # type: ignore[union-attr]
+        elif template == _NATIVE_QUOTIENT and _is_native_root(codes[value.inputs[1]]):
+            # Asked to keep infinities and NaN, a driver does not merge the two slow instructions.
+            code = f"({codes[value.inputs[0]]} * inverse{codes[value.inputs[1]]})"
         else:
             code = template.format(
                 *[x for one in value.inputs for x in (codes[one], bare(codes[one]))]
             )
-        if (is_repeated or len(code) > _LONG_CODE) and not is_atom(code):
+        is_long = len(code) > _LONG_CODE and not _is_native_root(code)
+        if (is_repeated or is_long) and not is_atom(code):
             code = body.temporary(value.dtype, bare(code))
         codes[value] = code
     return [codes[result] for result in graph.results]

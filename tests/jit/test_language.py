@@ -483,6 +483,20 @@ def test_fastmath_is_close(mgr):
     assert "inversesqrt(" in kc.jit(pull, fastmath=True).glsl(fast, x).rpartition("void main")[2]
 
 
+def test_fastmath_divides_by_a_root_in_one_instruction(mgr):
+    def unit(out, x):
+        i = kl.index()
+        a = x[i]
+        out[i] = a / math.sqrt(a * a + 1) + 1 / (math.sqrt(a * a + 2) + 1) + math.sqrt(a * a) / 2
+
+    fast, x, kernel = mgr.zeros(6, np.float32), mgr.array(X), kc.jit(unit, fastmath=True)
+    kernel(fast, x)
+    expected = X / np.sqrt(X * X + 1) + 1 / (np.sqrt(X * X + 2) + 1) + abs(X) / 2
+    np.testing.assert_allclose(fast.numpy(), expected, atol=1e-5)
+    assert kernel.glsl(fast, x).rpartition("void main")[2].count("inversesqrt(") == 1
+    assert "inversesqrt(" not in kc.jit(unit).glsl(fast, x).rpartition("void main")[2]
+
+
 def test_the_glsl_stands_alone_and_shows_the_python(mgr):
     x = mgr.array(X)
     text = kc.jit(pull).glsl(x, x)
