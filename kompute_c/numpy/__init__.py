@@ -114,10 +114,13 @@ else:
         # It needs numpy.random, whose import is slow and can swallow a Ctrl-C.
         if name == "random":
             return _importlib.import_module(".random", __name__)
-        # These two are slow to import, and do no arithmetic on Arrays.
-        if name in ("testing", "typing"):
+        # The modules are slow to import, and do no arithmetic on Arrays. A program that checks
+        # the version asks which of numpy's rules hold.
+        if name in ("testing", "typing", "__version__"):
             return getattr(_numpy, name)
         message = f"module {__name__!r} has no attribute {name!r}"
-        if name in _numpy.__all__ and name[0] != "_":
+        if name in ("vectorize", "frompyfunc"):
+            message += ": it is not implemented; call the function from a kernel made by kc.jit"
+        elif name in _numpy.__all__ and name[0] != "_":
             message += ": it is not implemented; use numpy's on a.numpy(), and upload with asarray"
         raise AttributeError(message)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, SupportsIndex, SupportsInt, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = "Array | ArrayLike"
 Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
-Out: TypeAlias = Array | tuple[Array | None] | None
+Out: TypeAlias = Array | tuple[Array | None] | EllipsisType | None
 
 
 def manager_of(*values: object, device: Manager | None = None) -> Manager:
@@ -46,8 +47,17 @@ def dense(array: Array) -> Array:
 
 
 def one_out(out: Out) -> Any:
-    """numpy's ufuncs pass `out` in a tuple."""
+    """numpy's ufuncs pass `out` in a tuple, and `...` asks for a new array."""
+    if out is ...:
+        return None
     return out[0] if isinstance(out, tuple) and len(out) == 1 else out
+
+
+def is_integer(value: object) -> TypeGuard[SupportsInt]:
+    """A 0-d Array counts, since it stands for numpy's scalars."""
+    if isinstance(value, Array):
+        return value.ndim == 0 and value.dtype.kind in "iu"
+    return isinstance(value, (int, np.integer))
 
 
 def as_ints(values: Ints) -> tuple[int, ...]:

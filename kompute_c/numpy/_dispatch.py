@@ -18,9 +18,15 @@ from .._core import Array, Symbolic
 from .._host import host_operand
 from . import _special
 
+_MODELS = {
+    library: np,
+    library.fft: np.fft,
+    library.linalg: np.linalg,
+    library.lib.stride_tricks: np.lib.stride_tricks,
+}
 IMPLEMENTATIONS: dict[object, Any] = {
     theirs: ours
-    for module, model in ((library, np), (library.fft, np.fft), (library.linalg, np.linalg))
+    for module, model in _MODELS.items()
     for name in module.__all__
     if callable(ours := getattr(module, name)) and not isinstance(ours, type)
     if (theirs := getattr(model, name, None)) is not None

@@ -62,7 +62,8 @@ def sort_complex(a: Operand) -> Array:
 
 
 def _check_options(kind: str | None, order: object, stable: bool | None) -> None:
-    if kind is not None and kind not in _KINDS:
+    # numpy takes them shortened too, as in "merge".
+    if kind is not None and not any(kind and one.startswith(kind.lower()) for one in _KINDS):
         raise ValueError(f"expected a kind among {', '.join(_KINDS)}, got {kind!r}")
     if kind is not None and stable is not None:
         raise ValueError("expected one of kind and stable, got both")

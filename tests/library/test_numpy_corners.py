@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from expression_checks import check, lines
 from library_support import assert_same
 
 import kompute_c as kc
@@ -128,3 +129,42 @@ def test_xarray_can_promote_arrays(mgr):
 def test_a_fused_function_can_ask_about_dtypes(mgr):
     widen = kc.fuse(lambda a: a.astype(np.result_type(a, np.float32)))
     assert_same(widen(mgr.array(HOST)), HOST.astype(np.float64))
+
+
+@lines("""
+xp.zeros(v[:2], device=v.device), xp.ones(v[:0], device=v.device)
+xp.full(v[:1], s, device=v.device)
+xp.fft.fftfreq(v[4], d[0]), xp.fft.rfftfreq(v[2], d[0]), np.zeros_like(m, shape=v[:3] + 1)
+""")
+def test_an_array_can_be_a_shape_or_a_length(mgr, expression):
+    check(mgr, expression, waits=True)
+
+
+def test_an_array_can_be_a_size_or_a_seed(mgr):
+    def draws(numbers):
+        rng = knp.random.default_rng(numbers), knp.random.default_rng(numbers[0])
+        return [rng[0].random(numbers).tolist(), rng[1].permutation(numbers[1]).tolist()]
+
+    assert draws(mgr.array([2, 5])) == draws([2, 5])
+
+
+def test_data_in_place_of_a_shape_is_refused(mgr):
+    with pytest.raises(ValueError, match="shape has 1000 dimensions"):
+        knp.zeros(mgr.zeros(1000, np.int32))
+    with pytest.raises(TypeError, match="shape must be an integer, not float"):
+        knp.zeros(mgr.array(np.float32([2, 3])))
+
+
+def test_an_ellipsis_for_out_asks_for_a_new_array(mgr):
+    a = mgr.array(HOST)
+    assert_same(knp.add(a, 1, out=...), HOST + 1)
+    assert_same(knp.maximum.reduce(a, None, out=...), HOST.max())
+    assert_same(knp.maximum.accumulate(a, out=...), np.maximum.accumulate(HOST))
+    assert_same(knp.subtract.reduce(a, dtype=a.dtype, out=...), HOST[0] - HOST[1])
+    assert_same(knp.add.outer(a, a, out=...), np.add.outer(HOST, HOST))
+
+
+def test_missing_names_say_what_to_do_and_the_version_is_numpys():
+    with pytest.raises(AttributeError, match=r"kc\.jit"):
+        _ = knp.vectorize
+    assert knp.__version__ == np.__version__

@@ -27,6 +27,7 @@ from kompute_c.numpy.lib.stride_tricks import as_strided, sliding_window_view
     xp.apply_along_axis(xp.diag, 1, t), xp.apply_along_axis(xp.flip, 0, v)
     xp.apply_over_axes(xp.sum, t, [0, -1]), xp.apply_over_axes(xp.flip, t, 1)
     xp.lib.stride_tricks.sliding_window_view(m.T, (2, 3))
+    np.lib.stride_tricks.sliding_window_view(v, 2)
     xp.lib.stride_tricks.sliding_window_view(m, (2, 2), (1, -1)).sum(-1)
     xp.lib.stride_tricks.as_strided(v[3:], (2, 3), (4, -4)), xp.lib.stride_tricks.as_strided(m.T)
     xp.lib.stride_tricks.as_strided(m, (2, 2)), xp.lib.stride_tricks.as_strided(m.T, (2, 2))

@@ -138,6 +138,7 @@ def test_bad_arguments_are_named(mgr, function):
         function(array, kind="bubble")
     with pytest.raises(ValueError, match="kind and stable"):
         function(array, kind="stable", stable=True)
+    assert function(array, kind="merge").tolist() == function(array).tolist()
     with pytest.raises(TypeError, match="order='x'"):
         function(array, order="x")
     with pytest.raises(TypeError, match="complex dtype, got"):

@@ -187,7 +187,7 @@ bool normalize_axes(Shape *axes, int ndim, uint64_t *mask) {
 bool to_axes(PyObject *object, int ndim, Shape *axes, uint64_t *mask) {
     *mask = 0;
     if (is_given(object))
-        return to_integers(object, "axis", axes) && normalize_axes(axes, ndim, mask);
+        return to_shape(object, "axis", axes) && normalize_axes(axes, ndim, mask);
     for (axes->ndim = 0; axes->ndim < ndim; axes->ndim++)
         axes->dims[axes->ndim] = axes->ndim;
     return normalize_axes(axes, ndim, mask);

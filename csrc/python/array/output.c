@@ -12,6 +12,8 @@ Array *to_writable(PyObject *object, const char *name) {
 }
 
 bool unpack_outs(PyObject *out, int count, PyObject **outs) {
+    // It asks numpy for an array in place of a scalar, and every result here is one.
+    out = out == Py_Ellipsis ? NULL : out;
     bool is_tuple = out && PyTuple_Check(out);
     Py_ssize_t given = is_tuple ? PyTuple_Size(out) : is_given(out) ? 1 : count;
     if (given != count)

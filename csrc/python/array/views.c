@@ -116,7 +116,7 @@ static Array *flip(Array *array, PyObject *const *options) {
 static Array *broadcast_to(Array *array, PyObject *const *options) {
     Shape shape;
     kc_view view = array_view(array);
-    if (!to_integers(options[0], "shape", &shape) ||
+    if (!to_shape(options[0], "shape", &shape) ||
         !count_items(&shape, array->itemsize, &(Py_ssize_t){0}) ||
         !(kc_view_broadcasts_to(&view, shape.ndim, shape.dims) || raise_unbroadcast(array, &shape)))
         return NULL;
@@ -210,9 +210,8 @@ static Array *reshape_to(Array *array, Shape *shape, PyObject *order, PyObject *
 
 static Array *reshape(Array *array, PyObject *const *options) {
     Shape shape;
-    return to_integers(options[0], "shape", &shape)
-               ? reshape_to(array, &shape, options[1], options[2])
-               : NULL;
+    return to_shape(options[0], "shape", &shape) ? reshape_to(array, &shape, options[1], options[2])
+                                                 : NULL;
 }
 
 static Array *ravel(Array *array, PyObject *const *options) {
@@ -227,7 +226,7 @@ static Array *ravel(Array *array, PyObject *const *options) {
 static Array *expand_dims(Array *array, PyObject *const *options) {
     Shape shape = {1, {0}};
     uint64_t added = 1;
-    if (options[0] && !to_integers(options[0], "axis", &shape))
+    if (options[0] && !to_shape(options[0], "axis", &shape))
         return NULL;
     int ndim = array->ndim + shape.ndim;
     if (ndim > MAX_DIMS)
@@ -293,8 +292,7 @@ PyObject *array_reshape(Array *self, ARGUMENTS) {
     PyObject *given[KC_COUNT(KEYWORDS.names)];
     Shape shape;
     if (!parse_arguments(&KEYWORDS, args + nargs, 0, kwnames, given) ||
-        !(nargs == 1 ? to_integers(args[0], "shape", &shape)
-                     : to_dims(args, nargs, "shape", &shape)))
+        !(nargs == 1 ? to_shape(args[0], "shape", &shape) : to_dims(args, nargs, "shape", &shape)))
         return NULL;
     return (PyObject *)reshape_to(self, &shape, given[0], given[1]);
 }

@@ -100,7 +100,26 @@ PyObject *to_tuple(PyObject *object, const char *what) {
     return items;
 }
 
+static bool check_rank(Py_ssize_t count, const char *what) {
+    return count <= MAX_DIMS ||
+           FAIL(raise_value("%s has %zd dimensions; the limit is %d", what, count, MAX_DIMS));
+}
+
+// Data that was mistaken for a shape is refused before it is downloaded.
+static bool download_shape(PyObject *array, const char *what, Shape *shape) {
+    int64_t count = 0;
+    PyObject *size = PyObject_GetAttrString(array, "size");
+    bool is_short = size && to_int64(size, what, &count) && check_rank(count, what);
+    DROP(size);
+    PyObject *values = is_short ? PyObject_CallMethod(array, "tolist", NULL) : NULL;
+    bool converted = values && to_shape(values, what, shape);
+    DROP(values);
+    return converted;
+}
+
 bool to_shape(PyObject *object, const char *what, Shape *shape) {
+    if (Py_TYPE(object) == state.Array)
+        return download_shape(object, what, shape);
     int64_t dim = 0;
     bool is_vector = PyArray_Check(object) && PyArray_NDIM((PyArrayObject *)object) > 0;
     if (!PyTuple_Check(object) && !is_vector && PyNumber_Check(object)) {
@@ -119,21 +138,12 @@ bool to_shape(PyObject *object, const char *what, Shape *shape) {
 }
 
 bool to_dims(PyObject *const *items, Py_ssize_t count, const char *what, Shape *shape) {
-    if (count > MAX_DIMS)
-        return FAIL(raise_value("%s has %zd dimensions; the limit is %d", what, count, MAX_DIMS));
+    if (!check_rank(count, what))
+        return false;
     for (shape->ndim = 0; shape->ndim < count; shape->ndim++)
         if (!to_int64(items[shape->ndim], what, &shape->dims[shape->ndim]))
             return false;
     return true;
-}
-
-bool to_integers(PyObject *object, const char *what, Shape *integers) {
-    if (Py_TYPE(object) != state.Array)
-        return to_shape(object, what, integers);
-    PyObject *values = PyObject_CallMethod(object, "tolist", NULL);
-    bool converted = values && to_shape(values, what, integers);
-    DROP(values);
-    return converted;
 }
 
 bool count_items(const Shape *shape, Py_ssize_t itemsize, Py_ssize_t *count) {

@@ -44,12 +44,10 @@ bool to_int64(PyObject *object, const char *what, int64_t *value);
 bool to_count(PyObject *object, const char *what, int64_t *value);
 // A snapshot of an iterable, which later Python code cannot change.
 PyObject *to_tuple(PyObject *object, const char *what);
-// An int or an iterable of ints, of any sign.
+// An int or an iterable of ints, of any sign. For an Array, it waits.
 bool to_shape(PyObject *object, const char *what, Shape *shape);
 // Integers that come one by one.
 bool to_dims(PyObject *const *items, Py_ssize_t count, const char *what, Shape *shape);
-// As `to_shape`, where numpy's functions also take an Array of integers.
-bool to_integers(PyObject *object, const char *what, Shape *integers);
 // Leaves *truth alone if `object` is NULL.
 bool to_truth(PyObject *object, bool *truth);
 // The product of non-negative dims, if that many items of `itemsize` have a size in bytes.

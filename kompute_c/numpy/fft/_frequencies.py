@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import Array
 from ..._planners.widths import asked
-from .._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
+from .._arguments import Ints, Operand, as_arrays, as_ints, is_integer, manager_of, normalize_axis
 from .._copying import astype, copy
 from .._functions import where
 from .._joining import roll
@@ -26,20 +26,22 @@ def fftfreq(
     n: int, d: Any = 1.0, device: Manager | None = None, *, dtype: DTypeLike | None = None
 ) -> Array:
     """The frequency of each element of `fft`'s result, for `n` samples that lie `d` apart."""
-    cycles = arange(_count(n), device=manager_of(d, device=device))
-    return _frequencies(where(cycles > (n - 1) // 2, cycles - int(n), cycles), n * d, dtype)
+    n = _count(n)
+    cycles = arange(n, device=manager_of(d, device=device))
+    return _frequencies(where(cycles > (n - 1) // 2, cycles - n, cycles), n * d, dtype)
 
 
 def rfftfreq(
     n: int, d: Any = 1.0, device: Manager | None = None, *, dtype: DTypeLike | None = None
 ) -> Array:
     """The frequency of each element of `rfft`'s result, for `n` samples that lie `d` apart."""
-    cycles = arange(_count(n) // 2 + 1, device=manager_of(d, device=device))
+    n = _count(n)
+    cycles = arange(n // 2 + 1, device=manager_of(d, device=device))
     return _frequencies(cycles, n * d, dtype)
 
 
-def _count(n: object) -> int:
-    if not isinstance(n, (int, np.integer)) or n < 0:
+def _count(n: Any) -> int:
+    if not is_integer(n) or n < 0:
         raise ValueError(f"expected an integer n that is not negative, got {n!r}")
     return int(n)
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..._core import Array, deliver, output
 from ..._host import host_operand
 from ..._planners.widths import narrow
-from .._arguments import Ints, Operand, check_writable, manager_of, normalize_axis
+from .._arguments import Ints, Operand, check_writable, is_integer, manager_of, normalize_axis
 from .._copying import copy, copyto
 from .._creation import arange, asarray
 from .._functions import log1p
@@ -45,7 +45,7 @@ def _take(array: Array, indices: Array, axis: int | None) -> Array:
 
 
 def permutation(stream: Stream, x: Operand, axis: SupportsIndex) -> Array:
-    if isinstance(x, (int, np.integer)):
+    if is_integer(x):
         return _order(stream, max(int(x), 0))
     array = _on_device(stream, x)
     along = normalize_axis(axis, array.ndim)

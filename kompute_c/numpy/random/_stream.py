@@ -25,14 +25,16 @@ if TYPE_CHECKING:
 
     from ..._manager import Manager
 
-Seed: TypeAlias = "int | Sequence[int] | np.random.SeedSequence | None"
+Seed: TypeAlias = "int | Sequence[int] | Array | np.random.SeedSequence | None"
 
 # The widest store of the shader.
 _BLOCK_BYTES = 16
 
 
 def seed_sequence(seed: Seed) -> np.random.SeedSequence:
-    return seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+    if isinstance(seed, np.random.SeedSequence):
+        return seed
+    return np.random.SeedSequence(seed.tolist() if isinstance(seed, Array) else seed)
 
 
 class Stream:
