@@ -2,7 +2,7 @@ import sys
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from collections.abc import Mapping as _Mapping
 from os import PathLike
-from types import ModuleType, TracebackType
+from types import EllipsisType, ModuleType, TracebackType
 from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
 import numpy as np
@@ -22,7 +22,7 @@ from .numpy._attributes import Flags, Flat
 _Shape: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _T = TypeVar("_T")
 _Operand: TypeAlias = Array | ArrayLike
-_Out: TypeAlias = Array | tuple[Array | None, ...] | None
+_Out: TypeAlias = Array | tuple[Array | None, ...] | EllipsisType | None
 _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 _Constants: TypeAlias = ArrayLike | Buffer
 _Bound: TypeAlias = Memory | Array | Sampler | SampledImage | None

@@ -195,7 +195,7 @@ class Gate:
         self.result = mgr.tensor_t(np.zeros(1, np.uint32), result_type)
         if mgr.get_device_properties()["device_type"] == "cpu":
             # lavapipe cuts loops short at 65,535 iterations, so the length comes from groups.
-            self.groups, spins = (4096, min(os.cpu_count(), 32), 1), 5000
+            self.groups, spins = (4096, min(os.cpu_count(), 32), 1), 60_000
         else:
             self.groups, spins = (1, 1, 1), 3_000_000
         self._arguments = {"opened": flag, "result": self.result, "spins": spins, "mark": self.MARK}

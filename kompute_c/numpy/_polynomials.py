@@ -136,6 +136,7 @@ def polyder(p: Operand, m: SupportsIndex = 1) -> Array:
 def polyint(p: Operand, m: SupportsIndex = 1, k: Operand | None = None) -> Array:
     """The `m`-th antiderivative. `k` has a constant for each integration, or one for all."""
     order = _order(m)
+    terms: Array
     terms, constants = map(_vector, as_arrays(p, 0.0 if k is None else k))
     if constants.size != 1 and constants.size < order:
         raise ValueError(f"expected 1 or at least {order} constants k, got {constants.size}")

@@ -41,7 +41,7 @@ def rfftfreq(
 
 
 def _count(n: Any) -> int:
-    if not is_integer(n) or n < 0:
+    if not is_integer(n) or int(n) < 0:
         raise ValueError(f"expected an integer n that is not negative, got {n!r}")
     return int(n)
 
