@@ -89,6 +89,8 @@ class Narrowing:
         if value.role == "choice" and not self._bits.keys().isdisjoint(value.inputs[1:]):
             condition, chosen, otherwise = value.inputs
             return select(self._narrowed[condition], self.stored(chosen), self.stored(otherwise))
+        if value.role == "update":
+            return self._bits.get(value.inputs[0])
         if value.role != "cast":
             return None
         (source,) = value.inputs

@@ -58,7 +58,7 @@ def map_loop(
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
     keeps = [out is not None or rule.keeps_width for out in outs]
     if isinstance(rule, Traced):
-        keeps = [one or _is_conversion(result) for one, result in zip(keeps, results, strict=True)]
+        keeps = [one or _keeps_dtype(result) for one, result in zip(keeps, results, strict=True)]
         results = with_leaves(results, kinds)
     elif not any(keeps):
         results = [with_checked_integers(manager, result, kinds) for result in results]
@@ -82,9 +82,9 @@ def map_loop(
     )
 
 
-def _is_conversion(value: Value) -> bool:
-    """Whether `astype` gave it. A part of a complex number is a cast too."""
-    return value.role == "cast" and value.inputs[0].dtype.kind != "c"
+def _keeps_dtype(value: Value) -> bool:
+    """Whether it updates an argument, or `astype` gave it. A complex part is a cast too."""
+    return value.role == "update" or (value.role == "cast" and value.inputs[0].dtype.kind != "c")
 
 
 def loop_of(program: Program, results: Sequence[Value]) -> Loop:

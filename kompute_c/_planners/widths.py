@@ -26,6 +26,8 @@ _NARROWER = {
     INT64: (INT32, "shaderInt64"),
     UINT64: (UINT32, "shaderInt64"),
 }
+# The low bits of their results depend only on those of their operands, which can so be cut first.
+MODULAR = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
 
 
 def lacks(manager: Manager, dtype: DType) -> bool:
@@ -81,17 +83,24 @@ def _read_by(value: Value) -> list[DType]:
     return [leaf.dtype for leaf in in_order([value]) if leaf.operand is not None]
 
 
+def is_wide_integer(dtype: DType | None) -> bool:
+    return dtype is not None and dtype.kind in "iu" and dtype.itemsize == 8
+
+
 def monoid_of(
     manager: Manager, reducer: Reducer, value: Value | Array, dtype: DType | None, out: DType | None
 ) -> Monoid:
-    """What a reduction or a scan computes in. Integers stay exact for a 64-bit `out`."""
+    """What a reduction or a scan computes in. It may be wider than the result."""
     monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
     if manager._has_64_bits:
         return monoid
-    if monoid.dtype.kind in "iu" and out is not None and out.kind in "iu" and out.itemsize == 8:
+    if monoid.dtype.kind in "iu" and is_wide_integer(out):
         return monoid
     read = [value.dtype] if isinstance(value, Array) else _read_by(value)
-    return type(monoid)(monoid.operation, narrow(manager, monoid.dtype, *read))
+    narrower = narrow(manager, monoid.dtype, *read)
+    if monoid.dtype.kind in "iu" and monoid.operation.name not in MODULAR:
+        return monoid
+    return type(monoid)(monoid.operation, narrower)
 
 
 class Results(NamedTuple):

@@ -88,8 +88,8 @@ def gradient(
         )
     if edge_order > 2:
         raise ValueError(f"expected an edge_order of 1 or 2, got {edge_order}")
-    if array.dtype.kind in "iu":
-        array = astype(array, narrow(array.device, float, array.dtype))
+    dtype = narrow(array.device, float if array.dtype.kind in "iu" else array.dtype, array.dtype)
+    array = astype(array, dtype, copy=False)
     results = [_derivative(array, *pair, edge_order) for pair in zip(axes, spacings, strict=True)]
     return results[0] if len(results) == 1 else tuple(results)
 

@@ -11,6 +11,7 @@ from .._codegen.formulas import Formula, step
 from .._codegen.monoids import Reducer
 from .._codegen.values import Term, Value, cast, select
 from .._core import Array, Reduction, Symbolic, Ufunc, deliver
+from .._planners.widths import narrow
 from . import _functions, _reductions
 from ._arguments import Ints, Operand, as_arrays, is_found
 from ._callables import reduction
@@ -192,7 +193,7 @@ def nanvar(
         return _reductions.var(array, axis, dtype, out, lost, keepdims, where=mask)
     result = _reductions.var(array, axis, dtype, None, lost, keepdims, where=mask, mean=mean)
     if is_inexact and dtype is None:
-        result = astype(result, array.real.dtype, copy=False)
+        result = astype(result, narrow(array.device, array.real.dtype), copy=False)
     freedom = degrees_of_freedom(array, axis, keepdims, mask, lost)
     return deliver(_functions.where(freedom > 0, result, math.nan) if is_inexact else result, out)
 

@@ -55,7 +55,8 @@ def kernel_of(values: Sequence[Value], waits: bool) -> tuple[Ufunc, tuple[int, .
     """A Ufunc that computes `values`, and the operands that it takes."""
     results, sources = compacted(values)
     rule = Traced("fused", tuple(results), waits)
-    key = (write_program(rule.name, results), waits)
+    # A role can decide whether a result is narrowed.
+    key = (write_program(rule.name, results), waits, *[result.role for result in results])
     return _UFUNCS.setdefault(key, Ufunc(rule, len(sources), len(results))), sources
 
 

@@ -14,7 +14,7 @@ from .._codegen.operations import ADD
 from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
-from .._planners.widths import monoid_of, narrow
+from .._planners.widths import monoid_of, narrow, narrowed
 from ._arguments import Operand, as_arrays, check_writable, normalize_axis
 from ._copying import astype, copy, copyto
 from ._views import ravel, section
@@ -46,7 +46,7 @@ def scan(
         is_fit = array._aligned and not any(0 < step < steps[-1] for step in steps)
         options = (reducer.name, monoid, along)
         run_plan(plan_scan, (array if is_fit else copy(array), result), options, inlines=True)
-    return deliver(result, out, "unsafe")
+    return narrowed(result) if out is None else deliver(result, out, "unsafe")
 
 
 def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array | None) -> Monoid:

@@ -283,8 +283,7 @@ class Tracer(_StandIn):
         values = rule.apply(terms, dtypes, dtype, casting, masking, [out._value for out in given])
         results = []
         for out, value in zip(outs, recording.store(values) if apart else values, strict=True):
-            # The old value is not read. It stays an input because it may give the shape.
-            whole = value if out is None else Value(out.dtype, "{0}", (value, out._value))
+            whole = value if out is None else out._updated(value)
             results.append(Tracer(scope, whole, shape))
         for index, out in enumerate(outs):
             if out is not None:
@@ -295,6 +294,11 @@ class Tracer(_StandIn):
                 results[index] = out
         scope.spend(values)
         return results[0] if len(results) == 1 else tuple(results)
+
+    def _updated(self, value: Value) -> Value:
+        """The old value is not read. It stays an input because it may give the shape."""
+        inputs = (value, self._value)
+        return Value(self.dtype, "{0}", inputs, role="" if self._argument is None else "update")
 
     def _reduce(self, reducer: Reducer, values: Any, options: dict[str, Any]) -> Reduced:
         if options.pop("out", None) is not None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Array, Ufunc, deliver
 from .._planners.scatter import IDEMPOTENT
+from .._planners.widths import MODULAR, is_wide_integer, narrow, narrowed
 from ._arguments import (
     Ints,
     Operand,
@@ -79,7 +80,15 @@ def _fold_dtype(
     result = ufunc(nothing, nothing, dtype=dtype).dtype
     if result.kind == "b" and nothing.dtype.kind != "b":
         raise TypeError(f"{ufunc!r} gives bool, so it cannot fold values of dtype {nothing.dtype}")
+    is_exact = ufunc._rule.name not in MODULAR or is_wide_integer(getattr(out, "dtype", None))
+    if is_exact and result.kind in "iu" and is_wide_integer(nothing.dtype) and dtype is None:
+        # Without int64, only the last step's result may be narrowed.
+        return nothing.dtype if result == narrow(array.device, nothing.dtype) else result
     return result
+
+
+def _folded(result: Array, out: Array | None) -> Array:
+    return narrowed(result) if out is None else deliver(result, out, "unsafe")
 
 
 def reduce(
@@ -116,7 +125,7 @@ def reduce(
     total = values.device.full(shape, terms.pop(0) if initial is None else initial, wanted)
     for term, chosen in zip(terms, masks, strict=False):
         ufunc(total, astype(term, wanted, copy=False), out=total, where=chosen)
-    return deliver(expand_dims(total, axes) if keepdims else total, out, "unsafe")
+    return _folded(expand_dims(total, axes) if keepdims else total, out)
 
 
 def accumulate(
@@ -139,7 +148,7 @@ def accumulate(
         steps = unstack(result, axis=along)
         for before, step in itertools.pairwise(steps):
             ufunc(before, step, out=step)
-        return deliver(result, out, "unsafe")
+        return _folded(result, out)
     if ufunc not in (hypot, gcd) or not values.size:
         return scan(ufunc._reduction._rule, values, along, dtype, out)
     # numpy leaves the first element as it is, where the identity of these would take its sign.
@@ -193,7 +202,11 @@ def reduceat(
     if is_found((starts < 0) | (starts >= length)):
         raise IndexError(f"expected indices from 0 to {length - 1} for reduceat, got {starts}")
     if ufunc._reduction is not None and dtype is None and out is None:
-        dtype = ufunc.reduce(values.device.empty((0, 1), values.dtype), 1).dtype
+        reduced = ufunc.reduce(values.device.empty((0, 1), values.dtype), 1).dtype
+        is_only_narrowed = reduced != values.dtype and reduced == narrow(
+            values.device, values.dtype
+        )
+        dtype = None if is_only_narrowed else reduced
     values = astype(values, _fold_dtype(ufunc, values, dtype, out), copy=False)
     result = take(values, starts, along, mode="clip")
     others = np.maximum(np.diff(starts, append=starts.dtype.type(length)) - 1, 0)
@@ -201,7 +214,7 @@ def reduceat(
     (shifts,) = as_arrays(starts + 1 - (others.cumsum(dtype=others.dtype) - others), beside=values)
     places = take(shifts, stretch, mode="clip") + arange(stretch.size, device=values.device)
     apply_at(ufunc, Selection(result, along, stretch), take(values, places, along, mode="clip"))
-    return deliver(result, out, "unsafe")
+    return _folded(result, out)
 
 
 def outer(ufunc: Ufunc, A: Operand, B: Operand, /, **options: Any) -> Any:

@@ -156,6 +156,8 @@ def test_what_numpy_would_widen_is_32_bit_with_no_warning(lesser, call):
         "np.fft.fft(d)",
         "np.interp(x, np.float64([-9, 9]), x[0, :2])",
         "np.average(x, weights=np.ones(x.shape))",
+        "np.gradient(d, axis=0)",
+        "np.nanvar(d, 0, ddof=1)",
     ]
     + ["np.linalg.inv(d[:5])", "np.histogram(d, 3)[0]", "np.median(d)", "np.sort(d + 0j)"]
     * LONG_RUN,
@@ -191,6 +193,74 @@ def test_a_wide_array_is_updated_in_place(lesser):
         a.numpy(),
         np.array([single(0.1) + single(1), single(0.2) * single(3) * single(3), 0.3, 1e300]),
     )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "k.max()",
+        "k.argmin()",
+        "np.nanargmax(k)",
+        "k[:3].min(initial=-(2**41))",
+        "np.maximum.accumulate(k)",
+        "np.maximum.reduceat(k, [0, 3])",
+        "np.gcd.reduce(k[3:])",
+        "np.gcd.accumulate(k[3:])",
+        "np.floor_divide.reduce(k[3:])",
+        "np.floor_divide.accumulate(k[3:])",
+        "np.subtract.reduce(k, out=k[0, ...])",
+        "np.add.reduceat(k, [0, 3], out=k[:2])",
+    ],
+)
+def test_integers_are_folded_whole_and_narrowed_last(lesser, call):
+    host = np.int64([-1, -(2**40), 5 - 2**33, -7 * (2**31 + 1), -7 * 5**13])
+    with warnings.catch_warnings(action="ignore"):
+        result = eval(call, {"np": np, "k": lesser.array(host)})
+    expected = eval(call, {"np": np, "k": host})
+    identical(result.numpy(), expected if "out=" in call else expected.astype(np.int32))
+
+
+def in_two_shapes(a, b):
+    a += 1
+    b += 1
+
+
+def through_a_view(a, b):
+    a[1:] += 1
+
+
+def before_a_write(a, b):
+    a += 1
+    b[0] = 0
+
+
+def before_a_view(a, b):
+    a += 1
+    a[1] = 0
+
+
+def under_a_mask(a, b):
+    np.add(a, 1, out=a, where=a < 2)
+    b += 1
+
+
+@pytest.mark.parametrize(
+    "update", [in_two_shapes, through_a_view, before_a_write, before_a_view, under_a_mask]
+)
+def test_a_fused_update_keeps_64_bits(lesser, update):
+    hosts = [np.int64([2**40, 1, -(2**50)]), np.int64([2**41, 3])]
+    arrays = list(map(lesser.array, hosts))
+    kc.fuse(update)(*arrays)
+    update(*hosts)
+    for array, host in zip(arrays, hosts, strict=True):
+        identical(array.numpy(), host)
+
+
+def test_a_fused_update_leaves_what_its_mask_leaves(lesser):
+    a = lesser.array([1e300, 1, 2.1])
+    with pytest.warns(RuntimeWarning, match="no float64"):
+        kc.fuse(under_a_mask)(a, lesser.zeros(2, "f4"))
+    identical(a.numpy(), np.array([1e300, 2, 2.1]))
 
 
 def test_indices_narrow_in_silence_and_are_checked_whole(lesser):
