@@ -1,14 +1,16 @@
 """Compares an expression on Arrays with the same one on ndarrays.
 
 In it, `xp` is the library, and numpy's own functions hand Arrays to that. Floats may be 32 epsilons
-of the largest finite one apart.
+of the largest finite one apart. A device without 64-bit types may narrow what it computes.
 """
 
+import ast
 import functools
 import warnings
 
 import numpy as np
 import pytest
+from library_support import computed, narrowed
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -25,6 +27,13 @@ OPERANDS = {
     "u": np.uint8([200, 3, 100]),
 }
 
+# These only make or move elements, so no device may narrow their results.
+_MOVES = """
+    append array asarray asarray_chkfinite ascontiguousarray astype atleast_1d block byteswap choose
+    column_stack compress concatenate copy delete diagonal extract eye flat fromstring full
+    genfromtxt insert loadtxt meshgrid ndarray ones pad partition piecewise repeat select setdiff1d
+    setxor1d sort take tri tril triu union1d where zeros
+"""
 
 needs_numpy_2_1 = pytest.mark.skipif(
     np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="the reference is numpy 2.1"
@@ -72,23 +81,39 @@ def check(mgr, expression, *, waits=False, strides=False, **operands):
             sequence.eval()
     finally:
         kc.set_default_manager(previous)
-    _assert_matches(mgr, result, expected, strides)
+    whole = ast.parse(expression, mode="eval").body
+    parts = [(whole, result, expected)]
+    if isinstance(whole, ast.Tuple):
+        parts = zip(whole.elts, result, expected, strict=True)
+    has_out = "out=" in expression
+    for part, *pair in parts:
+        _assert_matches(mgr, *pair, strides, _last_name(part) not in _MOVES.split(), has_out)
     # It may have written to its operands.
-    _assert_matches(mgr, list(arrays.values()), list(theirs.values()), False)
+    _assert_matches(mgr, list(arrays.values()), list(theirs.values()), False, False, has_out)
 
 
-def _assert_matches(mgr, result, expected, strides):
+def _last_name(node):
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return getattr(node, "attr", None)
+
+
+def _assert_matches(mgr, result, expected, strides, may_narrow, has_out):
+    """Only an `out` may have more precision in its dtype than in its values."""
     if isinstance(expected, list | tuple):
         assert type(result).__name__ == type(expected).__name__
         for pair in zip(result, expected, strict=True):
-            _assert_matches(mgr, *pair, strides)
+            _assert_matches(mgr, *pair, strides, may_narrow, has_out)
     elif isinstance(expected, np.ndarray | np.generic):
         assert type(result) is kc.Array and result.device is mgr
+        if may_narrow and result.dtype != expected.dtype:
+            expected = narrowed(expected)
         assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
         assert not strides or result.strides == expected.strides
         if expected.dtype.kind in "fc":
             scale = float(np.abs(np.asarray(expected)[np.isfinite(expected)]).max(initial=0))
-            tolerance = 32 * float(np.finfo(expected.dtype).eps) * scale
+            precision = computed(expected.dtype) if has_out else expected.dtype
+            tolerance = 32 * float(np.finfo(precision).eps) * scale
             np.testing.assert_allclose(result.numpy(), expected, rtol=0, atol=tolerance)
         else:
             np.testing.assert_array_equal(result.numpy(), expected)

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from kompute_c._planners.widths import narrow
+import kompute_c as kc
 
 INTEGER_DTYPES = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOAT_DTYPES = [np.dtype(f"f{size}") for size in (2, 4, 8)]
@@ -14,6 +14,14 @@ DTYPES = [np.dtype(bool), *INTEGER_DTYPES, *FLOAT_DTYPES]
 
 # A multiple of every vector width, so that guarded views take the aligned paths too.
 _GUARD_BYTES = 256
+
+# Not the library's own table, so that a mistake in that one shows.
+_NARROWER = {
+    "float64": ("float32", "shaderFloat64"),
+    "complex128": ("complex64", "shaderFloat64"),
+    "int64": ("int32", "shaderInt64"),
+    "uint64": ("uint32", "shaderInt64"),
+}
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -76,11 +84,38 @@ def guarded(mgr, shape, dtype):
 def assert_same(array, expected):
     """`array` has the shape, dtype and values of `expected`; NaN equals NaN."""
     actual, expected = array.numpy(), np.asarray(expected)
-    if expected.dtype.kind in "iu" and actual.dtype == narrow(array.device, expected.dtype):
-        # Without int64, a result is numpy's modulo 2**32.
-        expected = expected.astype(actual.dtype)
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
     if expected.dtype.kind in "biuf":
         np.testing.assert_array_equal(actual, expected)
     else:
         assert actual.tobytes() == expected.tobytes()
+
+
+def computed(dtype):
+    """What arithmetic gives on the default device, where numpy's gives `dtype`."""
+    dtype = np.dtype(dtype)
+    narrower, feature = _NARROWER.get(dtype.name, (None, None))
+    is_lacking = feature and feature not in kc.default_manager()._properties["features"]
+    return np.dtype(narrower) if is_lacking else dtype
+
+
+def narrowed(values):
+    """In the dtype that the device computes in: floats are rounded, and integers wrap."""
+    dtype = computed(values.dtype)
+    return values if dtype == values.dtype else values.astype(dtype)
+
+
+def epsilon(dtype):
+    return float(np.finfo(computed(dtype)).eps)
+
+
+def assert_computed(array, expected):
+    """As `assert_same`, for a result of arithmetic. Only narrowed floats may be a little off."""
+    expected = np.asarray(expected)
+    dtype = computed(expected.dtype)
+    if dtype == expected.dtype or dtype.kind in "iu":
+        assert_same(array, narrowed(expected))
+        return
+    assert (array.shape, array.dtype) == (expected.shape, dtype)
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    np.testing.assert_allclose(array.numpy(), expected, rtol=0, atol=4 * epsilon(dtype) * scale)

@@ -5,6 +5,7 @@ widest precision, and is the worst over a stack.
 """
 
 import numpy as np
+from library_support import computed, epsilon
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 # LAPACK's own limit for a ratio.
@@ -37,7 +38,7 @@ def orthonormal(shape, dtype, seed=0):
 
 def spectrum(kind, count, dtype):
     """Falling singular values for one of KINDS, or for "repeated"."""
-    limits = np.finfo(dtype)
+    limits = np.finfo(computed(dtype))
     eps, values = float(limits.eps), np.linspace(1, 0.1, count)
     if kind == "ill-conditioned":
         return np.geomspace(1, 100 * eps, count)
@@ -73,7 +74,7 @@ def norm(matrices):
 def ratio(error, scale, size, dtype):
     """|error| / (scale * size * eps). NaN gives NaN, which is below no threshold."""
     relative = norm(error) / np.maximum(scale, np.finfo(np.float64).tiny)
-    return np.max(relative / (max(size, 1) * float(np.finfo(dtype).eps)), initial=0)
+    return np.max(relative / (max(size, 1) * epsilon(dtype)), initial=0)
 
 
 def factorization_ratio(a, product):

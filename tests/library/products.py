@@ -2,20 +2,22 @@
 
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_computed, computed, narrowed
 
 
-def assert_product(array, product, *operands):
+def assert_product(array, product, *operands, is_out=False):
     """`array` is product(*operands): exactly for integers, else within the manual's tolerance."""
     dtype = np.result_type(*operands)
+    assert array.dtype == (dtype if is_out else computed(dtype))
     if dtype.kind != "f":
-        assert_same(array, product(*[operand.astype(dtype) for operand in operands]))
+        exact = product(*[operand.astype(dtype) for operand in operands])
+        assert_computed(narrowed(array), exact)
         return
     wide = [operand.astype("f8") for operand in operands]
     exact, scale = product(*wide), product(*map(np.abs, wide))
     actual = array.numpy()
-    assert (actual.shape, actual.dtype) == (exact.shape, dtype)
-    own, summed = np.finfo(dtype), np.finfo(np.promote_types(dtype, "f4"))
+    assert actual.shape == exact.shape
+    own, summed = np.finfo(computed(dtype)), np.finfo(np.promote_types(computed(dtype), "f4"))
     allowed = 8 * float(summed.eps) * scale + float(own.eps) * np.abs(exact) + float(own.tiny)
     np.testing.assert_array_less(np.abs(actual - exact), allowed)
 

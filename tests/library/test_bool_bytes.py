@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_computed, assert_same, computed
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -61,8 +61,9 @@ def compare(mgr, function):
         expected = np.asarray(function(FIRST != 0, SECOND != 0, ints.copy()))
     result = function(*map(mgr.array, (FIRST.view(bool), SECOND.view(bool), ints)))
     result = knp.stack(result) if isinstance(result, tuple) else result
-    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
-    np.testing.assert_allclose(result.numpy().astype(float), expected, rtol=1e-12)
+    assert (result.shape, result.dtype) == (expected.shape, computed(expected.dtype))
+    tolerance = 1e-12 if result.dtype == expected.dtype else 1e-6
+    np.testing.assert_allclose(result.numpy().astype(float), expected, rtol=tolerance)
 
 
 @pytest.mark.parametrize("name", UFUNCS)
@@ -81,17 +82,19 @@ def test_vector_loads_and_long_rows(mgr):
     stored = np.resize(FIRST, (1 << 18) + 4)
     a, truth = mgr.array(stored.view(bool)), stored != 0
     assert_same(a + np.uint8(0), truth + np.uint8(0))
-    assert_same(a.sum(), truth.sum())
-    assert_same(a.cumsum(), truth.cumsum())
-    assert_same(a.reshape(-1, 4).sum(0), truth.reshape(-1, 4).sum(0))
-    assert_same(knp.argsort(a[:9000]), np.argsort(truth[:9000], kind="stable"))
+    assert_computed(a.sum(), truth.sum())
+    assert_computed(a.cumsum(), truth.cumsum())
+    assert_computed(a.reshape(-1, 4).sum(0), truth.reshape(-1, 4).sum(0))
+    assert_computed(knp.argsort(a[:9000]), np.argsort(truth[:9000], kind="stable"))
 
 
 def test_snippets_and_fused_functions(mgr):
     a, b = mgr.array(FIRST.view(bool)), mgr.array(SECOND.view(bool))
     count = kc.elementwise("bool p, int n", "int y", "y = int(p) + n;")
     assert_same(count(a, b), np.int32(FIRST != 0) + (SECOND != 0))
-    assert_same(kc.fuse(lambda a, b: (a == b).sum())(a, b), np.sum((FIRST != 0) == (SECOND != 0)))
+    assert_computed(
+        kc.fuse(lambda a, b: (a == b).sum())(a, b), np.sum((FIRST != 0) == (SECOND != 0))
+    )
 
 
 def test_op_mult(mgr):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from library_support import layouts, place, seeds, shapes
+from library_support import computed, epsilon, layouts, place, seeds, shapes
 from numpy.exceptions import ComplexWarning
 from test_native_calls import python_calls
 
@@ -27,14 +27,15 @@ def with_ties(shape, dtype, seed=0, parts=(-np.inf, -1, -0.0, 0, 1, 2, np.inf, n
     return values
 
 
-def assert_close(array, expected, epsilons=100):
+def assert_close(array, expected, keeps_dtype=False):
     actual, expected = array.numpy(), np.asarray(expected)
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    dtype = expected.dtype if keeps_dtype else computed(expected.dtype)
+    assert (actual.shape, actual.dtype) == (expected.shape, dtype)
     if expected.dtype.kind not in "fc":
         np.testing.assert_array_equal(actual, expected)
         return
     scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    np.testing.assert_allclose(actual, expected, 0, epsilons * np.finfo(expected.dtype).eps * scale)
+    np.testing.assert_allclose(actual, expected, 0, 100 * epsilon(dtype) * scale)
 
 
 def outcome(statements, library, convert):
@@ -54,16 +55,13 @@ def outcome(statements, library, convert):
 
 
 CASES = """
-z.astype('c16')
 w.astype('c8')
-z.astype('f8')
 w.astype('i4')
 z.astype(bool)
 x.astype('i2').astype('c8')
 z.astype('f4', casting='same_kind')
 x[...] = z; x
 x[0] = 1j; x
-w[:, 1] = 2 - 1j; w
 x += 1j; x
 x * 1j
 x.astype('f2') + 1j
@@ -79,7 +77,6 @@ xp.logical_and(x, 1j)
 xp.add(x, 1j, dtype='f4', casting='unsafe')
 xp.add(z, 1, out=x, casting='unsafe')
 xp.add(x, 1, dtype='c8')
-xp.multiply(z, 1j, out=w, where=x > 1)
 xp.where(x > 1, 1j, x)
 xp.where(z, x, 2)
 xp.abs(z, dtype='f8')
@@ -91,17 +88,14 @@ xp.angle(z, deg=True)
 xp.angle(x - 2)
 xp.angle(x > 2)
 xp.iscomplex(x)
-xp.real_if_close(w)
 xp.real_if_close(x + 1e-7j)
 xp.real_if_close(z, tol=0.5)
 xp.sort_complex(z)
 xp.sort_complex(x)
 xp.sort_complex(x.astype('i2'))
 z.T[::-1].imag
-w[0, 1, ...].real
 z[:0].imag
 z.real[0] = 7; z
-w.imag *= 2; w
 z.real = x[0]; z.imag = 3; z
 z.real = w; z
 x.real = 2; x
@@ -128,17 +122,27 @@ xp.sort(z[:0])
 x @ z.T
 w.T @ x.astype('i4')
 z[:, :0] @ w[:0]
-xp.matmul(z, z.T, out=w[:, 1:])
 xp.matmul(z, z.T, out=x[:, 1:])
 z[:, :2] @= z[:, 1:]; z
 xp.dot(z, 2j)
 xp.dot(z, xp.stack([w.T, w.T]))
+"""
+# No device narrows these, which move values or write to a 64-bit array.
+KEEPING_CASES = """
+z.astype('c16')
+z.astype('f8')
+w[:, 1] = 2 - 1j; w
+xp.multiply(z, 1j, out=w, where=x > 1)
+xp.real_if_close(w)
+w[0, 1, ...].real
+w.imag *= 2; w
+xp.matmul(z, z.T, out=w[:, 1:])
 xp.full_like(w, 1 - 2j)
 xp.ones_like(w)
-"""
+""".strip().splitlines()
 
 
-@pytest.mark.parametrize("statements", CASES.strip().splitlines())
+@pytest.mark.parametrize("statements", CASES.strip().splitlines() + KEEPING_CASES)
 def test_results_errors_and_warnings_are_numpys(mgr, statements):
     expected, warns = outcome(statements, np, np.copy)
     # The second call finds its loop in the cache, and must warn all the same.
@@ -146,7 +150,7 @@ def test_results_errors_and_warnings_are_numpys(mgr, statements):
         actual, warned = outcome(statements, knp, mgr.array)
         assert (actual is TypeError, warned) == (expected is TypeError, warns)
         if expected is not TypeError:
-            assert_close(actual, expected)
+            assert_close(actual, expected, keeps_dtype=statements in KEEPING_CASES)
 
 
 def test_parts_of_a_read_only_array_are_read_only(mgr):
@@ -159,8 +163,8 @@ def test_parts_of_a_read_only_array_are_read_only(mgr):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_creation(mgr, dtype):
-    assert_close(knp.eye(70, k=1, dtype=dtype, device=mgr), np.eye(70, k=1, dtype=dtype))
-    assert_close(knp.full(5000, 1 - 2j, dtype, device=mgr), np.full(5000, 1 - 2j, dtype))
+    assert_close(knp.eye(70, k=1, dtype=dtype, device=mgr), np.eye(70, k=1, dtype=dtype), True)
+    assert_close(knp.full(5000, 1 - 2j, dtype, device=mgr), np.full(5000, 1 - 2j, dtype), True)
     assert_close(knp.linspace(0, 1, dtype=dtype, device=mgr), np.linspace(0, 1, dtype=dtype))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from isolation import WINDOWS
+from library_support import computed, epsilon, narrowed
 
 import kompute_c.numpy as knp
 
@@ -43,7 +44,7 @@ def grid(dtype, sizes=(0, 0.5, 1, 2, inf)):
 
 def spread(dtype, count=2000):
     """Of every size, and near the unit circle, the branch points and the overflow of exp."""
-    rng, info = np.random.default_rng(0), np.finfo(dtype)
+    rng, info = np.random.default_rng(0), np.finfo(computed(dtype))
 
     def sizes(least, most):
         return rng.choice([-1, 1], count) * 2.0 ** rng.uniform(least, most, count)
@@ -57,7 +58,7 @@ def spread(dtype, count=2000):
         (sizes(-80, 0), 1 + sizes(-40, -1)),
         (np.log(info.max) + sizes(-3, 2), sizes(-30, 3)),
     ]
-    return np.concatenate([joined(*pair, dtype) for pair in pairs])
+    return np.concatenate([joined(*pair, computed(dtype)) for pair in pairs]).astype(dtype)
 
 
 def assert_near(actual, exact, epsilons):
@@ -70,7 +71,7 @@ def assert_near(actual, exact, epsilons):
 
 
 def assert_parts(actual, expected, signed=True):
-    assert actual.dtype == expected.dtype
+    assert actual.dtype == computed(expected.dtype)
     for ours, theirs in (actual.real, expected.real), (actual.imag, expected.imag):
         np.testing.assert_allclose(ours, theirs, rtol=1e-5)
         matters = signed & ~np.isnan(theirs)
@@ -136,8 +137,8 @@ def test_power(mgr, dtype):
     bases = np.array([0, 1, -1, 1j, 1 + 1j, -2 + 0.5j, complex(-2, -0.0), 0.3 - 0.9j], dtype)
     exponents = np.array([0, 1, 2, 3, 6, 64, 99, -1, -6, 0.5, -2.5, 1j, 1 - 2j, 100], dtype)
     actual = knp.power(mgr.array(bases[:, None]), mgr.array(exponents)).numpy()
-    expected = np.power(bases[:, None], exponents)
-    np.testing.assert_allclose(actual, expected, rtol=1000 * np.finfo(dtype).eps)
+    expected = narrowed(np.power(bases[:, None], exponents))
+    np.testing.assert_allclose(actual, expected, rtol=1000 * epsilon(dtype))
     np.testing.assert_array_equal(actual[:5, :9], expected[:5, :9])
     for exponent in 2, 0.5:
         assert_parts((mgr.array(bases) ** exponent).numpy(), bases**exponent, False)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from library_support import assert_same, guarded, sample, seeds
+from library_support import assert_computed, assert_same, computed, epsilon, guarded, sample, seeds
 
 import kompute_c.numpy as knp
 
@@ -14,8 +14,8 @@ import kompute_c.numpy as knp
 def assert_same_histogram(mgr, host, weights=None, **options):
     counts, edges = knp.histogram(mgr.array(host), weights=weights, **options)
     expected_counts, expected_edges = np.histogram(host, weights=weights, **options)
-    assert_same(edges, expected_edges)
-    assert_same(counts, expected_counts)
+    (assert_computed if expected_edges.dtype.kind == "f" else assert_same)(edges, expected_edges)
+    assert_computed(counts, expected_counts)
 
 
 def exact_sums(x, weights):
@@ -32,7 +32,7 @@ def test_bincount(mgr, size, top, minlength, seed):
     host = np.random.default_rng(seed).integers(0, top, size, dtype="i4")
     host[:1] = top - 1
     result = knp.bincount(mgr.array(host), minlength=minlength)
-    assert_same(result, np.bincount(host, minlength=minlength))
+    assert_computed(result, np.bincount(host, minlength=minlength))
 
 
 def test_bincount_of_an_empty_list(mgr):
@@ -42,7 +42,7 @@ def test_bincount_of_an_empty_list(mgr):
 @pytest.mark.parametrize("dtype", ["?", "u1", "i8"])
 def test_bincount_of_other_types_and_strides(mgr, dtype):
     host = sample(3001, "u1").astype(dtype)
-    assert_same(knp.bincount(mgr.array(host)[::-2]), np.bincount(host[::-2]))
+    assert_computed(knp.bincount(mgr.array(host)[::-2]), np.bincount(host[::-2]))
 
 
 @pytest.mark.parametrize("top", [5, 5000])
@@ -50,7 +50,7 @@ def test_bincount_of_other_types_and_strides(mgr, dtype):
 def test_weights_are_summed_exactly_and_rounded_once(mgr, top, dtype):
     x = np.random.default_rng(0).integers(0, top, 20_000, dtype="i4")
     weights = sample(x.size, dtype)
-    assert_same(knp.bincount(mgr.array(x), weights), exact_sums(x, weights))
+    assert_computed(knp.bincount(mgr.array(x), weights), exact_sums(x, weights))
 
 
 @given(
@@ -108,6 +108,9 @@ def test_ranges_where_float32_arithmetic_misleads(mgr, dtype, low, high):
 )
 def test_given_edges(mgr, edges):
     host = np.concatenate([sample(5000, "f4"), np.float32([0.1, 0.7, 2, np.inf, np.nan])])
+    if computed(np.asarray(edges).dtype) == np.float32:
+        # The device rounds the edges before it compares.
+        edges = np.float32(edges).tolist()
     assert_same_histogram(mgr, host, bins=edges)
 
 
@@ -115,7 +118,7 @@ def test_integer_edges_are_compared_as_integers(mgr):
     host = 2**60 + np.random.default_rng(0).integers(0, 12, 500)
     edges = 2**60 + np.array([1, 2, 5, 10])
     counts, _ = knp.histogram(mgr.array(host), mgr.array(edges))
-    assert_same(counts, np.histogram(host, edges)[0])
+    assert_computed(counts, np.histogram(host, edges)[0])
 
 
 @pytest.mark.parametrize("dtype", ["i8", "i1", "?", "f4"])
@@ -129,7 +132,7 @@ def test_density(mgr):
     host, edges = sample(5000, "f4"), [-2, -0.5, 0, 3.5]
     density, _ = knp.histogram(mgr.array(host), edges, density=True)
     expected, _ = np.histogram(host, edges, density=True)
-    np.testing.assert_allclose(density.numpy(), expected, rtol=1e-14)
+    np.testing.assert_allclose(density.numpy(), expected, rtol=45 * epsilon(float))
 
 
 @pytest.mark.parametrize("host", [np.float32([]), np.float32([2.5])], ids=["empty", "one value"])
@@ -162,7 +165,7 @@ def test_a_captured_histogram_starts_afresh_on_each_replay(mgr):
     for seed in (1, 2):
         array[...] = host = sample(array.shape, "f4", seed)
         sequence.eval()
-        assert_same(counts, np.histogram(host, 9, (-2, 2))[0])
+        assert_computed(counts, np.histogram(host, 9, (-2, 2))[0])
 
 
 def test_a_count_beyond_32_bits(gpu_mgr):

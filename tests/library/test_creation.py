@@ -7,7 +7,7 @@ import pytest
 from expression_checks import check, check_error, lines
 from hypothesis import given
 from hypothesis import strategies as st
-from library_support import DTYPES, assert_same, sample
+from library_support import DTYPES, assert_computed, assert_same, computed, epsilon, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -87,7 +87,9 @@ def test_eye(mgr, arguments):
 )
 def test_arange(mgr, arguments, dtype):
     plain = [value.item() if isinstance(value, np.generic) else value for value in arguments]
-    assert_same(knp.arange(*arguments, dtype=dtype, device=mgr), np.arange(*plain, dtype=dtype))
+    # A range that 32 bits cannot hold is not wrapped.
+    compare = assert_same if dtype or max(plain[:2]) >= 2**31 else assert_computed
+    compare(knp.arange(*arguments, dtype=dtype, device=mgr), np.arange(*plain, dtype=dtype))
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
@@ -110,8 +112,16 @@ def test_arange_of_floats_rounds_as_numpy_does(mgr, start, stop, step, dtype):
 def test_linspace(mgr, start, stop, num, endpoint, dtype):
     result, step = knp.linspace(start, stop, num, endpoint, True, dtype, device=mgr)
     expected, expected_step = np.linspace(start, stop, num, endpoint, True, dtype)
-    assert_same(result, expected)
-    np.testing.assert_equal(step, expected_step)
+    if computed(float) == np.float64:
+        assert_same(result, expected)
+        np.testing.assert_equal(step, expected_step)
+    else:
+        # The steps are float32 for every dtype, so an integer may be off by one.
+        assert (result.shape, result.dtype) == (expected.shape, computed(expected.dtype))
+        rounding = 4 * epsilon(float) * max(abs(start), abs(stop))
+        allowed = 1 if dtype == "i4" else rounding
+        np.testing.assert_allclose(result.numpy(), expected, rtol=0, atol=allowed)
+        np.testing.assert_allclose(step, expected_step, rtol=0, atol=rounding)
 
 
 def test_linspace_takes_its_dtype_from_numpy_scalars(mgr):

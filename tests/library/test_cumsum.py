@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import (
+    DTYPES,
+    assert_computed,
+    assert_same,
+    guarded,
+    layouts,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
 from numpy.exceptions import AxisError
 
 import kompute_c.numpy as knp
@@ -30,7 +40,7 @@ def check_guarded(mgr, host, axis, dtype=None):
 def test_every_dtype_has_numpys_result_type_and_wraps_around(mgr, dtype):
     for shape, axis in ((3, 512), 1), ((150, 3), 0), ((9, 7), 1):
         host = exact(shape, dtype)
-        assert_same(knp.cumsum(mgr.array(host), axis), np.cumsum(host, axis))
+        assert_computed(knp.cumsum(mgr.array(host), axis), np.cumsum(host, axis))
 
 
 @given(data=st.data(), shape=shapes(), seed=seeds)

@@ -8,7 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds
+from library_support import (
+    DTYPES,
+    assert_computed,
+    assert_same,
+    computed,
+    guarded,
+    layouts,
+    narrowed,
+    place,
+    sample,
+    seeds,
+)
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -26,12 +37,12 @@ UFUNCS = sorted(
 LARGE = 2**18
 
 
-def outcome(function, *operands):
+def outcome(function, *operands, convert=np.dtype):
     try:
         results = function(*operands)
     except TypeError:
         return TypeError
-    return [one.dtype for one in results] if isinstance(results, tuple) else results.dtype
+    return [convert(one.dtype) for one in (results if isinstance(results, tuple) else [results])]
 
 
 @pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="follows numpy 2.1")
@@ -47,7 +58,7 @@ def test_result_types_are_numpys(mgr, name):
             cases.append((host, scalar) if host.itemsize % 4 else (scalar, host))
     for case in cases:
         operands = [mgr.empty(0, x.dtype) if isinstance(x, np.ndarray) else x for x in case]
-        assert outcome(ours, *operands) == outcome(theirs, *case), case
+        assert outcome(ours, *operands) == outcome(theirs, *case, convert=computed), case
 
 
 def test_aliases_name_the_same_function_as_in_numpy():
@@ -89,7 +100,7 @@ def test_large_arrays_take_vectors_and_leave_no_element_out(
 ):
     replan(device, "_UNROLL_ON_CPU", device._UNROLL)
     x, y = sample(shape, dtype, 1), sample(shape, dtype, 2)
-    expected = x[x_key] - y[y_key]
+    expected = (narrowed(x)[x_key] - narrowed(y)[y_key]).astype(dtype)
     out, check = guarded(mgr, expected.shape, dtype)
     assert_same(knp.subtract(mgr.array(x)[x_key], mgr.array(y)[y_key], out=out), expected)
     check()
@@ -184,7 +195,7 @@ def test_scalars_change_without_a_new_pipeline(mgr):
 def test_scalars_keep_every_bit(mgr):
     for dtype, scalar in (("u8", 2**64 - 1), ("i8", -(2**63) + 1), ("f8", 0.1), ("f2", 0.1)):
         host = sample(20, dtype)
-        assert_same(scalar - mgr.array(host), host.dtype.type(scalar) - host)
+        assert_computed(scalar - mgr.array(host), host.dtype.type(scalar) - host)
     with pytest.warns(RuntimeWarning, match="overflow"):
         assert_same(mgr.array([2, -3], "f4") * 1e300, np.array([np.inf, -np.inf], "f4"))
 
@@ -199,7 +210,7 @@ def test_python_integers_out_of_range(mgr):
         assert_same(array < scalar, host.astype(object) < scalar)
         assert_same(knp.less(scalar, array), scalar < host.astype(object))
         assert_same(array == scalar, host.astype(object) == scalar)
-    assert_same(array / 1000, host / 1000.0)
+    assert_computed(array / 1000, host / 1000.0)
     assert_same(knp.clip(array, -5, 1000), host)
 
 
@@ -211,8 +222,8 @@ def test_operators_numpy_functions_and_host_operands(mgr):
     assert_same(np.remainder(a, b), x % y)
     assert_same(a**b, x**y)
     assert_same(a**2, x**2)
-    assert_same(b**0.5, np.sqrt(y))
-    assert_same(knp.add(a[:2], [0.5, 2]), np.add(x[:2], [0.5, 2]))
+    assert_computed(b**0.5, np.sqrt(y))
+    assert_computed(knp.add(a[:2], [0.5, 2]), np.add(x[:2], [0.5, 2]))
     for ours, theirs in zip(divmod(a, b), divmod(x, y), strict=True):
         assert_same(ours, theirs)
     assert operator.imod(a, b) is a
@@ -227,7 +238,7 @@ def test_where_and_clip(mgr):
     host[0, 0] = np.nan
     array, bound = mgr.array(host), sample(5, "f4", 1)
     assert_same(knp.where(array > 0, array, -1), np.where(host > 0, host, np.float32(-1)))
-    assert_same(knp.where(mgr.array([0.0, np.nan, -2.0]), 1, 2), np.array([2, 1, 1], "i8"))
+    assert_computed(knp.where(mgr.array([0.0, np.nan, -2.0]), 1, 2), np.array([2, 1, 1], "i8"))
     assert_same(knp.clip(array, -0.5, mgr.array(bound)), np.clip(host, -0.5, bound))
     assert_same(knp.clip(array, max=0.25), np.clip(host, None, 0.25))
     assert_same(knp.clip(array), host)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from library_support import assert_same, guarded, sample
+from library_support import assert_computed, assert_same, computed, guarded, sample
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -106,7 +106,7 @@ def test_traces_are_cached_and_new_numbers_reuse_the_kernel(mgr):
         assert_same(scaled(array, factor), host * np.int16(1 - factor))
     assert seen == [2, 5]
     assert mgr.stats()["pipelines"] == before
-    assert scaled(array, 2.0).dtype == np.float64
+    assert scaled(array, 2.0).dtype == computed(np.float64)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_closing_reduction_adds_no_pass(mgr, unfused_mgr, formula):
     x, y = sample((37, 50), "f4", 1), sample(50, "f4", 2)
     a, b, fused = mgr.array(x), mgr.array(y), kc.fuse(formula)
     actual, expected = fused(a, b).numpy(), formula(x, y)
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert (actual.shape, actual.dtype) == (expected.shape, computed(expected.dtype))
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
     c, d = unfused_mgr.array(x), unfused_mgr.array(y)
     assert kernels_run(mgr, lambda: fused(a, b)) < kernels_run(unfused_mgr, lambda: formula(c, d))
@@ -153,7 +153,7 @@ def test_in_place_operators_update_the_arguments(mgr):
     hosts = [sample(shape, "i8", seed) for seed, shape in enumerate([(3, 5), (3, 5), 5, 1])]
     arrays, fused = [mgr.array(host) for host in hosts], kc.fuse(step)
     for _ in range(2):
-        assert_same(fused(*arrays), step(*hosts))
+        assert_computed(fused(*arrays), step(*hosts))
         for array, host in zip(arrays, hosts, strict=True):
             assert_same(array, host)
 

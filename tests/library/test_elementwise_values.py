@@ -5,7 +5,17 @@ Many functions share one fused kernel here, because each new pipeline is slow on
 
 import numpy as np
 import pytest
-from library_support import DTYPES, FLOAT_DTYPES, INTEGER_DTYPES, assert_same, sample
+from library_support import (
+    DTYPES,
+    FLOAT_DTYPES,
+    INTEGER_DTYPES,
+    assert_computed,
+    assert_same,
+    computed,
+    epsilon,
+    narrowed,
+    sample,
+)
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -74,6 +84,9 @@ def spread(dtype, seed, count=3000):
 
 
 def pairs(dtype):
+    if dtype.kind == "f" and computed(dtype) != dtype:
+        # Others would be rounded before the function sees them.
+        return [side.astype(dtype) for side in pairs(computed(dtype))]
     grid = np.meshgrid(landmarks(dtype), landmarks(dtype))
     return [np.concatenate([side.ravel(), spread(dtype, seed)]) for seed, side in enumerate(grid)]
 
@@ -128,9 +141,12 @@ def test_exact_functions_equal_numpy(mgr, dtype):
     names = [name for kinds in EXACT if dtype.kind in kinds for name in EXACT[kinds].split()]
     x, y = pairs(dtype)
     for name, actual in evaluate(mgr, names, x, y).items():
-        expected = call(np, name, x, y)
+        # Integers are exact until the result is narrowed.
+        operands = map(narrowed, (x, y)) if dtype.kind == "f" else (x, y)
+        expected = call(np, name, *operands)
         if name == "nextafter":
             expected = np.where(x == y, y, expected)  # as C has it; numpy's float16 gives x
+        expected = narrowed(expected)
         assert actual.dtype == expected.dtype, name
         assert_none(differs(actual, expected, name not in ANY_ZERO), name, x, y, actual, expected)
 
@@ -142,7 +158,7 @@ def test_rounded_functions_are_within_their_tolerance(mgr, dtype, group):
     limit = 1 if dtype == np.float16 else ULPS[group]
     for name, actual in evaluate(mgr, group.split(), x, y).items():
         exact = call(np, name, precisely(x), precisely(y))
-        assert actual.dtype == dtype
+        assert actual.dtype == computed(dtype)
         assert_none(ulps(actual, exact) > limit, name, x, y, actual, exact)
 
 
@@ -180,8 +196,10 @@ def test_logaddexp_is_accurate_beside_its_larger_term(mgr, dtype):
     x, y = pairs(dtype)
     actual = knp.logaddexp(mgr.array(x), mgr.array(y)).numpy()
     exact = np.logaddexp(precisely(x), precisely(y))
-    close = abs(actual - exact) <= 2 * np.finfo(dtype).eps * np.maximum(abs(exact), 1)
-    assert_none(~close & differs(actual, exact.astype(dtype)), "logaddexp", x, y, actual, exact)
+    close = abs(actual - exact) <= 2 * epsilon(dtype) * np.maximum(abs(exact), 1)
+    assert_none(
+        ~close & differs(actual, exact.astype(computed(dtype))), "logaddexp", x, y, actual, exact
+    )
 
 
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
@@ -189,10 +207,12 @@ def test_integer_powers_wrap_and_reciprocals_truncate(mgr, dtype):
     x, y = pairs(dtype)
     y &= np.iinfo(dtype).max
     results = evaluate(mgr, ["power", "reciprocal", "floor", "ceil", "trunc"], x, y)
-    np.testing.assert_array_equal(results.pop("power"), x**y, strict=True)
-    np.testing.assert_array_equal(results.pop("reciprocal")[x != 0], np.reciprocal(x[x != 0]))
+    np.testing.assert_array_equal(results.pop("power"), narrowed(x**y), strict=True)
+    np.testing.assert_array_equal(
+        results.pop("reciprocal")[x != 0], narrowed(np.reciprocal(x[x != 0]))
+    )
     for rounded in results.values():
-        np.testing.assert_array_equal(rounded, x, strict=True)
+        np.testing.assert_array_equal(rounded, narrowed(x), strict=True)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -228,4 +248,4 @@ def test_round_to_decimals(mgr, dtype):
     values[:4] = np.array([0.5, 1.5, 25, 35]).astype(dtype)
     results = kc.fuse(lambda x: [knp.round(x, places) for places in (0, 2, -1)])(mgr.array(values))
     for places, result in zip((0, 2, -1), results, strict=True):
-        assert_same(result, np.round(values, places))
+        assert_computed(result, np.round(values, places))

@@ -9,7 +9,19 @@ import pytest
 import scipy.fft
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from library_support import assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import (
+    assert_computed,
+    assert_same,
+    computed,
+    epsilon,
+    guarded,
+    layouts,
+    narrowed,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -31,14 +43,14 @@ def signal(name, shape, dtype, seed=0):
     return parts[..., 0].copy() if name.startswith(("rfft", "ihfft")) else parts.view(dtype)[..., 0]
 
 
-def assert_close(result, name, host, *args, **options):
+def assert_close(result, name, host, *args, is_out=False, **options):
     # numpy 1 computes in double precision, whatever it is given.
     is_single = host.dtype in (np.float16, np.float32, np.complex64)
     expected = getattr(np.fft, name)(host.astype(np.result_type(host, float)), *args, **options)
     dtype = {"f": "f4", "c": "c8"}[expected.dtype.kind] if is_single else expected.dtype
-    assert (result.shape, result.dtype) == (expected.shape, dtype)
+    assert (result.shape, result.dtype) == (expected.shape, dtype if is_out else computed(dtype))
     error = np.linalg.norm(result.numpy() - expected)
-    assert error <= 8 * np.finfo(dtype).eps * np.linalg.norm(expected), (name, host.shape)
+    assert error <= 8 * epsilon(dtype) * np.linalg.norm(expected), (name, host.shape)
 
 
 def check(mgr, name, shape, dtype, *args, **options):
@@ -52,10 +64,10 @@ def check_error(mgr, name, length, dtype, rows):
     host = signal(name, (rows, length), dtype, seed=length)
     exact = getattr(scipy.fft, name)(host.astype(np.result_type(host, "g")), length, norm="ortho")
     ours, numpys = (
-        np.linalg.norm(np.asarray(result) - exact) / np.linalg.norm(exact) / np.finfo(dtype).eps
+        np.linalg.norm(np.asarray(result) - exact) / np.linalg.norm(exact) / epsilon(dtype)
         for result in (
             getattr(knp.fft, name)(mgr.array(host), length, norm="ortho").numpy(),
-            getattr(np.fft, name)(host, length, norm="ortho"),
+            getattr(np.fft, name)(narrowed(host), length, norm="ortho"),
         )
     )
     assert ours <= max(TIMES_NUMPYS_ERROR * numpys, LEAST_ALLOWED_EPSILONS), (name, length)
@@ -125,14 +137,14 @@ def test_an_impulse_gives_the_roots_of_unity(mgr, dtype):
     turns = (rest - length // 8).astype("g") / length
     exact = np.exp(-8j * np.arctan(np.longdouble(1)) * turns)
     exact *= np.array([1, -1j, -1, 1j])[quarters % 4]
-    assert np.abs(knp.fft.fft(impulse).numpy() - exact).max() < 4 * np.finfo(dtype).eps
+    assert np.abs(knp.fft.fft(impulse).numpy() - exact).max() < 4 * epsilon(dtype)
 
 
 def test_worked_example(mgr):
     spectrum = np.array([10, -2 + 2j, -2, -2 - 2j])
-    assert_same(knp.fft.fft([1, 2, 3, 4]), spectrum)
-    assert_same(knp.fft.irfft(spectrum[:3]), np.array([1.0, 2, 3, 4]))
-    assert_same(knp.fft.ifft([-4, 0, 0, 0]), np.full(4, -1 + 0j))
+    assert_computed(knp.fft.fft([1, 2, 3, 4]), spectrum)
+    assert_computed(knp.fft.irfft(spectrum[:3]), np.array([1.0, 2, 3, 4]))
+    assert_computed(knp.fft.ifft([-4, 0, 0, 0]), np.full(4, -1 + 0j))
 
 
 @settings(max_examples=1000 if LONG else 50)
@@ -198,7 +210,7 @@ def test_compiled_kernels_stay_within_their_result(mgr, tiled, name, shape, dtyp
     expected = getattr(scipy.fft, name)(host, n, axis)
     out, check_guards = guarded(mgr, expected.shape, expected.dtype)
     assert getattr(knp.fft, name)(mgr.array(host), n, axis, out=out) is out
-    assert_close(out, name, host, n, axis)
+    assert_close(out, name, host, n, axis, is_out=True)
     check_guards()
 
 
@@ -255,12 +267,12 @@ def test_other_dtypes(mgr, dtype):
     host = (sample((3, 10), "f4") * 3).astype("i1").astype(dtype)
     assert_close(knp.fft.rfft(host), "rfft", host)
     assert_close(knp.fft.irfft2(host), "irfft2", host)
-    assert knp.fft.irfft(host).dtype == ("f2" if dtype == "f2" else "f8")
+    assert knp.fft.irfft(host).dtype == computed("f2" if dtype == "f2" else "f8")
 
 
 def test_empty_broadcast_and_unaligned_input(mgr):
     assert_same(knp.fft.rfft(np.zeros((0, 6), "f4")), np.zeros((0, 4), "c8"))
-    assert_same(knp.fft.irfft(np.zeros((2, 0)), 3), np.zeros((2, 3)))
+    assert_computed(knp.fft.irfft(np.zeros((2, 0)), 3), np.zeros((2, 3)))
     host = signal("rfft", (9,), "c8")
     repeated = knp.broadcast_to(mgr.array(host), (4, 9))
     assert_close(knp.fft.fftn(repeated), "fftn", np.broadcast_to(host, (4, 9)))
@@ -287,7 +299,7 @@ def test_real_transforms_have_real_ends_and_ignore_imaginary_ones(mgr):
         assert not spectrum.imag[ends].any()
         expected = knp.fft.irfft(spectrum, n).numpy()
         spectrum.imag[ends] = np.nan
-        assert_same(knp.fft.irfft(spectrum, n), expected)
+        assert_computed(knp.fft.irfft(spectrum, n), expected)
 
 
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
@@ -380,8 +392,8 @@ def test_a_pending_input_may_read_out(mgr):
 def test_frequencies(mgr, fresh_mgr, name):
     ours, numpys = getattr(knp.fft, name), getattr(np.fft, name)
     for n in (1, 2, 7, np.int32(10)):
-        assert_same(ours(n, 0.3), numpys(n, 0.3))
-    assert_same(ours(8, mgr.array(np.array(0.5))), numpys(8, 0.5))
+        assert_computed(ours(n, 0.3), numpys(n, 0.3))
+    assert_computed(ours(8, mgr.array(np.array(0.5))), numpys(8, 0.5))
     assert_same(ours(8, d=2, dtype="f4"), numpys(8, 2).astype("f4"))
     assert ours(8, device=fresh_mgr).device is fresh_mgr
 

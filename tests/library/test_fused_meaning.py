@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_computed, assert_same
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -241,7 +241,7 @@ COUNT = kc.elementwise(
 )
 def test_loops_that_fit_lavapipes_limit_alone_fit_it_fused(mgr, function, shape):
     turns = np.full(shape, 40_000, np.int32)
-    assert_same(kc.fuse(function)(COUNT, mgr.array(turns)), function(lambda n: n, turns))
+    assert_computed(kc.fuse(function)(COUNT, mgr.array(turns)), function(lambda n: n, turns))
 
 
 def test_long_loops_stay_right_in_a_large_array(mgr):

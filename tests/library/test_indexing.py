@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from library_support import assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import (
+    assert_computed,
+    assert_same,
+    guarded,
+    layouts,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -98,15 +107,15 @@ def test_masks_of_each_density(mgr, size):
     a = mgr.array(host)
     for bound in (-1, 0.01, 0.5, 1):
         assert_same(a[a > bound], host[host > bound])
-        assert_same(knp.flatnonzero((a < bound)[1:]), np.flatnonzero(host[1:] < bound))
+        assert_computed(knp.flatnonzero((a < bound)[1:]), np.flatnonzero(host[1:] < bound))
 
 
 def test_nonzero_reads_any_byte_and_any_rank(mgr):
     host = np.random.default_rng(0).integers(0, 3, (5, 6, 7), np.uint8) * 127
     for a in (mgr.array(host), mgr.array(host).view(bool)):
         for ours in (knp.nonzero(a), a.nonzero(), np.where(a)):
-            assert_same(knp.stack(ours), np.nonzero(host))
-        assert_same(knp.argwhere(a.T), np.argwhere(host.T))
+            assert_computed(knp.stack(ours), np.nonzero(host))
+        assert_computed(knp.argwhere(a.T), np.argwhere(host.T))
     assert knp.argwhere(mgr.array(3)).shape == (1, 0)
     with pytest.raises(ValueError, match="at least one dimension"):
         knp.nonzero(mgr.array(3))

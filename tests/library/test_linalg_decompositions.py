@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_same, computed, epsilon
 from matrices import (
     DTYPES,
     KINDS,
@@ -46,14 +46,14 @@ def each_kind(make, shape, dtype):
 
 def assert_values_close(values, expected, dtype):
     """Relative to each matrix's largest, which is all that a stable method promises."""
-    assert (values.shape, values.dtype) == (expected.shape, np.finfo(dtype).dtype)
-    unit = np.abs(expected).max(-1, keepdims=True) * expected.shape[-1] * np.finfo(dtype).eps
+    assert (values.shape, values.dtype) == (expected.shape, np.finfo(computed(dtype)).dtype)
+    unit = np.abs(expected).max(-1, keepdims=True) * expected.shape[-1] * epsilon(dtype)
     assert (np.abs(wide(values) - expected) <= THRESHOLD * unit).all()
 
 
 def check_qr(a, mode="reduced"):
     (q, r), expected = linalg.qr(a, mode), np.linalg.qr(a, mode)
-    assert [(x.shape, x.dtype) for x in (q, r)] == [(x.shape, x.dtype) for x in expected]
+    assert [(x.shape, x.dtype) for x in (q, r)] == [(x.shape, computed(x.dtype)) for x in expected]
     assert not np.tril(r.numpy(), -1).any()
     assert factorization_ratio(a, wide(q) @ wide(r)) < THRESHOLD
     assert orthogonality_ratio(q) < THRESHOLD
@@ -61,7 +61,7 @@ def check_qr(a, mode="reduced"):
 
 def check_eigh(a):
     values, vectors = linalg.eigh(a)
-    assert (vectors.shape, vectors.dtype) == (a.shape, a.dtype)
+    assert (vectors.shape, vectors.dtype) == (a.shape, computed(a.dtype))
     product = wide(vectors) * wide(values)[..., None, :] @ adjoint(wide(vectors))
     assert factorization_ratio(a, product) < THRESHOLD
     assert orthogonality_ratio(vectors) < THRESHOLD
@@ -71,7 +71,9 @@ def check_eigh(a):
 
 def check_svd(a, **options):
     (u, s, vh), expected = linalg.svd(a, **options), np.linalg.svd(a, **options)
-    assert [(x.shape, x.dtype) for x in (u, s, vh)] == [(x.shape, x.dtype) for x in expected]
+    assert [(x.shape, x.dtype) for x in (u, s, vh)] == [
+        (x.shape, computed(x.dtype)) for x in expected
+    ]
     k = s.shape[-1]
     product = wide(u)[..., :k] * wide(s)[..., None, :] @ wide(vh)[..., :k, :]
     assert factorization_ratio(a, product) < THRESHOLD
@@ -92,7 +94,7 @@ def test_qr(dtype, shape, mode):
 @each_rectangle
 def test_qr_has_lapacks_signs_and_reflectors(dtype, shape):
     a = general("random", shape, dtype)
-    close = {"rtol": 0, "atol": 1000 * np.finfo(dtype).eps}
+    close = {"rtol": 0, "atol": 1000 * epsilon(dtype)}
     np.testing.assert_allclose(linalg.qr(a, "r").numpy(), np.linalg.qr(a, "r"), **close)
     for result, expected in zip(linalg.qr(a, "raw"), np.linalg.qr(a, "raw"), strict=True):
         np.testing.assert_allclose(result.numpy(), expected, **close)
@@ -201,11 +203,11 @@ def test_infinity_ends_the_iteration(n):
 @pytest.mark.parametrize("shape", [(9, 6), (6, 9), (6, 6)])
 @pytest.mark.parametrize("kind", ["random", "rank-deficient"])
 def test_least_squares_pseudoinverses_and_ranks(dtype, shape, kind):
-    a, close = general(kind, shape, dtype), {"rtol": 0, "atol": 2000 * np.finfo(dtype).eps}
+    a, close = general(kind, shape, dtype), {"rtol": 0, "atol": 2000 * epsilon(dtype)}
     for b in gaussian(shape[:1], dtype), gaussian((shape[0], 2), dtype):
         results, expected = linalg.lstsq(a, b), np.linalg.lstsq(a, b, 1e-5)
         for result, wanted in zip(results, expected, strict=True):
-            assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
+            assert (result.shape, result.dtype) == (wanted.shape, computed(wanted.dtype))
             np.testing.assert_allclose(result.numpy(), wanted, **close)
     np.testing.assert_allclose(linalg.pinv(a).numpy(), np.linalg.pinv(a, 1e-5), **close)
     assert linalg.matrix_rank(a) == (6 if kind == "random" else 3)
@@ -217,7 +219,7 @@ def test_least_squares_keeps_the_digits_of_small_columns(dtype, span, columns):
     scales = np.geomspace(1, span, columns)
     a = (gaussian((100, columns), dtype) * scales).astype(dtype)
     x = linalg.lstsq(a, (a @ (1 / scales)).astype(dtype))[0]
-    np.testing.assert_allclose(x.numpy() * scales, 1, 1000 * np.finfo(dtype).eps)
+    np.testing.assert_allclose(x.numpy() * scales, 1, 1000 * epsilon(dtype))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

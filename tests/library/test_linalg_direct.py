@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from library_support import assert_same, place
+from library_support import assert_computed, assert_same, computed, epsilon, place
 from matrices import (
     DTYPES,
     THRESHOLD,
@@ -49,7 +49,7 @@ def each_kind(make, n, dtype, **options):
 
 def check_solve(a, b):
     x = linalg.solve(a, b)
-    assert (x.shape, x.dtype) == (b.shape, a.dtype)
+    assert (x.shape, x.dtype) == (b.shape, computed(a.dtype))
     assert solution_ratio(a, x, b) < THRESHOLD
 
 
@@ -57,7 +57,7 @@ def check_cholesky(a, upper=False):
     result = linalg.cholesky(a, upper=upper)
     lower = adjoint(wide(result)) if upper else wide(result)
     diagonal = np.diagonal(lower, 0, -2, -1)
-    assert (result.shape, result.dtype) == (a.shape, a.dtype)
+    assert (result.shape, result.dtype) == (a.shape, computed(a.dtype))
     assert not np.triu(lower, 1).any()
     assert (diagonal.real > 0).all()
     assert not diagonal.imag.any()
@@ -66,10 +66,10 @@ def check_cholesky(a, upper=False):
 
 def check_slogdet(a):
     (sign, logarithm), expected = linalg.slogdet(a), np.linalg.slogdet(wide(a))
-    tolerance = THRESHOLD * a.shape[-1] * np.finfo(a.dtype).eps
-    assert (sign.dtype, logarithm.dtype) == (a.dtype, a.real.dtype)
+    tolerance = THRESHOLD * a.shape[-1] * epsilon(a.dtype)
+    assert (sign.dtype, logarithm.dtype) == (computed(a.dtype), computed(a.real.dtype))
     np.testing.assert_allclose(wide(sign), expected[0], 0, tolerance)
-    np.testing.assert_allclose(wide(logarithm), expected[1], 4 * np.finfo(a.dtype).eps, tolerance)
+    np.testing.assert_allclose(wide(logarithm), expected[1], 4 * epsilon(a.dtype), tolerance)
 
 
 @each_case
@@ -78,9 +78,9 @@ def test_solutions_and_inverses_have_small_residuals(dtype, n):
     for count in (1, 2 * n + 3):
         check_solve(a, a @ gaussian((n, count), dtype))
     # The inverse of the huge one would be partly subnormal.
-    a[2] *= np.finfo(dtype).eps
+    a[2] *= epsilon(dtype)
     inverse = linalg.inv(a)
-    assert inverse.dtype == dtype
+    assert inverse.dtype == computed(dtype)
     assert solution_ratio(a, inverse, np.eye(n)) < THRESHOLD
 
 
@@ -96,8 +96,8 @@ def test_determinants(dtype, n):
     # The singular values' geometric mean is about a half.
     a = general("random", (3, n, n), dtype) * dtype(2.05)
     result = linalg.det(a)
-    assert result.dtype == dtype
-    tolerance = THRESHOLD * n * np.finfo(dtype).eps
+    assert result.dtype == computed(dtype)
+    tolerance = THRESHOLD * n * epsilon(dtype)
     np.testing.assert_allclose(wide(result), np.linalg.det(wide(a)), tolerance)
 
 
@@ -233,7 +233,7 @@ def test_strided_inputs_are_left_as_they_were(mgr, n):
 def assert_as_numpy(name, *arguments, **options):
     expected = np.asarray(getattr(np.linalg, name)(*arguments, **options))
     result = getattr(linalg, name)(*arguments, **options).numpy()
-    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert (result.shape, result.dtype) == (expected.shape, computed(expected.dtype))
     np.testing.assert_allclose(result, expected, 1e-4, 1e-5)
 
 
@@ -284,7 +284,7 @@ def test_matrix_power(mgr, power):
 
 
 def test_integer_powers_are_exact():
-    assert linalg.matrix_power([[1, 1], [1, 0]], 90)[0, 1] == 2880067194370816120
+    assert_computed(linalg.matrix_power([[1, 1], [1, 0]], 90)[0, 1], 2880067194370816120)
 
 
 def test_tensor_equations():

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from library_support import computed
 from matrices import DTYPES, gaussian, general, wide
 
 from kompute_c.numpy import linalg
@@ -20,7 +21,7 @@ def compare(name, x, *arguments, **options):
     with np.errstate(all="ignore"):
         expected = np.asarray(getattr(np.linalg, name)(x, *arguments, **options))
     result = getattr(linalg, name)(x, *arguments, **options).numpy()
-    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert (result.shape, result.dtype) == (expected.shape, computed(expected.dtype))
     np.testing.assert_allclose(result, expected, 200 * np.finfo(result.dtype).eps)
 
 

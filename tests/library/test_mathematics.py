@@ -5,7 +5,15 @@ import itertools
 import numpy as np
 import pytest
 from expression_checks import assert_agrees, assert_both_raise, needs_numpy_2_1
-from library_support import DTYPES, FLOAT_DTYPES, assert_same, sample
+from library_support import (
+    DTYPES,
+    FLOAT_DTYPES,
+    assert_computed,
+    assert_same,
+    computed,
+    epsilon,
+    sample,
+)
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -22,12 +30,12 @@ HOSTS = {
 }
 
 
-def dtypes_given(function, operands):
+def dtypes_given(function, operands, convert=np.dtype):
     try:
         results = function(*operands)
     except TypeError:
         return TypeError
-    return [one.dtype for one in (results if isinstance(results, tuple) else [results])]
+    return [convert(one.dtype) for one in (results if isinstance(results, tuple) else [results])]
 
 
 @pytest.mark.parametrize("name", UNARY + BINARY)
@@ -37,11 +45,12 @@ def test_result_types_are_numpys(mgr, name):
     for case in itertools.product(kinds, repeat=1 + (name in BINARY)):
         if any(isinstance(one, np.ndarray) for one in case):
             ours = dtypes_given(getattr(knp, name), case)
-            assert ours == dtypes_given(getattr(np, name), case), case
+            assert ours == dtypes_given(getattr(np, name), case, computed), case
 
 
 @pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
 def test_parts_of_floats_are_exact(mgr, dtype):
+    stored, dtype = dtype, computed(dtype)
     info, bits = np.finfo(dtype), sample(4000, f"u{dtype.itemsize}")
     marks = [0, 1, 2, 2.5, info.tiny, info.smallest_subnormal, info.max, np.inf, np.nan]
     x = np.concatenate([np.array([*marks, *np.negative(marks)], dtype), bits.view(dtype)])
@@ -51,7 +60,7 @@ def test_parts_of_floats_are_exact(mgr, dtype):
     def parts(x, doublings):
         return *np.frexp(x), np.spacing(x), np.ldexp(x, doublings), *np.modf(x)
 
-    results = kc.fuse(parts)(mgr.array(x), mgr.array(doublings))
+    results = kc.fuse(parts)(mgr.array(x.astype(stored)), mgr.array(doublings))
     references = parts(x, doublings)
     # C leaves these exponents open, and Windows gives -1.
     references[1][~np.isfinite(x)] = 0
@@ -74,14 +83,17 @@ def test_integer_functions_are_exact(mgr, dtype):
 
     results = kc.fuse(functions)(mgr.array(x), mgr.array(y))
     for result, expected in zip(results, functions(x, y), strict=True):
-        assert_same(result, expected)
+        # A fused result that ends in a cast keeps its 64 bits.
+        compare = assert_same if result.dtype == expected.dtype else assert_computed
+        compare(result, expected)
 
 
-@pytest.mark.parametrize(("dtype", "largest"), [(np.float32, 91), (np.float64, 709)])
-def test_i0_on_both_sides_of_its_switch(mgr, dtype, largest):
-    x = np.append(np.linspace(-30, 30, 601), largest).astype(dtype)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_i0_on_both_sides_of_its_switch(mgr, dtype):
+    largest = 91 if computed(dtype) == np.float32 else 709
+    x = np.append(np.linspace(-30, 30, 601), largest).astype(computed(dtype)).astype(dtype)
     np.testing.assert_allclose(
-        knp.i0(x).numpy(), np.i0(x.astype(np.float64)), rtol=20 * np.finfo(dtype).eps
+        knp.i0(x).numpy(), np.i0(x.astype(np.float64)), rtol=20 * epsilon(dtype)
     )
 
 

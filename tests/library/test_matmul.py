@@ -28,7 +28,7 @@ def check(mgr, a, b, x=None, y=None):
     out, guards_intact = guarded(mgr, shape, np.result_type(a, b))
     x, y = mgr.array(a) if x is None else x, mgr.array(b) if y is None else y
     assert knp.matmul(x, y, out=out) is out
-    assert_product(out, np.matmul, a, b)
+    assert_product(out, np.matmul, a, b, is_out=True)
     guards_intact()
 
 

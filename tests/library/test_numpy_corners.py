@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from expression_checks import check, lines
-from library_support import assert_same
+from library_support import assert_computed, assert_same
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -76,7 +76,9 @@ def test_a_scalar_works_with_pythons_own_functions(mgr, value):
     for function in (round, math.trunc, math.floor, math.ceil, complex):
         result, expected = function(scalar), function(value.item())
         assert (type(result), result) == (type(expected), expected)
-    assert_same(round(scalar, 1), round(value, 1))
+    # Rounding leaves an integer as it is.
+    compare = assert_same if value.dtype.kind == "i" else assert_computed
+    compare(round(scalar, 1), round(value, 1))
 
 
 def test_only_a_scalar_is_rounded_by_python(mgr):

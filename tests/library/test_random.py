@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from library_support import INTEGER_DTYPES, assert_same, guarded
+from library_support import INTEGER_DTYPES, assert_same, computed, guarded, narrowed
 
 import kompute_c.numpy as knp
 
@@ -114,7 +114,7 @@ def test_integers_defaults_and_endpoint(mgr):
     rng = knp.random.default_rng(10, device=mgr)
     assert set(rng.integers(3, size=200).numpy().tolist()) == {0, 1, 2}
     assert set(rng.integers(1, 3, 200, endpoint=True).numpy().tolist()) == {1, 2, 3}
-    assert (rng.integers(3).shape, rng.integers(3).dtype) == ((), np.int64)
+    assert (rng.integers(3).shape, rng.integers(3).dtype) == ((), computed(np.int64))
     assert rng.random((2, 0)).shape == (2, 0)
 
 
@@ -123,7 +123,7 @@ def test_values_do_not_depend_on_the_layout_of_out(mgr):
     for key in np.s_[1:10, ::-2]:
         out = mgr.zeros(18, "f8")[key]
         knp.random.default_rng(11, device=mgr).random(out=out)
-        assert_same(out, expected)
+        assert_same(narrowed(out), expected)
 
 
 def test_seeds(mgr):

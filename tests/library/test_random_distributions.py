@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from library_support import assert_same, guarded
+from library_support import assert_same, computed, epsilon, guarded, narrowed
 
 import kompute_c.numpy as knp
 
@@ -70,6 +70,26 @@ DISTRIBUTIONS = {
     "geometric": (stats.geom, [1e-12, 0.1, 0.9]),
     "negative_binomial": (stats.nbinom, [(0.1, 0.01), (3, 0.5), (1e4, 0.2)]),
 }
+# Their values are too large for 32 bits, or too close together.
+BEYOND_32_BITS = {
+    "normal": [(-1e6, 1e-3)],
+    "gamma": [(1e15, 1)],
+    "laplace": [(-9, 1e-5)],
+    "power": [(1e6,)],
+    "triangular": [(-1e99, 1e98, 1e99)],
+    "poisson": [(1e18,)],
+    "binomial": [(10**12, 3e-12), (2**62, 0.6)],
+    "geometric": [(1e-12,)],
+}
+
+
+def resolved_by_float32(edges, distribution):
+    """The edges that are within its range, and across which rounding moves almost no value."""
+    edges = edges[(abs(edges) > 1e-30) & (abs(edges) < 1e30)]
+    reach = 4 * epsilon(np.float32) * abs(edges)
+    edges = edges[distribution.cdf(edges + reach) - distribution.cdf(edges - reach) < 1e-3]
+    # Where nearly all values round to 0 or to 1, those two can still be counted.
+    return edges if edges.size else np.array([0.5])
 
 
 def assert_fits(values, distribution, like):
@@ -78,6 +98,8 @@ def assert_fits(values, distribution, like):
     if values.dtype.kind == "f":
         # Values that round to 0 or to 1 pile up there.
         edges = edges[(abs(edges) > 1e-290) & (abs(edges - 1) > 1e-12)]
+        if computed(like.dtype) != like.dtype:
+            edges = resolved_by_float32(edges, distribution)
     expected = np.diff([0, *distribution.cdf(edges), 1]) * len(values)
     observed = np.bincount(np.searchsorted(edges, values), minlength=len(expected))
     assert not np.isnan(values).any()
@@ -92,10 +114,12 @@ def cases_of(name):
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_distributions_fit_scipy(mgr, name):
     cases = cases_of(name)
+    if computed(float) != np.float64 or computed(int) != np.int64:
+        cases = [case for case in cases if case not in BEYOND_32_BITS.get(name, ())]
     columns, shape = [np.array(column) for column in zip(*cases, strict=True)], (COUNT, len(cases))
     theirs = getattr(np.random.default_rng(1), name)(*columns, size=shape)
     ours = getattr(knp.random.default_rng(2, device=mgr), name)(*columns, size=shape).numpy()
-    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    assert (ours.shape, ours.dtype) == (theirs.shape, computed(theirs.dtype))
     for case, values, like in zip(cases, ours.T, theirs.T, strict=True):
         assert_fits(values, DISTRIBUTIONS[name][0](*case), like)
         assert abs(stats.spearmanr(values[1:], values[:-1]).statistic) < 4.5 / COUNT**0.5
@@ -150,10 +174,12 @@ def test_out(mgr, name, arguments):
 
     out, check = guarded(mgr, (2, 3), np.float64)
     assert draw(out=out) is out
-    assert_same(out, draw(size=(2, 3)).numpy())
+    assert_same(narrowed(out), draw(size=(2, 3)).numpy())
     check()
-    with pytest.raises(TypeError, match="out of dtype float32"):
-        draw(out=out, dtype=np.float32)
+    # Without float64, a float32 draw is the one that fills it.
+    if computed(np.float64) == np.float64:
+        with pytest.raises(TypeError, match="out of dtype float32"):
+            draw(out=out, dtype=np.float32)
 
 
 def outcome(rng, name, arguments):
@@ -177,7 +203,7 @@ def test_parameters_at_their_limits_do_as_in_numpy(mgr, name):
             if isinstance(expected, type):
                 assert got is expected, (place, odd)
             elif len(np.unique(expected)) == 1:
-                np.testing.assert_array_equal(got, expected, str((place, odd)))
+                np.testing.assert_array_equal(got, narrowed(expected), str((place, odd)))
             else:
                 assert np.isfinite(got).all(), (place, odd)
 
@@ -244,7 +270,7 @@ def test_bytes(mgr):
 def test_dirichlet(mgr, alpha):
     values = knp.random.default_rng(11, device=mgr).dirichlet(alpha, COUNT).numpy()
     like = np.random.default_rng(11).dirichlet(alpha, COUNT)
-    np.testing.assert_allclose(values.sum(1), 1, rtol=1e-14)
+    np.testing.assert_allclose(values.sum(1), 1, rtol=45 * epsilon(float))
     assert not values[:, 2].any()
     for i in (0, 1, 3):
         assert_fits(values[:, i], stats.beta(alpha[i], sum(alpha) - alpha[i]), like[:, i])
@@ -256,7 +282,7 @@ def test_multinomial(mgr):
     # The last probability is not used.
     values = rng.multinomial(trials, [*chances[:-1], 0.9], (COUNT // 4, 2)).numpy()
     like = np.random.default_rng(12).multinomial(trials, chances, (COUNT // 4, 2))
-    assert (values.shape, values.dtype) == (like.shape, like.dtype)
+    assert (values.shape, values.dtype) == (like.shape, computed(like.dtype))
     assert (values.sum(-1) == trials).all()
     assert not values[..., 1].any()
     for row, n in enumerate(trials):

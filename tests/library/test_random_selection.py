@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_same, computed
 
 import kompute_c.numpy as knp
 
@@ -84,7 +84,9 @@ def test_permuted_keeps_each_line_and_may_work_in_place(mgr, rng, axis):
 )
 def test_shapes_and_dtypes_are_those_of_numpy(rng, call):
     result, expected = call(rng), np.asarray(call(np.random.default_rng(0)))
-    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    # Elements of a list are only moved.
+    dtype = expected.dtype if expected.dtype.kind == "f" else computed(expected.dtype)
+    assert (result.shape, result.dtype) == (expected.shape, dtype)
 
 
 def test_choice_with_replacement(mgr, rng):
@@ -117,7 +119,7 @@ def test_refused_calls_name_the_cause_and_use_up_no_draw(mgr, rng):
         (lambda: rng.choice(0), ValueError, "at least 1"),
         (lambda: rng.choice(2.5), ValueError, "sequence or an integer"),
         (lambda: rng.choice(3, 4, False), ValueError, "4 of 3"),
-        (lambda: rng.choice(2**63 + 5, 2, False), ValueError, "int64"),
+        (lambda: rng.choice(2**63 + 5, 2, False), ValueError, computed(np.int64).name),
         (lambda: rng.choice(3, -1), ValueError, "negative"),
         (lambda: rng.choice(3, p=[0.5, 0.5]), ValueError, r"p of shape \(3,\)"),
         (lambda: rng.choice(2, p=array), ValueError, "sum to 1"),

@@ -9,9 +9,13 @@ from hypothesis import strategies as st
 from library_support import (
     DTYPES,
     FLOAT_DTYPES,
+    assert_computed,
     assert_same,
+    computed,
+    epsilon,
     guarded,
     layouts,
+    narrowed,
     place,
     sample,
     seeds,
@@ -44,16 +48,16 @@ def assert_reduces(name, array, host, **options):
     with np.errstate(all="ignore"):
         expected = np.asarray(getattr(np, name)(host, **options))
     if expected.dtype.kind != "f" or name in ("min", "max"):
-        return assert_same(result, expected)
-    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+        return assert_computed(result, expected)
+    assert (result.shape, result.dtype) == (expected.shape, computed(expected.dtype))
     options.pop("dtype", None)
-    wide = host.astype(expected.dtype).astype(np.longdouble)
+    wide = host.astype(result.dtype).astype(np.longdouble)
     exact = getattr(np, name)(wide, **options)
     scale = getattr(np, name)(abs(wide), **options) if name in ("sum", "mean") else abs(exact)
     roundings = host.size // max(expected.size, 1) if name == "prod" else 8
     if expected.dtype == np.float16:
         roundings = 1
-    limits = np.finfo(expected.dtype)
+    limits = np.finfo(result.dtype)
     error = abs(result.numpy() - exact)
     assert np.all(error <= roundings * float(limits.eps) * scale + limits.smallest_subnormal)
 
@@ -201,7 +205,9 @@ def test_nan_and_infinity(mgr, name):
     host[6], host[7] = np.inf, -np.inf
     host[8] = np.where(np.arange(300) % 2, 0.0, -0.0)
     with np.errstate(invalid="ignore"):
-        assert_same(getattr(knp, name)(mgr.array(host), axis=1), getattr(np, name)(host, axis=1))
+        assert_computed(
+            getattr(knp, name)(mgr.array(host), axis=1), getattr(np, name)(host, axis=1)
+        )
 
 
 @pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
@@ -253,7 +259,11 @@ def test_out(mgr, name, dtype):
     host = sample((7, 12), "i4")
     out, check = guarded(mgr, (7, 1), dtype)
     assert getattr(knp, name)(mgr.array(host), axis=1, out=out, keepdims=True) is out
-    assert_same(out, getattr(np, name)(host, axis=1, keepdims=True).astype(dtype))
+    expected = getattr(np, name)(host, axis=1, keepdims=True).astype(dtype)
+    if dtype == "f8":
+        assert_computed(narrowed(out), expected)
+    else:
+        assert_same(out, expected)
     check()
 
 
@@ -289,7 +299,7 @@ def test_empty_inputs(mgr, name, shape, axis):
             with pytest.raises(ValueError, match="empty"):
                 getattr(knp, name)(mgr.array(host), axis=axis)
         else:
-            assert_same(getattr(knp, name)(mgr.array(host), axis=axis), expected)
+            assert_computed(getattr(knp, name)(mgr.array(host), axis=axis), expected)
 
 
 def test_no_degrees_of_freedom_warns(mgr):
@@ -322,8 +332,8 @@ def test_bad_arguments(mgr, call, error, message):
 
 def test_methods_and_numpy_functions_arrive_here(mgr):
     host = sample((37, 12), "i4")
-    assert_same(mgr.array(host).sum(1), host.sum(1))
-    assert_same(np.sum(mgr.array(host), axis=1), host.sum(1))
+    assert_computed(mgr.array(host).sum(1), host.sum(1))
+    assert_computed(np.sum(mgr.array(host), axis=1), host.sum(1))
 
 
 def test_a_captured_reduction_follows_its_input(mgr):
@@ -333,7 +343,7 @@ def test_a_captured_reduction_follows_its_input(mgr):
     for seed in (1, 2):
         array[...] = host = sample(array.shape, "i2", seed)
         sequence.eval()
-        assert_same(total, host.sum())
+        assert_computed(total, host.sum())
 
 
 @pytest.mark.parametrize("axis", [None, 0])
@@ -348,4 +358,6 @@ def test_an_expression_of_broadcast_operands_and_scalars(mgr, axis):
         scalars = (np.float64(s), np.int16(t), np.float16(u))
         result = total(*arrays, *scalars)
         values = a.astype("f8") * s + b.astype("f8") * t + c.astype("f8") * u
-        np.testing.assert_allclose(result.numpy(), values.sum(axis), rtol=1e-12)
+        np.testing.assert_allclose(
+            result.numpy(), values.sum(axis), rtol=max(1e-12, 100 * epsilon("f8"))
+        )

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from expression_checks import check, check_error, lines
-from library_support import assert_same
+from library_support import assert_computed, assert_same
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -194,7 +194,7 @@ def test_searches_of_every_short_length(mgr):
     for length in range(20):
         elements = np.sort(RNG.integers(0, 20, length)).astype(np.float32)
         for side in ("left", "right"):
-            assert_same(
+            assert_computed(
                 knp.searchsorted(elements, values, side), elements.searchsorted(values, side)
             )
 
@@ -208,7 +208,7 @@ def test_many_searches_of_a_long_array(mgr, length, side):
     for last in (elements[-1], np.nan):
         elements[-40:] = last
         expected = np.searchsorted(elements, values, side)
-        assert_same(knp.searchsorted(mgr.array(elements), values, side), expected)
+        assert_computed(knp.searchsorted(mgr.array(elements), values, side), expected)
 
 
 @pytest.mark.parametrize(
@@ -217,9 +217,11 @@ def test_many_searches_of_a_long_array(mgr, length, side):
 def test_unique_of_many_wide_integers(mgr, extreme):
     host = np.random.default_rng(0).integers(0, 1000, 2**16, extreme.dtype)
     host[-1] = extreme
-    expected = np.unique(host, True, True, True)
-    for result, wanted in zip(knp.unique(mgr.array(host), True, True, True), expected, strict=True):
-        assert_same(result, wanted)
+    values, *positions = knp.unique(mgr.array(host), True, True, True)
+    expected, *expected_positions = np.unique(host, True, True, True)
+    assert_same(values, expected)
+    for result, wanted in zip(positions, expected_positions, strict=True):
+        assert_computed(result, wanted)
 
 
 def test_flags_and_bytes(mgr, tmp_path):
@@ -243,11 +245,11 @@ def test_a_new_shape_leaves_waiting_results_as_they_were(mgr):
         a = mgr.array(host) + 1
         b = a * 2
         a.shape = (5, 4)
-        assert_same(a - 1, host.reshape(5, 4))
-        assert_same(b, host * 2 + 2)
+        assert_computed(a - 1, host.reshape(5, 4))
+        assert_computed(b, host * 2 + 2)
 
 
-def test_a_shape_set_while_a_plan_is_made_spoils_no_later_call(fresh_mgr, monkeypatch):
+def test_a_shape_set_while_a_plan_is_made_spoils_no_later_call(mgr, fresh_mgr, monkeypatch):
     host = np.arange(8, dtype=np.int32)
     a, make_plan = fresh_mgr.array(host), requests.make_plan
 
@@ -258,4 +260,4 @@ def test_a_shape_set_while_a_plan_is_made_spoils_no_later_call(fresh_mgr, monkey
     with monkeypatch.context() as patch, pytest.raises(kc.Error, match="shape was set"):
         patch.setattr(requests, "make_plan", interfere)
         a.cumsum(axis=-1)
-    assert_same(fresh_mgr.array(host).cumsum(axis=-1), host.cumsum())
+    assert_computed(fresh_mgr.array(host).cumsum(axis=-1), host.cumsum())

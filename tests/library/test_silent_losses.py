@@ -6,7 +6,7 @@ import warnings
 import glsl
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_computed, assert_same, computed
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -272,7 +272,7 @@ def test_float64_becomes_float16_in_one_rounding(mgr, call):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("length", [2, 7, 70_000])
 def test_a_spread_that_overflows_is_infinite(mgr, dtype, length):
-    host = np.resize(np.array([0.9, -0.9], dtype) * np.finfo(dtype).max, length)
+    host = np.resize(np.array([0.9, -0.9], dtype) * np.finfo(computed(dtype)).max, length)
     a = mgr.array(host)
     assert a.var().item() == a.std().item() == np.inf
     assert knp.stack([a, a], 1).var(0).tolist() == [np.inf] * 2
@@ -292,6 +292,6 @@ def test_histogram_takes_a_range_from_the_device(mgr, dtype):
     ):
         results, expected = (np.histogram(x, 3, range=bounds(x)) for x in (a, host))
         for result, wanted in zip(results, expected, strict=True):
-            assert_same(result, wanted)
+            assert_computed(result, wanted)
     with pytest.raises(ValueError):
         knp.histogram(a, range=(a.max(), a.min()))

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from library_support import DTYPES, assert_same, guarded, layouts, place, sample, seeds, shapes
+from library_support import (
+    DTYPES,
+    assert_computed,
+    assert_same,
+    guarded,
+    layouts,
+    place,
+    sample,
+    seeds,
+    shapes,
+)
 from numpy.exceptions import AxisError
 
 import kompute_c.numpy as knp
@@ -79,7 +89,7 @@ def test_any_view_along_any_axis(mgr, data, shape, seed):
     axis = data.draw(st.sampled_from([None, *range(-len(shape), len(shape))]))
     array = place(mgr, host, data.draw(layouts(len(shape))))
     assert_sorted(np.sort(array, axis), host, axis)
-    assert_same(array.argsort(axis), host.argsort(axis, kind="stable"))
+    assert_computed(array.argsort(axis), host.argsort(axis, kind="stable"))
     assert array.numpy().tobytes() == host.tobytes()
 
 
@@ -108,7 +118,7 @@ def test_both_ways_of_summing_the_tallies(mgr, replan, few_tiles):
 def test_a_device_without_subgroup_operations(mgr, replan):
     replan(sort, "lanes_of", lambda manager: 1)
     host = awkward(3001, np.int16)
-    assert_same(knp.argsort(mgr.array(host)), np.argsort(host, kind="stable"))
+    assert_computed(knp.argsort(mgr.array(host)), np.argsort(host, kind="stable"))
 
 
 def test_a_capture_sorts_the_values_of_each_replay(mgr):
@@ -123,7 +133,7 @@ def test_a_capture_sorts_the_values_of_each_replay(mgr):
 
 def test_a_scalar_is_treated_as_in_numpy(mgr):
     scalar = mgr.array(np.float32(2))
-    assert_same(knp.argsort(scalar), [0])
+    assert_computed(knp.argsort(scalar), [0])
     assert_same(knp.sort(scalar, None), np.float32([2]))
     with pytest.raises(AxisError):
         knp.sort(scalar)
@@ -152,4 +162,4 @@ def test_descending_is_stable_too(mgr, axis):
     host = np.random.default_rng(0).integers(0, 4, (9, 70)).astype(np.int32)
     a = mgr.array(host)
     assert_same(knp.sort(a, axis, descending=True), -np.sort(-host, axis))
-    assert_same(knp.argsort(a, axis, descending=True), np.argsort(-host, axis, kind="stable"))
+    assert_computed(knp.argsort(a, axis, descending=True), np.argsort(-host, axis, kind="stable"))

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from library_support import DTYPES, assert_same
+from library_support import DTYPES, assert_same, computed
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -51,8 +51,9 @@ def reference(name, x):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_values(mgr, name, dtype):
+    stored, dtype = dtype, computed(dtype)
     x, info = arguments(name, dtype), np.finfo(dtype)
-    got = getattr(special, name)(mgr.array(x)).numpy()
+    got = getattr(special, name)(mgr.array(x.astype(stored))).numpy()
     with np.errstate(all="ignore"):
         exact, slack = reference(name, x.astype(np.float64))
         rounded, scale = exact.astype(dtype), abs(exact)
@@ -88,7 +89,7 @@ def test_dtypes(mgr, name):
     ours = getattr(special, name)
     for dtype in map(np.dtype, DTYPES):
         is_single = dtype == np.float32 or (name == "erfinv" and dtype.itemsize <= 2)
-        assert ours(mgr.zeros(0, dtype)).dtype == ("f4" if is_single else "f8"), dtype
+        assert ours(mgr.zeros(0, dtype)).dtype == computed("f4" if is_single else "f8"), dtype
     with pytest.raises(TypeError, match=f"{name} is not defined for dtype int32"):
         ours(mgr.zeros(1, np.int32), dtype=np.int32)
     assert pickle.loads(pickle.dumps(ours)) is ours

@@ -5,7 +5,7 @@ import pytest
 from expression_checks import assert_agrees, assert_both_raise, check, needs_numpy_2_1
 from hypothesis import given
 from hypothesis import strategies as st
-from library_support import assert_same, sample, seeds, shapes
+from library_support import assert_computed, sample, seeds, shapes
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -93,7 +93,7 @@ def test_any_axes(mgr, data, shape, seed, keepdims):
 
 
 def test_interpolation_does_not_wrap_integers_around(mgr):
-    assert_same(knp.quantile(np.int64([-(2**62) * 2, 2**62]), 0.5), -(2.0**61))
+    assert_computed(knp.quantile(np.int64([-(2**62) * 2, 2**62]), 0.5), -(2.0**61))
 
 
 @pytest.mark.parametrize("function", [knp.median, lambda a: knp.quantile(a, 0.3)])

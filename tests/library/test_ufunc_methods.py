@@ -1,8 +1,10 @@
 """reduce, accumulate, outer, where=, initial= and casting=, against numpy."""
 
+import functools
+
 import numpy as np
 import pytest
-from library_support import assert_same
+from library_support import assert_same, narrowed
 
 import kompute_c as kc
 import kompute_c.numpy as knp
@@ -27,11 +29,12 @@ ORDERED = {
 }
 
 
-def compare(mgr, function, *hosts):
+def compare(mgr, function, *hosts, keeps_dtype=False):
     """Through numpy's own functions, which hand Arrays to the library."""
     with np.errstate(all="ignore"):
         expected = np.asarray(function(*[host.copy() for host in hosts]))
     result = function(*map(mgr.array, hosts))
+    expected = expected if keeps_dtype else narrowed(expected)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
     if expected.dtype.kind == "f":
         np.testing.assert_allclose(result.numpy(), expected, rtol=1e-5)
@@ -128,7 +131,8 @@ def evaluate(call, i, f, m):
 
 @pytest.mark.parametrize("call", CALLS)
 def test_a_call_matches_numpy(mgr, call):
-    compare(mgr, lambda *arrays: evaluate(call, *arrays), INTEGERS, FLOATS, MASK)
+    function = functools.partial(evaluate, call)
+    compare(mgr, function, INTEGERS, FLOATS, MASK, keeps_dtype="out=" in call)
 
 
 ERRORS = [
