@@ -675,6 +675,24 @@ def astype(
     device: Manager | None = None,
 ) -> Array: ...
 def matmul(a: _Operand, b: _Operand, /, out: _Out = None) -> Array: ...
+def dot(a: _Operand, b: _Operand, out: _Out = None) -> Array: ...
+def concatenate(
+    arrays: Iterable[_Operand],
+    /,
+    axis: SupportsIndex | None = 0,
+    out: _Out = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: _Casting = "same_kind",
+) -> Array: ...
+def stack(
+    arrays: Iterable[_Operand],
+    axis: SupportsIndex = 0,
+    out: _Out = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: _Casting = "same_kind",
+) -> Array: ...
 def ravel(a: _Operand, order: str | None = "C") -> Array: ...
 def squeeze(a: _Operand, axis: _Shape | None = None) -> Array: ...
 def swapaxes(a: _Operand, axis1: SupportsIndex, axis2: SupportsIndex) -> Array: ...
@@ -716,6 +734,18 @@ def run_plan(
 
     With `inlines`, the operands are a source and a result, and the planner heeds `Plan.inlined`.
     """
+
+def gather(
+    table: Array,
+    axis: int,
+    indices: Array,
+    shape: tuple[int, ...],
+    mode: str,
+    by_lines: bool,
+    checks: bool,
+    /,
+) -> Array | None:
+    """None if `checks` found an index out of range; see kompute_c/_planners/gather.py."""
 
 def library_kernel(
     manager: ManagerBase, shader: Shader, label: bytes, subgroup_size: int, spills: bool, /

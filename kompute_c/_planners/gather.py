@@ -30,14 +30,19 @@ def plan_gather(
     target: Array,
     out_of_range: Array | None,
     axis: int,
-    source_strides: tuple[int, ...],
-    index_strides: tuple[int, ...],
     mode: str,
+    by_lines: bool,
 ) -> None:
-    """The strides are along the axes of `target`. `indices` is aligned, and nothing is empty."""
+    """`indices` is aligned, and nothing is empty.
+
+    Their axes take the place of `axis`, or if `by_lines`, they broadcast with the other axes.
+    """
     manager, choice_stride = plan.manager, source.strides[axis]
     check_supported(manager, [indices.dtype])
-    strides = (source_strides, index_strides, target.strides)
+    added, trailing = (1, 0) if by_lines else (indices.ndim, source.ndim - axis - 1)
+    first = source[(*[slice(None)] * axis, 0, *[None] * added, ...)]
+    views = first, indices[(..., *[None] * trailing)]
+    strides = (*[_core.broadcast_to(view, target.shape).strides for view in views], target.strides)
     alignment = (source._offset | target._offset | choice_stride) % VECTOR_BYTES
     words, size, wide = _core.walk(manager, target.shape, strides, target.itemsize, alignment)
     count, moved = math.prod(words[:: 1 + _TRACKS]), unit(size)

@@ -2,6 +2,7 @@
 
 from .device import traits
 from .fusion import fused_loop
+from .gather import plan_gather
 from .map import CAST, map_kernel, map_loop
 from .move import move_kernel
 from .plan import make_plan
@@ -17,6 +18,7 @@ __all__ = [
     "map_loop",
     "move_kernel",
     "packer_kernel",
+    "plan_gather",
     "product_choices",
     "product_kernel",
     "reduce_kernel",

@@ -12,7 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
-from .._codegen.dtypes import check_dtype, real_dtype
+from .._codegen.dtypes import check_dtype
 from .._codegen.monoids import sum_dtype
 from .._codegen.operations import (
     ADD,
@@ -272,9 +272,7 @@ def _array_or_stand_in(value: Any) -> Array:
 def _part(array: Array, index: int) -> Array:
     if isinstance(array, Symbolic):
         return cast(Array, cast(Any, array)._part(index))
-    dtype = real_dtype(array.dtype)
-    offset = index * dtype.itemsize if array.size else 0
-    return array._view(array.shape, array.strides, offset, dtype)
+    return array.imag if index else array.real
 
 
 if not TYPE_CHECKING:

@@ -6,12 +6,11 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from .._core import Array, deliver, output, run_plan
-from .._planners.gather import plan_gather
+from .. import _core
+from .._core import Array, deliver, output
 from ._arguments import Operand, as_arrays, normalize_axis
-from ._copying import copy
 from ._selection import Indices, Selection, integer_indices, select_along
-from ._views import broadcast_to, reshape
+from ._views import reshape
 
 __all__ = ["take", "take_along_axis"]
 
@@ -35,11 +34,7 @@ def take_along_axis(arr: Operand, indices: Operand, axis: SupportsIndex | None =
     """For each line of `arr` along `axis`, the elements at that line's `indices`; see `take`."""
     source, along, chosen = _source_and_indices(arr, indices, axis)
     shape = shape_along_axis(source, chosen, along)
-    strides = [
-        0 if length == 1 or one == along else step
-        for one, (length, step) in enumerate(zip(source.shape, source.strides, strict=True))
-    ]
-    return _run(select_along(source, along, chosen), shape, tuple(strides), 0)
+    return _run(select_along(source, along, chosen), shape, by_lines=True)
 
 
 def shape_along_axis(array: Array, indices: Indices, axis: int) -> tuple[int, ...]:
@@ -58,9 +53,7 @@ def shape_along_axis(array: Array, indices: Indices, axis: int) -> tuple[int, ..
 
 def gather(selection: Selection) -> Array:
     """A copy of the chosen elements."""
-    steps, axis = selection.table.strides, selection.axis
-    strides = (*steps[:axis], *(0,) * selection.indices.ndim, *steps[axis + 1 :])
-    return _run(selection, selection.shape, strides, len(steps) - axis - 1)
+    return _run(selection, selection.shape, by_lines=False)
 
 
 def _source_and_indices(
@@ -73,23 +66,14 @@ def _source_and_indices(
     return source, normalize_axis(0 if axis is None else axis, source.ndim), chosen
 
 
-def _run(
-    selection: Selection, shape: tuple[int, ...], strides: tuple[int, ...], trailing: int
-) -> Array:
-    """A new array of `shape`. The indices broadcast to all but its `trailing` last axes."""
+def _run(selection: Selection, shape: tuple[int, ...], by_lines: bool) -> Array:
     source, axis, indices = selection[:3]
-    result = output(source.device, shape, source.dtype)
-    if result.nbytes == 0:
+    if 0 in shape:
         selection.verify()
-        return result
+        return output(source.device, shape, source.dtype)
     if source.shape[axis] == 0:
         raise IndexError(f"cannot take from axis {axis}, which is empty")
-    if not indices._aligned:
-        indices = copy(indices)
-    index_strides = broadcast_to(indices, shape[: len(shape) - trailing]).strides + (0,) * trailing
-    flag = source.device.zeros((), np.uint32) if selection.checks else None
-    options = (axis, strides, index_strides, selection.mode)
-    run_plan(plan_gather, (source, indices, result, flag), options)
-    if flag is not None and flag.numpy():
+    result = _core.gather(source, axis, indices, shape, selection.mode, by_lines, selection.checks)
+    if result is None:
         selection.refuse()
     return result

@@ -1,4 +1,4 @@
-"""`a[key]` and `a[key] = value` for keys that hold an array. The extension does the others."""
+"""`a[key]` and `a[key] = value` for keys that hold arrays, unless indexing.c has taken the call."""
 
 from __future__ import annotations
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
 from .._codegen.promotion import Casting
-from .._core import Array, deliver, output
+from .._core import Array, concatenate, stack
 from .._host import host_operand
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of, normalize_axis
-from ._copying import copy, copyto
+from ._copying import copy
 from ._gathering import take
 from ._scan import cumsum
 from ._selection import as_positions
@@ -40,45 +39,6 @@ __all__ = [
     "vstack",
 ]
 
-
-def concatenate(
-    arrays: Iterable[Operand],
-    /,
-    axis: SupportsIndex | None = 0,
-    out: Array | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: Casting = "same_kind",
-) -> Array:
-    """The arrays one after another along `axis`; None flattens them first."""
-    parts = _parts(arrays)
-    if axis is None:
-        parts, axis = tuple(reshape(part, -1) for part in parts), 0
-    first = parts[0]
-    if first.ndim == 0:
-        raise ValueError("expected arrays of at least 1 dimension, got one of 0")
-    along = normalize_axis(axis, first.ndim)
-    before, after = first.shape[:along], first.shape[along + 1 :]
-    for part in parts:
-        if part.ndim != first.ndim or part.shape != (*before, part.shape[along], *after):
-            raise ValueError(
-                f"expected shapes that differ only along axis {along}, "
-                f"got {first.shape} and {part.shape}"
-            )
-    if out is not None and dtype is not None:
-        raise TypeError("expected either out or dtype, got both")
-    if dtype is None:
-        dtype = out.dtype if isinstance(out, Array) else np.result_type(*{p.dtype for p in parts})
-
-    # Never straight into `out`, which may overlap a part and must survive a refused cast.
-    result = output(first.device, (*before, sum(p.shape[along] for p in parts), *after), dtype)
-    start = 0
-    for part in parts:
-        copyto(section(result, along, start, part.shape[along]), part, casting)
-        start += part.shape[along]
-    return deliver(result, out)
-
-
 concat = concatenate
 
 
@@ -87,23 +47,6 @@ def _parts(arrays: Iterable[Operand]) -> tuple[Array, ...]:
     if not parts:
         raise ValueError("expected at least one array to join, got none")
     return as_arrays(*parts)
-
-
-def stack(
-    arrays: Iterable[Operand],
-    axis: SupportsIndex = 0,
-    out: Array | None = None,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: Casting = "same_kind",
-) -> Array:
-    """Arrays of one shape, side by side along a new axis."""
-    parts = _parts(arrays)
-    for part in parts:
-        if part.shape != parts[0].shape:
-            raise ValueError(f"expected arrays of one shape, got {parts[0].shape} and {part.shape}")
-    expanded = [expand_dims(part, operator.index(axis)) for part in parts]
-    return concatenate(expanded, axis, out, dtype=dtype, casting=casting)
 
 
 def vstack(

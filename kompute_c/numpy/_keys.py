@@ -1,4 +1,4 @@
-"""Reads a key that holds arrays, by numpy's rules. The extension reads the others."""
+"""Reads any key that holds arrays, by numpy's rules."""
 
 from __future__ import annotations
 

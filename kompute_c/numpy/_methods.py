@@ -25,6 +25,7 @@ from ._cupy import asnumpy as download
 from ._functions import round
 from ._indexing import getitem, setitem
 from ._inspection import VERSIONS
+from ._matmul import dot_with_stack
 from ._orders import astype_in_order, copy_in_order, ravel_in_order, reshape_in_order
 from ._statistics import spread_about_mean
 from ._ufunc_methods import accumulate as ufunc_accumulate

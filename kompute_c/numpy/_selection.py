@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Selection(NamedTuple):
         for choice in self.unchecked if self.checks else ():
             choice.verify()
 
-    def refuse(self) -> None:
+    def refuse(self) -> NoReturn:
         """Names an index that is out of range."""
         self.verify()
         # Another thread has mended it since.

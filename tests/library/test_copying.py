@@ -198,6 +198,8 @@ def test_joins_promote_and_write_to_an_overlapping_out(mgr):
     for name in ("concatenate", "stack", "hstack", "vstack"):
         assert_same(getattr(knp, name)([mgr.array(x), y]), getattr(np, name)([x, y]))
     a = mgr.array(y)
+    # Promoted in pairs, these would be float32.
+    assert knp.stack(mgr.zeros(0, dtype) for dtype in ("i1", "u1", "f2")).dtype == np.float16
     assert knp.concatenate([a[3:], a[:3]], out=a) is a
     assert_same(a, np.roll(y, 1))
 
@@ -211,7 +213,13 @@ def test_bad_joins(mgr):
         (lambda: knp.concatenate([a, a[:, :1]]), ValueError, r"\(2, 3\) and \(2, 1\)"),
         (lambda: knp.concatenate([a, a], out=a), ValueError, r"out of shape \(4, 3\)"),
         (lambda: knp.concatenate([a], dtype="i4"), TypeError, "cannot cast"),
+        (lambda: knp.concatenate([a], 2), np.exceptions.AxisError, "axis 2"),
+        (lambda: knp.concatenate([a], out=a, dtype="f4"), TypeError, "either out or dtype"),
+        (lambda: knp.concatenate([knp.broadcast_to(True, 2**62)] * 2), ValueError, "too long"),
         (lambda: knp.stack([a, a[:1]]), ValueError, "one shape"),
+        (lambda: knp.stack([a], -4), np.exceptions.AxisError, "axis -4"),
+        (lambda: knp.stack([a], None), TypeError, "axis"),
+        (lambda: knp.stack([a[(None,) * 30]]), ValueError, "33 dimensions"),
         (lambda: knp.tile(a, -1), ValueError, "0 or more"),
     ]:
         with pytest.raises(error, match=message):

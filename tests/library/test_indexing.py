@@ -1,5 +1,7 @@
 """Keys that hold arrays and masks, for reading, for assignment and for a ufunc's `at`."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -75,6 +77,26 @@ def test_any_key_reads_and_assigns_as_numpys_does(mgr, data, shape, seed):
     knp.add.at(a, ours, values)
     np.add.at(host, key, np.broadcast_to(values, np.shape(expected)))
     assert_same(a, host)
+
+
+def test_one_index_array_in_every_atamong_basic_indices(mgr):
+    host, indices = sample((3, 4, 5), np.int32), np.array([[2, -3], [0, 1]])
+    a = mgr.array(host)
+    for count in range(4):
+        for basic in itertools.product([1, slice(None, None, -1), None, ...], repeat=count):
+            if basic.count(...) > 1 or count - basic.count(None) - basic.count(...) > 2:
+                continue
+            for at in range(count + 1):
+                before, after = basic[:at], basic[at:]
+                for chosen in indices, mgr.array(indices):
+                    assert_same(a[(*before, chosen, *after)], host[(*before, indices, *after)])
+
+
+@pytest.mark.parametrize("indices", [np.int8([0, 4]), np.int64([-5]), np.uint64([2**64 - 1])])
+def test_an_index_out_of_range_is_named_with_the_axis_that_it_was_chosenfor(mgr, indices):
+    for chosen in indices, mgr.array(indices):
+        with pytest.raises(IndexError, match=f"index {indices[-1]} .* axis 1 with size 4"):
+            mgr.zeros((3, 4))[0, chosen]
 
 
 @pytest.mark.parametrize("dtype", ["?", "i2", "c16", [("tag", "u1"), ("point", "f4", 3)]])

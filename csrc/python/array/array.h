@@ -79,6 +79,15 @@ static inline bool is_array(const void *object) {
     return Py_TYPE((PyObject *)object) == state.Array;
 }
 
+// Takes over `replacement`. If that is NULL after a failure, *array stays.
+static inline bool array_replace(Array **array, Array *replacement) {
+    if (replacement) {
+        DROP(*array);
+        *array = replacement;
+    }
+    return replacement != NULL;
+}
+
 static inline kc_view array_view(const Array *array) {
     return (kc_view){array->ndim, array->itemsize, (int64_t)array->offset, array->shape,
                      array->strides};

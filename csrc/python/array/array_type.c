@@ -3,6 +3,7 @@
 #include "python/array/dlpack.h"
 #include "python/array/engine.h"
 #include "python/array/indexing.h"
+#include "python/array/matmul.h"
 #include "python/array/operators.h"
 #include "python/array/reduction.h"
 #include "python/array/values.h"
@@ -22,7 +23,7 @@ REDUCTIONS(DEFINE_REDUCTION)
 // These are the functions of kompute_c.numpy that have their names.
 #define LIBRARY_METHODS(X)                                                                         \
     X(, cumsum) X(, cumprod) X(, argsort) X(, argpartition) X(, searchsorted) X(, take) X(, put)   \
-    X(, choose) X(, repeat) X(, nonzero) X(, clip) X(, round) X(, dot) X(, diagonal) X(, trace)
+    X(, choose) X(, repeat) X(, nonzero) X(, clip) X(, round) X(, trace)
 // These are functions of kompute_c/numpy/_methods.py.
 #define NUMPY_METHODS(X)                                                                           \
     X(, partition) X(, compress) X(, conj) X(, conjugate) X(, tobytes) X(, tofile) X(, dump)       \
@@ -117,8 +118,12 @@ static PyObject *get_aligned(Array *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(array_is_aligned(self));
 }
 
-static PyObject *get_part(PyObject *self, void *name) {
-    return call_up(UP_NUMPY, name, "(O)", self);
+static PyObject *get_part(Array *self, void *name) {
+    bool is_imaginary = strcmp(name, "imag") == 0;
+    if (PyDataType_ISCOMPLEX(self->dtype))
+        return (PyObject *)array_part(self, is_imaginary);
+    return !is_imaginary && PyDataType_ISNUMBER(self->dtype) ? NEW_REF(self)
+                                                             : call_up(UP_NUMPY, name, "(O)", self);
 }
 
 static PyObject *get_helper(PyObject *self, void *name) {
@@ -157,7 +162,8 @@ static PyMethodDef methods[] = {
     REDUCTIONS(FORWARDED)
     LIBRARY_METHODS(FORWARDED)
     NUMPY_METHODS(AS_NUMPY)
-    SHARED(astype), SHARED(copy), SHARED(ravel), SHARED(squeeze), SHARED(swapaxes),
+    SHARED(astype), SHARED(copy), SHARED(diagonal), SHARED(dot),
+    SHARED(ravel), SHARED(squeeze), SHARED(swapaxes),
     METHOD("reshape", array_reshape, "($self, /, *shape, **options)\n--\n\n"
            "The same values in another shape: a view where the strides allow it, else a copy."),
     METHOD("transpose", array_transpose, "($self, /, *axes)\n--\n\n"
@@ -219,8 +225,8 @@ static PyGetSetDef getters[] = {
            "The first element's address, for buffer references."),
     GETTER("T", array_get_transposed, "A view with its axes reversed."),
     GETTER("mT", array_get_matrix_transposed, "A view with its last two axes swapped."),
-    {"real", get_part, set_part, "As `kompute_c.numpy.real`.", "real"},
-    {"imag", get_part, set_part, "As `kompute_c.numpy.imag`.", "imag"},
+    {"real", (getter)get_part, set_part, "As `kompute_c.numpy.real`.", "real"},
+    {"imag", (getter)get_part, set_part, "As `kompute_c.numpy.imag`.", "imag"},
     {"flat", get_helper, set_part, "The elements in C order, to iterate over or index.", "flat"},
     {"flags", get_helper, NULL, "How the elements lie, and whether they may be written.", "flags"},
     GETTER("_aligned", get_aligned, NULL),

@@ -236,7 +236,7 @@ bool assign(Array *target, PyObject *value, NPY_CASTING casting) {
            array_assign(target, (Array *)value);
 }
 
-static bool assign_where(Array *target, PyObject *value, NPY_CASTING casting, PyObject *mask) {
+bool assign_where(Array *target, PyObject *value, NPY_CASTING casting, PyObject *mask) {
     if (is_array(value) && !check_cast(((Array *)value)->dtype, target->dtype, casting))
         return false;
     PyObject *input =

@@ -5,6 +5,8 @@
 
 // Writes an Array or host data, broadcast and cast, into `target`, which is writable.
 bool assign(Array *target, PyObject *value, NPY_CASTING casting);
+// The same, only where `mask` holds.
+bool assign_where(Array *target, PyObject *value, NPY_CASTING casting, PyObject *mask);
 
 // Functions of the library. The last two are also methods.
 PyObject *library_copyto(PyObject *self, ARGUMENTS);

@@ -1,7 +1,9 @@
 #include "python/array/engine.h"
 
 #include "python/array/assign.h"
+#include "python/array/gather.h"
 #include "python/array/jit.h"
+#include "python/array/join.h"
 #include "python/array/launch.h"
 #include "python/array/matmul.h"
 #include "python/array/output.h"
@@ -36,11 +38,22 @@ static PyMethodDef functions[] = {
         "matmul", library_matmul,
         "(a, b, /, out=None)\n--\n\n"
         "The matrix product over the last two axes; the others broadcast, and a vector has none."),
+    METHOD("dot", library_dot,
+           "(a, b, out=None)\n--\n\n"
+           "Sums over the last axis of `a` and the last but one of `b`; a scalar just multiplies."),
+    METHOD("concatenate", library_concatenate,
+           "(arrays, /, axis=0, out=None, *, dtype=None, casting='same_kind')\n--\n\n"
+           "The arrays one after another along `axis`; None flattens them first."),
+    METHOD("stack", library_stack,
+           "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind')\n--\n\n"
+           "Arrays of one shape, side by side along a new axis."),
     METHOD("output", library_output,
            "(manager, shape, dtype, out=None, *, source=None, alignment=0)\n--\n\n"),
     METHOD("deliver", library_deliver, "(result, out, casting='same_kind')\n--\n\n"),
     METHOD("run_plan", run_plan,
            "(planner, operands, options=None, numbers=b'', *, inlines=False)\n--\n\n"),
+    POSITIONAL("gather", library_gather,
+               "(table, axis, indices, shape, mode, by_lines, checks, /)"),
     POSITIONAL("library_kernel", library_kernel,
                "(manager, shader, label, subgroup_size, spills, /)"),
     POSITIONAL("walk", library_walk, "(manager, shape, strides, itemsize, alignment, /)"),

@@ -1,6 +1,7 @@
 #include "python/array/indexing.h"
 
 #include "python/array/assign.h"
+#include "python/array/gather.h"
 #include "python/array/numbers.h"
 #include "python/array/output.h"
 
@@ -8,6 +9,15 @@
 #define MAX_PARTS (2 * MAX_DIMS + 1)
 
 typedef enum { KEY_FAILED, KEY_BASIC, KEY_ADVANCED } KeyKind;
+
+// What a key selects that has at most one array, of integers. Other keys are advanced, and are read
+// by kompute_c/numpy/_keys.py.
+typedef struct {
+    Array *view;       // owned; it has a whole slice in the array's place
+    PyObject *indices; // the array, borrowed, or NULL
+    int axis;          // of `view`, that it chooses along
+    bool is_element;   // numpy would give a scalar
+} Selected;
 
 #define index_error(...) raise_kind(PyExc_IndexError, __VA_ARGS__)
 
@@ -45,9 +55,34 @@ static KeyKind read_part(PyObject *part, kc_index *index) {
     return index->start == -1 && PyErr_Occurred() ? KEY_FAILED : KEY_BASIC;
 }
 
-// `is_element` says that numpy would give a scalar.
-static KeyKind select_basic(const Array *self, PyObject *key, kc_strided *layout,
-                            bool *is_element) {
+static bool is_index_array(PyObject *part) {
+    if (is_array(part))
+        return ((Array *)part)->ndim && PyDataType_ISINTEGER(((Array *)part)->dtype);
+    return PyArray_CheckExact(part) && PyArray_NDIM((PyArrayObject *)part) &&
+           PyArray_ISINTEGER((PyArrayObject *)part);
+}
+
+// The axis of the view that the slice at `place` gives, or -1 if an integer stands apart from it:
+// numpy then moves the axes of an index array to the front.
+static int axis_at(const kc_index *parts, int count, int place, int view_ndim) {
+    int first = place, last = place, before = 0, after = 0;
+    bool follows_ellipsis = false;
+    while (first > 0 && parts[first - 1].kind == KC_INTEGER)
+        first--;
+    while (last + 1 < count && parts[last + 1].kind == KC_INTEGER)
+        last++;
+    for (int i = 0; i < count; i++) {
+        if (i >= first && i <= last)
+            continue;
+        if (parts[i].kind == KC_INTEGER)
+            return -1;
+        follows_ellipsis |= parts[i].kind == KC_ELLIPSIS && i < place;
+        *(i < place ? &before : &after) += 1;
+    }
+    return follows_ellipsis ? view_ndim - 1 - after : before;
+}
+
+static KeyKind select_parts(const Array *self, PyObject *key, kc_strided *layout, Selected *found) {
     bool is_tuple = PyTuple_Check(key);
     Py_ssize_t count = is_tuple ? PyTuple_Size(key) : 1;
     if (count > MAX_PARTS) {
@@ -55,18 +90,26 @@ static KeyKind select_basic(const Array *self, PyObject *key, kc_strided *layout
         return KEY_FAILED;
     }
     kc_index parts[MAX_PARTS];
-    *is_element = count == self->ndim;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        KeyKind kind = read_part(is_tuple ? PyTuple_GetItem(key, i) : key, &parts[i]);
-        if (kind != KEY_BASIC)
+    int place = 0;
+    found->is_element = count == self->ndim;
+    for (int i = 0; i < count; i++) {
+        PyObject *part = is_tuple ? PyTuple_GetItem(key, i) : key;
+        KeyKind kind = read_part(part, &parts[i]);
+        if (kind == KEY_ADVANCED && !found->indices && is_index_array(part)) {
+            found->indices = part;
+            parts[place = i] = (kc_index){KC_SLICE, 0, INT64_MAX, 1};
+        } else if (kind != KEY_BASIC) {
             return kind;
-        *is_element &= parts[i].kind == KC_INTEGER;
+        }
+        found->is_element &= parts[i].kind == KC_INTEGER;
     }
     kc_view view = array_view(self);
-    if (kc_view_index(&view, parts, (int)count, layout))
-        return KEY_BASIC;
-    index_error("%s", kc_last_error()->message);
-    return KEY_FAILED;
+    if (!kc_view_index(&view, parts, (int)count, layout)) {
+        index_error("%s", kc_last_error()->message);
+        return KEY_FAILED;
+    }
+    found->axis = found->indices ? axis_at(parts, (int)count, place, layout->ndim) : 0;
+    return found->axis < 0 ? KEY_ADVANCED : KEY_BASIC;
 }
 
 // A field that is itself an array adds its axes, which numpy lays out for `inner`.
@@ -102,25 +145,33 @@ static Array *select_field(Array *self, PyObject *name) {
     return value_error("expected a field among %S, got %R", PyDataType_NAMES(self->dtype), name);
 }
 
-// Sets *view to a new reference if the key is basic.
-static KeyKind select_view(Array *self, PyObject *key, Array **view, bool *is_element) {
+// Fills *found if the key is not advanced.
+static KeyKind select_view(Array *self, PyObject *key, Selected *found) {
     kc_strided layout;
-    *is_element = false;
+    *found = (Selected){0};
     if (PyUnicode_Check(key))
-        return (*view = select_field(self, key)) ? KEY_BASIC : KEY_FAILED;
-    KeyKind kind = select_basic(self, key, &layout, is_element);
-    if (kind == KEY_BASIC && !(*view = array_restrided(self, &layout, self->dtype)))
+        return (found->view = select_field(self, key)) ? KEY_BASIC : KEY_FAILED;
+    KeyKind kind = select_parts(self, key, &layout, found);
+    if (kind == KEY_BASIC && !(found->view = array_restrided(self, &layout, self->dtype)))
         return KEY_FAILED;
     return kind;
 }
 
 PyObject *array_subscript(Array *self, PyObject *key) {
-    Array *view;
-    bool is_element;
-    KeyKind kind = select_view(self, key, &view, &is_element);
+    Selected found;
+    KeyKind kind = select_view(self, key, &found);
+    Array *view = found.view;
+    if (kind == KEY_BASIC && found.indices) {
+        PyObject *taken = array_take(view, found.axis, found.indices);
+        DROP(view);
+        if (taken != Py_None)
+            return taken;
+        DROP(taken);
+        kind = KEY_ADVANCED;
+    }
     if (kind != KEY_BASIC)
         return kind == KEY_FAILED ? NULL : call_up(UP_METHODS, "getitem", "(OO)", self, key);
-    if (!is_element)
+    if (!found.is_element)
         return (PyObject *)view;
     // numpy's scalar is a copy, which `a[0], a[1] = a[1], a[0]` relies on.
     Array *element = array_copy(view);
@@ -144,24 +195,38 @@ static bool check_scalar(PyObject *value, PyArray_Descr *dtype) {
     return !is_checked || convert_number(value, type_code(dtype), CONVERT_CHECKED, &(uint64_t){0});
 }
 
+// As in `a[a < 0] = 0`, which needs no count of the mask.
+static bool is_number_for_mask(const Array *self, PyObject *key, PyObject *value) {
+    const Array *mask = (const Array *)key;
+    return is_array(key) && PyDataType_ISBOOL(mask->dtype) && mask->ndim == self->ndim &&
+           PyArray_CompareLists(mask->shape, self->shape, self->ndim) &&
+           PyDataType_ISNUMBER(self->dtype) &&
+           (is_python_number(value) || PyArray_IsScalar(value, Number));
+}
+
+static bool assign_advanced(Array *self, PyObject *key, PyObject *value) {
+    return is_number_for_mask(self, key, value)
+               ? warn_of_lost_write((PyObject *)self) &&
+                     assign_where(self, value, NPY_UNSAFE_CASTING, key)
+               : discard(call_up(UP_METHODS, "setitem", "(OOO)", self, key, value));
+}
+
 int array_assign_subscript(Array *self, PyObject *key, PyObject *value) {
     if (!value) {
         type_error("the elements of an Array cannot be deleted");
         return -1;
     }
-    Array *view;
-    bool is_element;
-    KeyKind kind = to_writable((PyObject *)self, "the destination")
-                       ? select_view(self, key, &view, &is_element)
-                       : KEY_FAILED;
-    if (kind != KEY_BASIC)
-        return kind == KEY_ADVANCED &&
-                       discard(call_up(UP_METHODS, "setitem", "(OOO)", self, key, value))
-                   ? 0
-                   : -1;
-    bool assigned = warn_of_lost_write((PyObject *)self) && check_scalar(value, view->dtype) &&
-                    assign(view, value, NPY_UNSAFE_CASTING);
-    DROP(view);
+    Selected found;
+    KeyKind kind = to_writable((PyObject *)self, "the destination") ? select_view(self, key, &found)
+                                                                    : KEY_FAILED;
+    if (kind == KEY_FAILED)
+        return -1;
+    bool assigned = kind == KEY_ADVANCED || found.indices
+                        ? assign_advanced(self, key, value)
+                        : warn_of_lost_write((PyObject *)self) &&
+                              check_scalar(value, found.view->dtype) &&
+                              assign(found.view, value, NPY_UNSAFE_CASTING);
+    DROP(found.view);
     return assigned ? 0 : -1;
 }
 

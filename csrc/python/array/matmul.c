@@ -100,14 +100,6 @@ static bool find_shape(const Array *a, const Array *b, Shape *shape) {
 }
 
 // Replaces `*operand` with `replacement`, unless that is NULL after a failure.
-static bool replace(Array **operand, Array *replacement) {
-    if (replacement) {
-        DROP(*operand);
-        *operand = replacement;
-    }
-    return replacement != NULL;
-}
-
 static Array *copy_to_layout(Array *operand, const kc_strided *layout, PyArray_Descr *dtype,
                              bool reads_whole_lines) {
     int64_t bytes = layout->shape[0] * layout->strides[0];
@@ -145,10 +137,11 @@ static Array *pack_fragments(Array *operand, const kc_packer *packer) {
 static bool prepare(Array **operand, int which, const kc_product *product, PyArray_Descr *dtype) {
     const kc_factor *factor = &product->factors[which];
     int64_t family = product->variant.family;
-    return (!factor->copied || replace(operand, copy_to_layout(*operand, &factor->layout, dtype,
-                                                               family == KC_SUBGROUP))) &&
+    return (!factor->copied ||
+            array_replace(operand, copy_to_layout(*operand, &factor->layout, dtype,
+                                                  family == KC_SUBGROUP))) &&
            (family != KC_FRAGMENTS ||
-            replace(operand, pack_fragments(*operand, &product->packers[which])));
+            array_replace(operand, pack_fragments(*operand, &product->packers[which])));
 }
 
 static bool run_variant(const Array *result, const kc_product_variant *variant, Launch *call) {
@@ -251,10 +244,10 @@ static bool multiply_complex(PyObject *product, Array **a, Array **b, Array *res
     bool is_vector = (*b)->ndim == 1;
     bool has_lines = PyArray_EquivTypes((*a)->dtype, dtype) &&
                      ((*a)->shape[last] == 1 || (*a)->strides[last] == (*a)->itemsize);
-    if ((!has_lines && !replace(a, array_cast(*a, dtype))) ||
-        !replace(a, as_parts(*a, part, false)) ||
-        !replace(b, expand(PyTuple_GetItem(product, EXPANDER), *b, dtype)) ||
-        !replace(b, as_parts(*b, part, is_vector)))
+    if ((!has_lines && !array_replace(a, array_cast(*a, dtype))) ||
+        !array_replace(a, as_parts(*a, part, false)) ||
+        !array_replace(b, expand(PyTuple_GetItem(product, EXPANDER), *b, dtype)) ||
+        !array_replace(b, as_parts(*b, part, is_vector)))
         return false;
     Array *parts = as_parts(result, part, is_vector);
     bool done = parts && discard(deliver(compute(a, b, parts), parts, NPY_NO_CASTING));
@@ -299,6 +292,40 @@ PyObject *matmul(PyObject *a, PyObject *b, PyObject *given_out) {
 PyObject *library_matmul(PyObject *Py_UNUSED(module), ARGUMENTS) {
     PARSE(given, "matmul", 2, 3, {"a", "b", "out"});
     return matmul(given[0], given[1], given[2]);
+}
+
+static PyObject *dot(Array *a, Array *b, Array *out) {
+    if (!a->ndim || !b->ndim) {
+        PyObject *factors[] = {(PyObject *)a, (PyObject *)b};
+        return deliver((Array *)ufunc_apply(library(LIBRARY_multiply), factors, NULL), out,
+                       NPY_SAME_KIND_CASTING);
+    }
+    if (a->shape[a->ndim - 1] != b->shape[kc_most(b->ndim - 2, 0)]) {
+        PyObject *left = from_dims(a->shape, a->ndim), *right = from_dims(b->shape, b->ndim);
+        if (left && right)
+            value_error("dot expected the summed axes to match, got shapes %S and %S", left, right);
+        DROP(left);
+        DROP(right);
+        return NULL;
+    }
+    return a->ndim == 1 || b->ndim <= 2
+               ? matmul((PyObject *)a, (PyObject *)b, (PyObject *)out)
+               : deliver((Array *)call_up(UP_METHODS, "dot_with_stack", "(OO)", a, b), out,
+                         NPY_SAME_KIND_CASTING);
+}
+
+PyObject *library_dot(PyObject *self, ARGUMENTS) {
+    PARSE_FUNCTION(given, "dot", 2, 3, {"a", "b", "out"});
+    Operands operands;
+    Array *out;
+    PyObject *result = NULL;
+    if (operands_start(&operands, 2) && to_out(given[2], &out) &&
+        operands_survey(&operands, given[0]) && operands_survey(&operands, given[1]) &&
+        operands_survey(&operands, (PyObject *)out) && operands_add(&operands, given[0], true) &&
+        operands_add(&operands, given[1], true))
+        result = dot(operands.items[0].array, operands.items[1].array, out);
+    operands_end(&operands);
+    return result;
 }
 
 PyObject *library_choose_tiling(PyObject *Py_UNUSED(module), PyObject *args) {

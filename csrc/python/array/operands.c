@@ -9,11 +9,6 @@ bool operands_start(Operands *operands, Py_ssize_t capacity) {
     return operands->items || FAIL(PyErr_NoMemory());
 }
 
-static bool is_python_number(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
-           PyComplex_CheckExact(object);
-}
-
 bool check_same_manager(const Manager *manager, const Array *array) {
     return array->child.manager == manager ||
            FAIL(value_error("expected arrays of one Manager, got arrays of two"));
@@ -38,9 +33,9 @@ static bool need_manager(Operands *operands) {
     return operands->manager != NULL;
 }
 
-// A new reference to a numpy scalar or to data that can be uploaded.
+// A new reference to a number or to data that can be uploaded.
 static PyObject *host_operand(PyObject *object) {
-    if (PyArray_IsScalar(object, Generic) || PyList_CheckExact(object))
+    if (PyArray_IsScalar(object, Generic) || PyList_CheckExact(object) || is_python_number(object))
         return NEW_REF(object);
     PyArrayObject *array = (PyArrayObject *)(PyArray_CheckExact(object)
                                                  ? NEW_REF(object)

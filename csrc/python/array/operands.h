@@ -25,6 +25,11 @@ typedef struct {
                                 out))                                                              \
     return NULL
 
+static inline bool is_python_number(PyObject *object) {
+    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object) ||
+           PyComplex_CheckExact(object);
+}
+
 // Whether an `order=` is left out, None or "C". kompute_c/numpy/_orders.py has the others.
 static inline bool is_c_order(PyObject *order) {
     return !is_given(order) ||

@@ -33,6 +33,17 @@ static Array *view_as(Array *self, PyArray_Descr *dtype) {
                : raise_value("this view is not aligned for %S: copy() it first", dtype);
 }
 
+Array *array_part(Array *self, bool is_imaginary) {
+    PyArray_Descr *dtype = PyArray_DescrFromType(self->dtype->type_num - NPY_CFLOAT + NPY_FLOAT);
+    kc_view view = array_view(self);
+    kc_strided layout;
+    kc_strided_copy(&layout, &view);
+    layout.offset += is_imaginary ? self->itemsize / 2 : 0;
+    Array *part = array_restrided(self, &layout, dtype);
+    DROP(dtype);
+    return part;
+}
+
 PyObject *array_view_as(Array *self, ARGUMENTS) {
     PARSE(given, "view", 0, 1, {"dtype"});
     PyArray_Descr *wanted;

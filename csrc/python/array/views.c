@@ -166,6 +166,10 @@ static Array *reshaped(Array *array, const Shape *shape, CopyRule copy) {
     return result;
 }
 
+Array *array_reshaped(Array *array, const Shape *shape) {
+    return reshaped(array, shape, COPY_IF_NEEDED);
+}
+
 static Array *reshaped_in_order(Array *array, const Shape *shape, PyObject *order, CopyRule copy) {
     if (is_c_order(order))
         return reshaped(array, shape, copy);
@@ -217,7 +221,7 @@ static Array *reshape(Array *array, PyObject *const *options) {
 static Array *ravel(Array *array, PyObject *const *options) {
     if (!is_c_order(options[0]))
         return (Array *)call_up(UP_METHODS, "ravel_in_order", "(OO)", array, options[0]);
-    Array *flat = reshaped(array, &(Shape){1, {array->size}}, COPY_IF_NEEDED);
+    Array *flat = array_reshaped(array, &(Shape){1, {array->size}});
     Array *result = flat ? array_dense(flat) : NULL;
     DROP(flat);
     return result;
@@ -248,6 +252,7 @@ static Array *expand_dims(Array *array, PyObject *const *options) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
+VIEW_FUNCTION(diagonal, 1, 4, {"a", "offset", "axis1", "axis2"})
 VIEW_FUNCTION(ravel, 1, 2, {"a", "order"})
 VIEW_FUNCTION(squeeze, 1, 2, {"a", "axis"})
 VIEW_FUNCTION(swapaxes, 3, 3, {"a", "axis1", "axis2"})
@@ -258,7 +263,6 @@ static VIEW_FUNCTION(moveaxis, 3, 3, {"a", "source", "destination"})
 static VIEW_FUNCTION(expand_dims, 1, 2, {"a", "axis"})
 static VIEW_FUNCTION(flip, 1, 2, {"m", "axis"})
 static VIEW_FUNCTION(broadcast_to, 2, 3, {"array", "shape", "subok"})
-static VIEW_FUNCTION(diagonal, 1, 4, {"a", "offset", "axis1", "axis2"})
 
 PyMethodDef view_functions[] = {
     METHOD("ravel", library_ravel, "(a, order='C')\n--\n\n"
