@@ -28,7 +28,7 @@ from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
 from .._manager import Manager
 from .kernels import build
 from .loops import Body, Fold, Loop, may_fuse
-from .widths import for_device, is_wide_integer, monoid_of, narrow, with_leaves
+from .widths import for_device, monoid_of, narrow, with_leaves
 
 # A request's options.
 _MASKED, _HAS_INITIAL, _LONG_AXES = 1, 2, 4
@@ -89,7 +89,7 @@ def reduce_loop(
     if reducer.warning:
         answer = _divided(manager, reducer, monoid, answer, ddof if mask else divisor, bool(mask))
     wanted = reducer.result_dtype(monoid, dtype)
-    is_kept = wanted == monoid.dtype and is_wide_integer(outs[0])
+    is_kept = wanted == monoid.dtype and outs[0] is not None
     result = cast(answer, wanted if is_kept else narrow(manager, wanted))
     *results, result = for_device(
         manager, [*results, result], [True] * (len(results) + 1), True

@@ -28,7 +28,8 @@ IMPLEMENTATIONS: dict[object, Any] = {
     theirs: ours
     for module, model in _MODELS.items()
     for name in module.__all__
-    if callable(ours := getattr(module, name)) and not isinstance(ours, type)
+    # getattr would load `random`.
+    if callable(ours := vars(module).get(name)) and not isinstance(ours, type)
     if (theirs := getattr(model, name, None)) is not None
 }
 

@@ -10,9 +10,16 @@ import numpy as np
 
 from .._core import Array
 from .._host import warn_caller
+from ._arguments import is_integer
 from ._copying import astype
 from ._quantiles import percentile
 from ._tally import extremes
+
+
+def _span(least: Any, greatest: Any) -> Any:
+    """Floats keep their precision, which decides how a whole number of bins is rounded."""
+    is_whole = is_integer(least) and is_integer(greatest)
+    return int(greatest) - int(least) if is_whole else greatest - least
 
 
 class _Widths:
@@ -20,9 +27,7 @@ class _Widths:
 
     def __init__(self, data: Array, counts: Callable[[int], Array]) -> None:
         self._data, self._size, self._counts = data, data.size, counts
-        least, greatest = extremes(data)
-        # It keeps the data's precision, which decides how a whole number of bins is rounded.
-        self.span: Any = greatest - least if data.dtype.kind == "f" else int(greatest) - int(least)
+        self.span = _span(*extremes(data))
 
     def sqrt(self) -> Any:
         return self.span / np.sqrt(self._size)
@@ -76,6 +81,7 @@ def estimate_bins(
         raise ValueError(f"expected an estimator among {_NAMES}, got {name!r}")
     data = astype(data, np.uint8) if data.dtype.kind == "b" else data
     if limits is not None:
+        limits = limits if limits[0] != limits[1] else (limits[0] - 0.5, limits[1] + 0.5)
         data = data[(data >= limits[0]) & (data <= limits[1])]
     if not data.size:
         return 1
@@ -85,6 +91,4 @@ def estimate_bins(
         return 1
     # Narrower bins between whole numbers would stay empty.
     width = width if data.dtype.kind == "f" else max(width, 1)
-    return math.ceil(
-        (widths.span if limits is None else float(limits[1]) - float(limits[0])) / width
-    )
+    return math.ceil((widths.span if limits is None else _span(*limits)) / width)

@@ -20,12 +20,13 @@ from ._views import broadcast_to, moveaxis
 __all__ = ["pad"]
 
 
-_STATISTICS: dict[str, Callable[[Array, int], Array]] = {
+_STATISTICS: dict[str, Callable[..., Array]] = {
     "maximum": _reductions.max,
     "mean": _reductions.mean,
     "median": median,
     "minimum": _reductions.min,
 }
+_EXTREMES = ("maximum", "minimum")
 # Each mode's keyword, with its default.
 _OPTIONS: dict[str, tuple[str, Any]] = {
     "constant": ("constant_values", 0),
@@ -113,7 +114,7 @@ def _options(mode: str, given: dict[str, Any], source: Array) -> Any:
         raise ValueError(f"expected reflect_type 'even' or 'odd', got {value!r}")
     if name == "stat_length" and value is not None:
         lengths = _lengths(np.rint(np.asarray(value)).astype(np.intp), source.ndim, name)
-        if mode in ("maximum", "minimum") and not np.all(lengths):
+        if mode in _EXTREMES and not np.all(lengths):
             raise ValueError(f"mode {mode!r} expected a stat_length of 1 or more, got {value}")
         return lengths
     if first_array(value) is not None:
@@ -132,7 +133,10 @@ def _extend(line: Array, length: int, mode: str, option: Any) -> None:
     elif mode == "linear_ramp":
         rest[::-1] = linspace(option, known[-1], len(rest), endpoint=False, dtype=line.dtype)
     elif mode in _STATISTICS:
-        value = _STATISTICS[mode](known if option is None else known[max(length - option, 0) :], 0)
+        nearest = known if option is None else known[max(length - option, 0) :]
+        # With an out, no device narrows an extreme.
+        out = output(line.device, line.shape[1:], line.dtype) if mode in _EXTREMES else None
+        value = _STATISTICS[mode](nearest, 0, out=out)
         rest[...] = rint(value) if line.dtype.kind in "iu" and value.dtype.kind == "f" else value
     else:
         _repeat(line, length, mode, is_odd=option == "odd")

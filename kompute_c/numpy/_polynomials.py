@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import Array, Ufunc
 from .._host import host_operand, warn_caller
-from .._planners.widths import narrow
+from .._planners.widths import narrow, narrowed
 from ._arguments import Operand, as_arrays, is_found, manager_of
 from ._closeness import array_equal
 from ._copying import astype, copy, copyto
@@ -142,7 +142,8 @@ def polyint(p: Operand, m: SupportsIndex = 1, k: Operand | None = None) -> Array
         raise ValueError(f"expected 1 or at least {order} constants k, got {constants.size}")
     for step in range(order):
         constant = constants[step : step + 1] if constants.size > 1 else constants
-        terms = concatenate([terms / arange(terms.size, 0, -1, device=terms.device), constant])
+        raised = terms / arange(terms.size, 0, -1, device=terms.device)
+        terms = narrowed(concatenate([raised, constant]))
     return terms
 
 
@@ -213,10 +214,12 @@ def polyfit(
         if weight.shape != points.shape:
             raise TypeError(f"expected w of shape {points.shape}, got {weight.shape}")
         powers, sides = powers * weight[:, None], sides * weight[:, None]
-    rcond = points.size * float(np.finfo(points.dtype).eps) if rcond is None else rcond
+    if rcond is None:
+        rcond = points.size * float(np.finfo(narrow(points.device, points.dtype)).eps)
 
     # Columns of one length keep the small powers from being taken for zeros.
-    lengths = norm(powers, axis=0)
+    peaks = abs(powers).max(0)
+    lengths = peaks * norm(powers / peaks, axis=0)
     powers = powers / lengths
     solution, errors, rank, singular_values = lstsq(powers, sides, rcond)
     solution = solution / lengths[:, None]

@@ -16,8 +16,8 @@ from .._planners.device import check_supported
 from .._planners.scan import plan_scan
 from .._planners.widths import monoid_of, narrow, narrowed
 from ._arguments import Operand, as_arrays, check_writable, normalize_axis
-from ._copying import astype, copy, copyto
-from ._views import ravel, section
+from ._copying import astype, copy
+from ._views import at_least, ravel, section
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -86,10 +86,11 @@ def cumulative_sum(
         raise ValueError(f"expected an axis for an array of {array.ndim} dimensions, got None")
     if not include_initial:
         return cumsum(array, axis, dtype, out)
-    sums = cumsum(array, axis, narrow(array.device, _monoid(_CUMSUM, array, dtype, out).dtype))
-    along = normalize_axis(0 if axis is None else axis, sums.ndim)
-    shape = list(sums.shape)
+    array = at_least(array, 1)
+    along = normalize_axis(0 if axis is None else axis, array.ndim)
+    shape = list(array.shape)
     shape[along] += 1
-    result = sums.device.zeros(shape, sums.dtype)
-    copyto(section(result, along, 1, sums.shape[along]), sums)
+    working = _monoid(_CUMSUM, array, dtype, out).dtype
+    result = array.device.zeros(shape, narrow(array.device, working) if out is None else out.dtype)
+    cumsum(array, along, dtype, section(result, along, 1, array.shape[along]))
     return deliver(result, out)

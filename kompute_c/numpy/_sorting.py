@@ -62,6 +62,8 @@ def sort_complex(a: Operand) -> Array:
 
 
 def _check_options(kind: str | None, order: object, stable: bool | None) -> None:
+    if not isinstance(kind, str | None):
+        raise TypeError(f"kind must be a str, got {type(kind).__name__}")
     # numpy takes them shortened too, as in "merge".
     if kind is not None and not any(kind and one.startswith(kind.lower()) for one in _KINDS):
         raise ValueError(f"expected a kind among {', '.join(_KINDS)}, got {kind!r}")

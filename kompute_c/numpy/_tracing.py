@@ -20,7 +20,7 @@ from .._codegen.values import Term, Value, cast, in_order, parts_of, term_of
 from .._core import Array, Symbolic
 from .._host import host_operand
 from . import _functions, _mathematics, _reductions
-from ._arguments import normalize_axis
+from ._arguments import normalize_axis, one_out
 from ._dispatch import implementation
 from ._recording import Recording
 
@@ -301,7 +301,7 @@ class Tracer(_StandIn):
         return Value(self.dtype, "{0}", inputs, role="" if self._argument is None else "update")
 
     def _reduce(self, reducer: Reducer, values: Any, options: dict[str, Any]) -> Reduced:
-        if options.pop("out", None) is not None:
+        if one_out(options.pop("out", None)) is not None:
             raise TypeError(f"{reducer.name} inside a fused function takes no out")
         value = self._scope.term(values)
         if not isinstance(value, Value):

@@ -100,15 +100,15 @@ int64_t kc_geometric(double p) {
 // A mixture of geometric counts (Kemp, 1981).
 int64_t kc_logseries(double p) { return kc_geometric(kc_exp(kc_uniform() * kc_log1p(-p))); }
 
-// Devroye's rejection (1986) from a Pareto variate, which is cut off where int64 ends.
-int64_t kc_zipf(double a) {
-    double power = a - 1.0LF, share = -kc_expm1(-power * kc_log(KC_MOST_COUNTED));
+// Devroye's rejection (1986) from a Pareto variate, which is cut off below `end`.
+int64_t kc_zipf(double a, double end) {
+    double power = a - 1.0LF, share = -kc_expm1(-power * kc_log(end));
     double at_one = -kc_expm1(-power * 0.6931471805599453LF);
     for (int turn = 0; turn < KC_TURNS; turn++) {
         dvec2 u = kc_uniforms();
         double k = floor(kc_exp(kc_divide(-kc_log1p(-u.x * share), power)));
         double at_k = -k * kc_expm1(-power * kc_log1p(kc_divide(1.0LF, k)));
-        if (k <= KC_MOST_COUNTED && u.y * at_k <= at_one) return int64_t(k);
+        if (k < end && u.y * at_k <= at_one) return int64_t(k);
     }
     return 1l;
 }

@@ -14,6 +14,7 @@ _rng = np.random.default_rng(0)
 HOSTS = {
     "skewed": _rng.gamma(2, size=(16, 32)).astype("f4"),
     "whole": _rng.integers(-128, 128, 700).astype("i1"),
+    "tenths": np.float32([0.1, 0.2, 0.4, 0.7]),
     "few": np.int32([0, 1, 2] * 300),
     "spike": np.float32([0, *[1] * 50, 9]),
 }
@@ -30,6 +31,8 @@ def test_counts_are_numpys(mgr, name, data):
 @lines("""
 np.histogram(skewed, "stone")
 np.histogram(skewed, "stone", (1, 3))
+np.histogram(tenths, "sqrt", (tenths.min(), tenths.max()))[0]
+np.histogram(tenths, "sqrt", (0.5, 0.5))[0]
 np.histogram_bin_edges(skewed, "auto"), np.histogram_bin_edges(spike, "fd", (20, 30))
 """)
 def test_edges_are_numpys(mgr, expression):

@@ -146,6 +146,8 @@ def test_bad_arguments_are_named(mgr, function):
         function(array, 1)
     with pytest.raises(ValueError, match="got 'bubble'"):
         function(array, kind="bubble")
+    with pytest.raises(TypeError, match="kind must be a str"):
+        function(array, kind=3)
     with pytest.raises(ValueError, match="kind and stable"):
         function(array, kind="stable", stable=True)
     assert function(array, kind="merge").tolist() == function(array).tolist()

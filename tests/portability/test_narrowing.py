@@ -210,6 +210,8 @@ def test_a_wide_array_is_updated_in_place(lesser):
         "np.floor_divide.accumulate(k[3:])",
         "np.subtract.reduce(k, out=k[0, ...])",
         "np.add.reduceat(k, [0, 3], out=k[:2])",
+        "k.min(out=np.zeros_like(k[0], 'f4'))",
+        "k[1:2].max(out=np.zeros_like(k[0], bool))",
     ],
 )
 def test_integers_are_folded_whole_and_narrowed_last(lesser, call):
@@ -218,6 +220,31 @@ def test_integers_are_folded_whole_and_narrowed_last(lesser, call):
         result = eval(call, {"np": np, "k": lesser.array(host)})
     expected = eval(call, {"np": np, "k": host})
     identical(result.numpy(), expected if "out=" in call else expected.astype(np.int32))
+
+
+def test_running_sums_into_out_and_padded_extremes_keep_64_bits(lesser):
+    host = np.int64([5 * 2**32 + 7, 3])
+    out = knp.cumulative_sum(host, include_initial=True, out=lesser.zeros(3, np.int64))
+    identical(out.numpy(), np.int64([0, *host.cumsum()]))
+    identical(knp.pad(host, 1, "maximum").numpy(), np.pad(host, 1, "maximum"))
+
+
+def test_a_fit_knows_the_precision_and_the_range_that_it_has(lesser):
+    lesser._has_warned_of_narrowing = True
+    with pytest.warns(Warning, match="do not determine 3 coefficients"):
+        fit = knp.polyfit([1.0, 1, 3, 3, 3], np.arange(5.0), 2)
+    np.testing.assert_allclose(knp.polyval(fit, [1, 3]).numpy(), [0.5, 3], rtol=1e-5)
+    x = np.linspace(0, 1e7, 100)
+    np.testing.assert_allclose(knp.polyfit(x, 4e-18 * x**3 + 1, 3).numpy()[0], 4e-18, rtol=1e-3)
+
+
+def test_zipf_ends_with_int32_and_parameters_are_checked_as_float32(lesser):
+    rng = knp.random.default_rng(0)
+    counts = rng.zipf(1.01, 5000).numpy()
+    assert counts.dtype == np.int32 and counts.min() == 1 and counts.max() > 2**30
+    for draw in lambda: rng.zipf(1 + 1e-8), lambda: rng.logseries(1 - 2e-8):
+        with pytest.raises(ValueError, match="a > 1|p < 1"):
+            draw()
 
 
 def in_two_shapes(a, b):

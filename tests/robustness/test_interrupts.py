@@ -94,7 +94,7 @@ def test_first_calls_import_nothing_that_swallows_ctrl_c(mgr):
     array = mgr.array(VALUES)
     array.numpy_async().result()
     assert "kompute_c.numpy" not in sys.modules
-    array.cumsum()
+    array.cumsum(), np.add(array, 1), np.sum(array)
     assert "numpy.random" not in sys.modules.keys() - before
 
 

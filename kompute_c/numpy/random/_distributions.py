@@ -223,17 +223,17 @@ class Distributions(Stream):
 
     def logseries(self, p: Operand, size: Ints | None = None) -> Array:
         """Counts from 1 on, with probabilities in proportion to `p ** k / k`."""
-        ratio = parameter("p", p)
+        ratio = parameter("p", p, self._float_dtype(float))
         refuse(~((ratio >= 0) & (ratio < 1)), "0 <= p < 1")
         self._check_counts(lambda: 40 / (1 - ratio))
         return self._sample(_samplers.LOGSERIES, size, ratio)
 
     def zipf(self, a: Operand, size: Ints | None = None) -> Array:
-        """Counts from 1 to the largest int64, with probabilities in proportion to `k ** -a`."""
-        power = parameter("a", a)
+        """Counts from 1 to their dtype's largest, with probabilities in proportion to `k ** -a`."""
+        power = parameter("a", a, self._float_dtype(float))
         refuse(~(power > 1), "a > 1")
-        self._check_counts(lambda: np.exp(np.minimum(40 / (power - 1), 40)))
-        return self._sample(_samplers.ZIPF, size, power)
+        end = np.float64(2**31 if lacks(self._manager, INT64) else 2**63)
+        return self._sample(_samplers.ZIPF, size, power, end)
 
     def negative_binomial(self, n: Operand, p: Operand, size: Ints | None = None) -> Array:
         """The failures before `n` successes."""

@@ -72,7 +72,7 @@ NEGATIVE_BINOMIAL = _count(
     "negative_binomial", "kc_poisson(kc_gamma({1}) * kc_divide(1.0LF - {2}, {2}))", FLOAT64, FLOAT64
 )
 POISSON = _count("poisson", "kc_poisson({1})", FLOAT64)
-ZIPF = _count("zipf", "kc_zipf({1})", FLOAT64)
+ZIPF = _count("zipf", "kc_zipf({1}, {2})", FLOAT64, FLOAT64)
 
 # From {1} up to {2}, or up to and including it if {3} is 1. All of it is modulo 2^64.
 INTEGERS = _sampler(
