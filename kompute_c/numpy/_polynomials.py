@@ -159,7 +159,8 @@ def poly(seq_of_zeros: Operand) -> Array:
         raise ValueError(f"expected a vector of roots, got shape {zeros.shape}")
     if not zeros.size:
         return zeros.device.full((), 1.0, narrow(zeros.device, float))
-    zeros = astype(ravel(zeros), np.mintypecode(zeros.dtype.char), copy=False)
+    dtype = narrow(zeros.device, np.mintypecode(zeros.dtype.char), zeros.dtype)
+    zeros = astype(ravel(zeros), dtype, copy=False)
     result = zeros.device.zeros(zeros.size + 1, zeros.dtype)
     copyto(result[:1], 1)
     for degree, root in enumerate(unstack(zeros), 1):

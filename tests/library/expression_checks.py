@@ -106,7 +106,7 @@ def _assert_matches(mgr, result, expected, strides, may_narrow, has_out):
             _assert_matches(mgr, *pair, strides, may_narrow, has_out)
     elif isinstance(expected, np.ndarray | np.generic):
         assert type(result) is kc.Array and result.device is mgr
-        if may_narrow and not has_out:
+        if may_narrow and result.dtype != expected.dtype:
             expected = narrowed(expected)
         assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
         assert not strides or result.strides == expected.strides

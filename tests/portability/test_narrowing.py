@@ -100,6 +100,7 @@ QUICK = """
     np.nonzero(x > 0)[1]; np.bincount(n[0], x[0]); x[np.int64([1, 2]), np.int64([0, -1])]
     xp.linspace(0, 1, 7); xp.arange(5); xp.linspace(0, 1, 7, dtype="f4")
     kc.fuse(lambda n: (n / 2).sum(0) + n.sum(0))(n) if xp is knp else (n / 2).sum(0) + n.sum(0)
+    np.polyint(x[0]); np.poly(n[0])
 """
 LONG = """
     n.var(); n.std(1); n.prod(1); np.count_nonzero(x > 0); np.median(n)
@@ -125,7 +126,7 @@ LONG = """
     np.ptp(n); np.sort_complex(n[0]); np.pad(x, 2, "linear_ramp"); np.pad(x, 7, "reflect")
     np.roll(x, 2); np.kron(n, x); np.cross(n[:, :3], x[:, :3]); np.unwrap(n)
     np.insert(x[0], n[0, :2] % 5, 1); np.intersect1d(n, n[0], return_indices=True)[1]
-    np.nanvar(n); np.packbits(x > 0)
+    np.nanvar(n); np.packbits(x > 0); np.polyder(n[0]); np.polyfit(x[0], n[0], 1)
 """
 LONG_RUN = os.environ.get("HYPOTHESIS_PROFILE") == "long"
 CALLS = [
