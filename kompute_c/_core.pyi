@@ -735,6 +735,12 @@ def run_plan(
     With `inlines`, the operands are a source and a result, and the planner heeds `Plan.inlined`.
     """
 
+def call_watching_writes(function: Callable[[], Any], /) -> tuple[Any, bool]:
+    """Its result, and whether this thread wrote meanwhile to an Array that was there before."""
+
+def check_writable(array: object, name: str, /) -> Array:
+    """`array`, if it is an Array that may be written."""
+
 def gather(
     table: Array,
     axis: int,

@@ -61,17 +61,25 @@ def device_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype.newbyteorder("=")
 
 
-def host_operand(operand: object) -> NDArray[Any]:
-    """Host data that a function was given to compute with."""
-    if (
-        isinstance(operand, np.ndarray)
-        and type(operand) is not np.ndarray
-        and np.ma.is_masked(operand)
-    ):
+def is_masked(value: object) -> bool:
+    """The first two tests spare the import of numpy.ma."""
+    return (
+        isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value)
+    )
+
+
+def unmasked(operand: Any) -> Any:
+    """`operand` as it is, unless converting it would uncover masked elements."""
+    if is_masked(operand):
         raise ArgumentValueError(
             "a masked array has masked elements, and Arrays have no mask: pass its filled(value)"
         )
-    return np.asarray(operand)
+    return operand
+
+
+def host_operand(operand: object) -> NDArray[Any]:
+    """Host data that a function was given to compute with."""
+    return np.asarray(unmasked(operand))
 
 
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:

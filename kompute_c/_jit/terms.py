@@ -12,6 +12,7 @@ import numpy as np
 
 from .._codegen.dtypes import DType
 from .._core import Array, Memory
+from .._host import is_masked
 
 
 class Interval(NamedTuple):
@@ -118,6 +119,8 @@ def constant(value: Any) -> Constant:
         raise Mistake(
             "a global or closure cannot be an Array, Tensor or Image: make it an argument"
         )
+    if is_masked(value):
+        raise Mistake("a masked array has masked elements, and kernels have no mask: fill it first")
     if isinstance(value, np.ndarray) and not value.ndim:
         value = value[()]
     if not isinstance(value, np.generic) and type(value) not in _PYTHON_NUMBERS:

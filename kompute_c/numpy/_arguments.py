@@ -11,6 +11,7 @@ import numpy as np
 from numpy.exceptions import AxisError
 
 from .._core import Array, copy
+from .._core import check_writable as check_writable
 from .._host import host_operand
 from .._manager import Manager, default_manager
 
@@ -84,15 +85,6 @@ def normalize_axes(axis: Ints | None, ndim: int) -> tuple[int, ...]:
     if len(set(axes)) != len(axes):
         raise ValueError(f"expected distinct axes, got {axis}")
     return axes
-
-
-def check_writable(array: object, name: str) -> Array:
-    """`array`, if it is an Array that may be written."""
-    if not isinstance(array, Array):
-        raise TypeError(f"{name} must be an Array, got {type(array).__name__}")
-    if not array._writable:
-        raise ValueError(f"{name} is read-only")
-    return array
 
 
 def is_found(fault: Any) -> bool:

@@ -91,4 +91,4 @@ def estimate_bins(
         return 1
     # Narrower bins between whole numbers would stay empty.
     width = width if data.dtype.kind == "f" else max(width, 1)
-    return math.ceil((widths.span if limits is None else _span(*limits)) / width)
+    return int(np.ceil((widths.span if limits is None else _span(*limits)) / width))

@@ -34,7 +34,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
 
     The function runs only when its arguments' shapes, dtypes or non-array values are new, so
     whatever else it reads is fixed at that time. If it is given or bound to an object, whose state
-    may have changed, it runs on every call.
+    may have changed, or writes to an Array that it was not given, it runs on every call.
 
         @kc.fuse
         def squared_error(a, b):
@@ -77,7 +77,7 @@ class FusedFunction:
         bounds_loops = bool(arrays) and is_cpu(arrays[0].device)
         whole_key = (bounds_loops, *key)
         trace = self._traces.get(whole_key) if is_known else None
-        if trace is None:
+        if trace is None or not trace.is_reusable:
             trace = Trace(self.__wrapped__, values, tuple(kwargs), bounds_loops)
             # Even a trace that is never found again keeps its kernels for the next one.
             self._traces[whole_key] = trace

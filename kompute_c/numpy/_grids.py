@@ -10,7 +10,7 @@ import numpy as np
 from numpy import index_exp, s_
 
 from .._core import Array, output
-from .._host import host_operand
+from .._host import host_operand, unmasked
 from .._planners.widths import narrow
 from .._publish import publish
 from ._arguments import Ints, Operand, as_arrays, as_ints, manager_of
@@ -208,7 +208,7 @@ class Joiner:
     def _value(item: Any, manager: Manager) -> Any:
         if not isinstance(item, slice):
             is_number = isinstance(item, (int, float, complex))
-            return item if is_number else asarray(item, device=manager)
+            return item if is_number else asarray(unmasked(item), device=manager)
         start, stop, step = _slice_numbers(item)
         if _is_count(step):
             return linspace(start, stop, int(abs(step)), device=manager)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._codegen.dtypes import TYPES
 from .._core import Array
 from ._arguments import Operand, as_arrays
 from ._copying import copyto
@@ -40,7 +41,7 @@ def setitem(a: Array, key: Any, value: Operand) -> None:
     several = [part for part in read.parts if part.indices.ndim]
     if _is_one_value_for_a_mask(read, value):
         _assign_masked(read, value)
-    elif len(several) == 1 and several[0].is_mask and not shape(value) and not a.dtype.names:
+    elif len(several) == 1 and several[0].is_mask and not shape(value) and a.dtype in TYPES:
         _assign_masked_beside_single_indices(read, several[0], value)
     else:
         scatter(selection_of(read), value)
@@ -53,7 +54,7 @@ def _is_one_index(item: Any) -> bool:
 def _is_one_value_for_a_mask(key: Key, value: Operand) -> bool:
     """Whether every chosen position gets the same values, so that their count does not matter."""
     part, *others = key.parts
-    if others or not part.is_mask or key.base.dtype.names:
+    if others or not part.is_mask or key.base.dtype not in TYPES:
         return False
     lengths, rank = shape(value), key.base.ndim - part.indices.ndim + 1
     along = key.place - rank

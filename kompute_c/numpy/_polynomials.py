@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import Array, Ufunc
 from .._host import host_operand, warn_caller
-from .._planners.widths import narrow, narrowed
+from .._planners.widths import lacks, narrow, narrowed
 from ._arguments import Operand, as_arrays, is_found, manager_of
 from ._closeness import array_equal
 from ._copying import astype, copy, copyto
@@ -38,6 +38,8 @@ __all__ = [
 
 # numpy drops a remainder's leading coefficients up to this size.
 _NEGLIGIBLE_REMAINDER = 1e-8
+# Just above float32's rounding errors, for float64 points that are fitted in float32.
+_NARROWED_RCOND = 1e-6
 # numpy 2.0 moved it.
 _RANK_WARNING = vars(np).get("RankWarning") or np.exceptions.RankWarning
 
@@ -216,7 +218,8 @@ def polyfit(
             raise TypeError(f"expected w of shape {points.shape}, got {weight.shape}")
         powers, sides = powers * weight[:, None], sides * weight[:, None]
     if rcond is None:
-        rcond = points.size * float(np.finfo(narrow(points.device, points.dtype)).eps)
+        rcond = points.size * float(np.finfo(points.dtype).eps)
+        rcond = max(rcond, _NARROWED_RCOND) if lacks(points.device, points.dtype) else rcond
 
     # Columns of one length keep the small powers from being taken for zeros.
     peaks = abs(powers).max(0)

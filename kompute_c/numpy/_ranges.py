@@ -10,6 +10,7 @@ import numpy as np
 
 from .._codegen.dtypes import real_dtype
 from .._core import Array, output, run_plan
+from .._host import unmasked
 from .._planners.device import check_supported
 from .._planners.generate import plan_ramp
 from .._planners.widths import asked, lacks, narrow
@@ -169,7 +170,7 @@ def geomspace(
 
 
 def _number_or_array(value: Any, manager: Manager) -> Any:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
+    if isinstance(unmasked(value), np.ndarray) and value.ndim == 0:
         value = value[()]
     return value if isinstance(value, (complex, *_REAL_SCALARS)) else asarray(value, device=manager)
 

@@ -15,7 +15,7 @@ from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
 from .._planners.widths import monoid_of, narrow, narrowed
-from ._arguments import Operand, as_arrays, check_writable, normalize_axis
+from ._arguments import Operand, Out, as_arrays, check_writable, normalize_axis, one_out
 from ._copying import astype, copy
 from ._views import at_least, ravel, section
 
@@ -77,20 +77,22 @@ def cumulative_sum(
     *,
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
-    out: Array | None = None,
+    out: Out = None,
     include_initial: bool = False,
 ) -> Array:
     """The array API's `cumsum`; `include_initial` puts a zero before the sums."""
-    (array,) = as_arrays(x, beside=out)
+    target = one_out(out)
+    (array,) = as_arrays(x, beside=target)
     if axis is None and array.ndim > 1:
         raise ValueError(f"expected an axis for an array of {array.ndim} dimensions, got None")
     if not include_initial:
-        return cumsum(array, axis, dtype, out)
+        return cumsum(array, axis, dtype, target)
     array = at_least(array, 1)
     along = normalize_axis(0 if axis is None else axis, array.ndim)
     shape = list(array.shape)
     shape[along] += 1
-    working = _monoid(_CUMSUM, array, dtype, out).dtype
-    result = array.device.zeros(shape, narrow(array.device, working) if out is None else out.dtype)
+    working = _monoid(_CUMSUM, array, dtype, target).dtype
+    wanted = narrow(array.device, working) if target is None else target.dtype
+    result = array.device.zeros(shape, wanted)
     cumsum(array, along, dtype, section(result, along, 1, array.shape[along]))
-    return deliver(result, out)
+    return deliver(result, target)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._codegen.dtypes import check_dtype
 from .._codegen.values import Value
-from .._core import Array, Ufunc, copyto
+from .._core import Array, Ufunc, call_watching_writes, copyto
 from ._arguments import check_writable
 from ._recording import Recording, kernel_of
 from ._tracing import Scope, Tracer
@@ -43,7 +43,11 @@ class Trace:
         passed = [next(remaining) if isinstance(value, Array) else value for value in values]
         first_named = len(passed) - len(names)
         named = dict(zip(names, passed[first_named:], strict=True))
-        returned = function(*passed[:first_named], **named)
+        returned, wrote_elsewhere = call_watching_writes(
+            lambda: function(*passed[:first_named], **named)
+        )
+        # Such a write ran at once and is not among the stages, so each call must make it anew.
+        self.is_reusable = not wrote_elsewhere
 
         self._is_tuple = isinstance(returned, (tuple, list))
         results = list(returned) if self._is_tuple else [] if returned is None else [returned]

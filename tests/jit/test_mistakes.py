@@ -21,6 +21,7 @@ def waits():
 def pair(x):
     return x, x
 TABLE = np.arange(4)
+MASKED = np.ma.masked_equal(TABLE, 2)
 """
 
 # The kernel is f(a, m, p, image, s), in groups: float32 1-D, int8 2-D, records, an Image and 0.5.
@@ -38,6 +39,7 @@ MISTAKES = [
     ("raise ValueError", "raise is not supported"),
     ("import os", "import is not supported"),
     ("global TABLE", "global is not supported"),
+    ("a[i] = MASKED[i]", "masked elements"),
     ("del i", "del is not supported"),
     ("def g(): pass", "inner function is not supported.*define it outside"),
     ("match i: #!\n  case 0: pass", "match is not supported"),

@@ -204,6 +204,15 @@ def test_joins_promote_and_write_to_an_overlapping_out(mgr):
     assert_same(a, np.roll(y, 1))
 
 
+def test_records_with_padding_are_joined_as_they_are(mgr):
+    dtype = np.dtype(
+        {"names": ["a", "b"], "formats": ["u1", "f4"], "offsets": [8, 0], "itemsize": 16}
+    )
+    a = mgr.array(np.array([(1, 2), (3, 4)], dtype))
+    joined = knp.concatenate([a, a[:1]])
+    assert (joined.dtype, joined.tolist()) == (dtype, [(1, 2), (3, 4), (1, 2)])
+
+
 def test_bad_joins(mgr):
     a = mgr.zeros((2, 3), "f4")
     for call, error, message in [

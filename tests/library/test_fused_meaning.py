@@ -6,6 +6,7 @@ import pickle
 import re
 from pathlib import Path
 
+import glsl
 import numpy as np
 import pytest
 from library_support import assert_computed, assert_same
@@ -95,6 +96,49 @@ def test_the_current_state_of_a_bound_object_counts(mgr, kind):
         assert_same(fused(a), scale * HOST)
         assert_same(by_default(a), scale * HOST)
         change()
+
+
+@kc.jit
+def _increment(w):
+    w[0] += 1
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "w += 1",
+        "w[:1] = w + 1",
+        "w[w > 0] += 1",
+        "knp.add.at(w, [0], 1)",
+        "(w + 1).sum(keepdims=True, out=w)",
+        "with w.map('readwrite') as host: host += 1",
+        "_increment(w)",
+        "kernel(w, over=1)",
+        "kc.fuse(lambda v: v.__iadd__(1))(w)",
+        "kc.fuse(lambda v: (w.__iadd__(1), v)[1])(knp.ones(1))",
+    ],
+)
+def test_a_write_to_an_array_from_elsewhere_lands_on_every_call(mgr, write):
+    names = globals() | {"w": mgr.array(np.uint32([1])), "kernel": mgr.kernel(glsl.INCREMENT)}
+    fused = kc.fuse(lambda a: exec(write, names) or a * 2)
+    for _ in range(3):
+        assert_same(fused(mgr.array(HOST)), HOST * 2)
+    assert names["w"].item() == 4
+
+
+def test_reading_elsewhere_and_writing_new_arrays_leave_one_trace(mgr):
+    weights, traces = mgr.array([3.0, 1.0]), []
+
+    @kc.fuse
+    def scale(a):
+        doubled = knp.pad(weights, 1)
+        doubled *= 2
+        traces.append(float(doubled.sum()))
+        return a * traces[-1]
+
+    for _ in range(2):
+        assert_same(scale(mgr.array(HOST)), HOST * 8)
+    assert traces == [8]
 
 
 @pytest.mark.parametrize("kind", ["closure", "default", "attribute"])

@@ -99,12 +99,15 @@ def test_an_index_out_of_range_is_named_with_the_axis_that_it_was_chosenfor(mgr,
             mgr.zeros((3, 4))[0, chosen]
 
 
-@pytest.mark.parametrize("dtype", ["?", "i2", "c16", [("tag", "u1"), ("point", "f4", 3)]])
+@pytest.mark.parametrize("dtype", ["?", "i2", "c16", "g", [("tag", "u1"), ("point", "f4", 3)]])
 def test_assignment_moves_any_dtype(mgr, dtype):
     host, values = sample((7, 3), dtype), sample((4, 3), dtype, seed=1)
     a = mgr.array(host)
     a[mgr.array(np.uint8([6, 0, 2, 0]))] = mgr.array(values)
     host[[6, 0, 2, 0]] = values
+    assert_same(a, host)
+    mask = sample(host.shape, bool)
+    a[mgr.array(mask)] = host[mask] = 1
     assert_same(a, host)
 
 

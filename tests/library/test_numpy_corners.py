@@ -162,6 +162,8 @@ def test_an_ellipsis_for_out_asks_for_a_new_array(mgr):
     assert_same(knp.add(a, 1, out=...), HOST + 1)
     assert_same(knp.maximum.reduce(a, None, out=...), HOST.max())
     assert_same(kc.fuse(lambda x: x.max(out=...))(a), HOST.max())
+    assert_computed(knp.cumulative_sum(a[0], out=...), HOST[0].cumsum())
+    assert_computed(knp.cumulative_prod(a[0], out=...), HOST[0].cumprod())
     assert_same(knp.maximum.accumulate(a, out=...), np.maximum.accumulate(HOST))
     assert_same(knp.subtract.reduce(a, dtype=a.dtype, out=...), HOST[0] - HOST[1])
     assert_same(knp.add.outer(a, a, out=...), np.add.outer(HOST, HOST))

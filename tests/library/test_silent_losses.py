@@ -216,6 +216,8 @@ def test_a_fused_update_keeps_what_a_masked_array_hides(mgr):
         *["knp.take(m, [0])", "a[i]", "a.take(i)", "knp.take_along_axis(a, i, 0)"],
         *["knp.bincount(i)", "knp.histogram(m)", "knp.histogram(a, weights=m)"],
         *["knp.histogram(a, m)", "a.__setitem__(m > 0, 1)"],
+        *["knp.linspace(0, m)", "knp.geomspace(1, m)", "knp.logspace(0, 1, base=m)"],
+        *["knp.r_[a, m]", "knp.c_[a, m]", "knp.random.permutation(m)", "knp.random.choice(m)"],
         "kc.conv2d(a.reshape(1, 1, 3), m.reshape(1, 1, 1, 3))",
         "kc.fuse(lambda a, b: a + b)(a, m)",
         "kc.fuse(lambda a: a + np.ma.masked)(a)",

@@ -235,6 +235,8 @@ def test_a_fit_knows_the_precision_and_the_range_that_it_has(lesser):
     with pytest.warns(Warning, match="do not determine 3 coefficients"):
         fit = knp.polyfit([1.0, 1, 3, 3, 3], np.arange(5.0), 2)
     np.testing.assert_allclose(knp.polyval(fit, [1, 3]).numpy(), [0.5, 3], rtol=1e-5)
+    x = np.linspace(2000, 2020, 20_000)
+    np.testing.assert_allclose(knp.polyfit(x, 2 * x + 1, 1).numpy()[0], 2, rtol=1e-3)
     x = np.linspace(0, 1e7, 100)
     np.testing.assert_allclose(knp.polyfit(x, 4e-18 * x**3 + 1, 3).numpy()[0], 4e-18, rtol=1e-3)
 

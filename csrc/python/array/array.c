@@ -102,6 +102,7 @@ Array *array_allocate(Manager *manager, PyArray_Descr *dtype, const Shape *shape
     kc_memory *memory = capture ? capture_allocate(capture, request) : allocate(manager, &request);
     Array *array = memory ? array_packed(manager, memory, dtype, shape) : NULL;
     if (array) {
+        array->birth = new_birth();
         array->capture_number = capture_number;
         memory->is_private = use != FOR_CUDA;
     }
@@ -138,6 +139,7 @@ Array *array_restrided(Array *base, const kc_strided *layout, PyArray_Descr *dty
     Array *view = array_new(base->child.manager, kc_memory_retain(base->memory), dtype, layout);
     if (view) {
         view->writable = base->writable;
+        view->birth = base->birth;
         view->is_selection = base->is_selection;
         view->base = (Array *)Py_XNewRef((PyObject *)(base->capture_number ? base : base->base));
     }

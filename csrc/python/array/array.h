@@ -18,6 +18,7 @@ typedef struct Array {
     Py_ssize_t size, itemsize;
     uint64_t offset;   // of the first element
     kc_span span;      // of all elements
+    uint64_t birth;    // grows with each allocation; 0 for a Tensor's memory
     unsigned reshapes; // how often `shape` has been set
     // A result made in a capture hands its memory back to it when it goes. Its views hold it.
     uint64_t capture_number;
@@ -67,6 +68,12 @@ PyObject *manager_array(Manager *self, ARGUMENTS);
 PyObject *manager_zeros(Manager *self, ARGUMENTS);
 PyObject *array_numpy(Array *self, ARGUMENTS);
 PyObject *array_snapshot(Array *self, PyObject *unused);
+
+// writes.c
+uint64_t new_birth(void);
+// Whether it is writable. Whatever is about to write a caller's array asks this.
+bool array_admits_write(const Array *array);
+PyObject *call_watching_writes(PyObject *module, PyObject *function);
 
 // assign.c
 // Copies values, broadcast and cast, between arrays of any strides. The two may overlap.

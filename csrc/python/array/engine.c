@@ -52,6 +52,8 @@ static PyMethodDef functions[] = {
     METHOD("deliver", library_deliver, "(result, out, casting='same_kind')\n--\n\n"),
     METHOD("run_plan", run_plan,
            "(planner, operands, options=None, numbers=b'', *, inlines=False)\n--\n\n"),
+    METHOD_1("call_watching_writes", call_watching_writes, "(function, /)\n--\n\n"),
+    POSITIONAL("check_writable", library_check_writable, "(array, name, /)"),
     POSITIONAL("gather", library_gather,
                "(table, axis, indices, shape, mode, by_lines, checks, /)"),
     POSITIONAL("library_kernel", library_kernel,

@@ -195,12 +195,17 @@ static bool check_scalar(PyObject *value, PyArray_Descr *dtype) {
     return !is_checked || convert_number(value, type_code(dtype), CONVERT_CHECKED, &(uint64_t){0});
 }
 
+static bool is_computable(const PyArray_Descr *dtype) {
+    return PyDataType_ISNUMBER(dtype) && dtype->type_num != NPY_LONGDOUBLE &&
+           dtype->type_num != NPY_CLONGDOUBLE;
+}
+
 // As in `a[a < 0] = 0`, which needs no count of the mask.
 static bool is_number_for_mask(const Array *self, PyObject *key, PyObject *value) {
     const Array *mask = (const Array *)key;
     return is_array(key) && PyDataType_ISBOOL(mask->dtype) && mask->ndim == self->ndim &&
            PyArray_CompareLists(mask->shape, self->shape, self->ndim) &&
-           PyDataType_ISNUMBER(self->dtype) &&
+           is_computable(self->dtype) &&
            (is_python_number(value) || PyArray_IsScalar(value, Number));
 }
 

@@ -356,7 +356,7 @@ static bool convert(const Call *call, Parameters *parameters, const Slot *slot) 
                (parameters->report = array_scratch(call->manager, REPORT_BYTES)) &&
                array_fill_words(parameters->report, 0);
     case SLOT_WRITTEN:
-        if (!call->arrays[slot->position]->writable)
+        if (!array_admits_write(call->arrays[slot->position]))
             return FAIL(raise_value("the kernel writes to %R, but the Array is read-only",
                                     PyTuple_GetItem(call->jit->names, slot->position)));
         if (!warn_of_lost_write(given))

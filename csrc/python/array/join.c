@@ -89,6 +89,13 @@ static PyArray_Descr *find_dtype(const Operands *parts, const Array *out, PyObje
         return out ? type_error("expected either out or dtype, got both") : to_device_dtype(wanted);
     if (out)
         return (PyArray_Descr *)NEW_REF(out->dtype);
+    // numpy would repack the fields of a record, and records cannot be cast.
+    PyArray_Descr *first = parts->items[0].array->dtype;
+    Py_ssize_t alike = 1;
+    while (alike < parts->count && PyArray_EquivTypes(first, parts->items[alike].array->dtype))
+        alike++;
+    if (alike == parts->count)
+        return (PyArray_Descr *)NEW_REF(first);
     // Promotion is not associative, so numpy must see them all at once.
     PyArray_Descr **dtypes = PyMem_New(PyArray_Descr *, (size_t)parts->count);
     if (!dtypes)

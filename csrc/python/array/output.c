@@ -8,7 +8,8 @@ Array *to_writable(PyObject *object, const char *name) {
         DROP(type);
         return NULL;
     }
-    return ((Array *)object)->writable ? (Array *)object : value_error("%s is read-only", name);
+    return array_admits_write((Array *)object) ? (Array *)object
+                                               : value_error("%s is read-only", name);
 }
 
 bool unpack_outs(PyObject *out, int count, PyObject **outs) {
@@ -74,6 +75,14 @@ bool to_out(PyObject *object, Array **out) {
     *out = NULL;
     return unpack_outs(object, 1, &one) &&
            (!one || ((*out = to_writable(one, "out")) && warn_of_lost_write(one)));
+}
+
+PyObject *library_check_writable(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object;
+    const char *name;
+    return PyArg_ParseTuple(args, "Os", &object, &name) && to_writable(object, name)
+               ? NEW_REF(object)
+               : NULL;
 }
 
 PyObject *library_output(PyObject *Py_UNUSED(module), ARGUMENTS) {

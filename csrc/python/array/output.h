@@ -25,5 +25,6 @@ Array *output_for(Manager *manager, Array *out, PyArray_Descr *dtype, const Shap
 PyObject *deliver(Array *result, Array *out, NPY_CASTING casting);
 bool check_cast(PyArray_Descr *source, PyArray_Descr *target, NPY_CASTING casting);
 
+PyObject *library_check_writable(PyObject *module, PyObject *args);
 PyObject *library_output(PyObject *module, ARGUMENTS);
 PyObject *library_deliver(PyObject *module, ARGUMENTS);

@@ -261,7 +261,8 @@ static bool check_operands(Call *call) {
             return false;
         if (!child_check_in((Child *)without_sampler(operand->object), call->kernel->child.manager))
             return false;
-        if (operand->writes && IS(operand->object, Array) && !((Array *)operand->object)->writable)
+        if (operand->writes && IS(operand->object, Array) &&
+            !array_admits_write((Array *)operand->object))
             return FAIL(raise_value("the shader writes to %R, but the Array is read-only",
                                     operand->field ? operand->field->name
                                                    : call->shader->parameters[i].name));

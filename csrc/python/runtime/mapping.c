@@ -59,7 +59,7 @@ static bool open_mapping(Mapping *self) {
     Array *target = self->target = tensor ? array_of_tensor(tensor) : (Array *)NEW_REF(self->owner);
     if (!target || !check_mappable(self))
         return false;
-    if (self->writes && !target->writable)
+    if (self->writes && !array_admits_write(target))
         return FAIL(raise_value("the Array is read-only: map it with mode 'read'"));
     self->host = tensor && tensor->host_copy
                      ? (Memory *)NEW_REF(tensor)

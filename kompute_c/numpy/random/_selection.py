@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from ..._core import Array, deliver, output
-from ..._host import host_operand
+from ..._host import host_operand, unmasked
 from ..._planners.widths import narrow
 from .._arguments import Ints, Operand, check_writable, is_integer, manager_of, normalize_axis
 from .._copying import copy, copyto
@@ -31,7 +31,7 @@ _SMALL_POPULATION = 2**16
 
 
 def _on_device(stream: Stream, x: Operand) -> Array:
-    return asarray(x, device=manager_of(x, device=stream.device))
+    return asarray(unmasked(x), device=manager_of(x, device=stream.device))
 
 
 def _order(stream: Stream, shape: Ints) -> Array:
