@@ -77,6 +77,8 @@ def test_the_idle_compiler_is_spared():
 
 @isolated
 def test_every_wait_ends_while_the_work_runs_on(mgr):
+    # This imports modules, and Python drops a Ctrl-C that lands in an import's weakref callback.
+    mgr.array(VALUES).numpy_async().result()
     for name, wait in WAITS.items():
         with Gate(mgr) as gate:
             sequence = recorded(mgr, gate.op, total_timestamps=1).eval_async()
