@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .. import _exchange
-from .._core import Array, output
+from .._core import Array, stack
 from . import _reductions
 from ._arguments import Operand, manager_of
-from ._copying import astype, copyto
+from ._copying import astype
 from ._functions import isfinite
 from ._orders import has_order, order_letter, rebuilt
 from ._views import at_least
@@ -91,23 +91,12 @@ def asarray(
     # To a structured dtype, a tuple is one element.
     if found is not None and found is not a and not np.dtype(dtype).names:
         items: Any = a
-        joined = _joined([asarray(item, dtype, device=manager) for item in items])
+        joined = stack([asarray(item, dtype, device=manager) for item in items])
         return asarray(joined, order=order)
     if order_letter(order) == "C":
         return manager.array(a.numpy() if isinstance(a, Array) else a, dtype)
     source = a if isinstance(a, (Array, np.ndarray)) else np.asarray(a, dtype)
     return rebuilt(lambda one: asarray(one, dtype, device=manager), source, order)
-
-
-def _joined(items: list[Array]) -> Array:
-    first = items[0]
-    dtype = np.result_type(*{item.dtype for item in items})
-    result = output(first.device, (len(items), *first.shape), dtype)
-    for place, item in enumerate(items):
-        if item.shape != first.shape:
-            raise ValueError(f"expected items of one shape, got {first.shape} and {item.shape}")
-        copyto(result[place, ...], item)
-    return result
 
 
 asanyarray = asarray

@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING
 
 from .._core import Array, astype, copy, copyto
 from .._host import host_operand
-from ._arguments import Operand, manager_of
+from .._planners.widths import narrow
+from ._arguments import Operand, as_arrays, manager_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 __all__ = ["ascontiguousarray", "asfortranarray", "astype", "copy", "copyto"]
+
+
+def inexact(x: Operand) -> Array:
+    """`x` as an Array, with bools and integers cast to the device's default float."""
+    (array,) = as_arrays(x)
+    if array.dtype.kind in "fc":
+        return array
+    return astype(array, narrow(array.device, float, array.dtype))
 
 
 def _contiguous(a: Operand, dtype: DTypeLike | None, order: str, like: object) -> Array:

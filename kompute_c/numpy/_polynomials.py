@@ -12,7 +12,7 @@ from .._host import host_operand, warn_caller
 from .._planners.widths import lacks, narrow, narrowed
 from ._arguments import Operand, as_arrays, is_found, manager_of
 from ._closeness import array_equal
-from ._copying import astype, copy, copyto
+from ._copying import astype, copy, copyto, inexact
 from ._creation import eye, zeros_like
 from ._functions import add, conjugate, subtract
 from ._joining import concatenate
@@ -81,12 +81,6 @@ def _vector(terms: Any) -> Any:
     return terms.reshape(-1)
 
 
-def _inexact(array: Array) -> Array:
-    if array.dtype.kind in "fc":
-        return array
-    return astype(array, narrow(array.device, float, array.dtype))
-
-
 def _trimmed(p: Operand) -> Any:
     """`p` without leading zeros, on the host or on the device as it came."""
     terms: Any = p if isinstance(p, Array) else host_operand(p)
@@ -105,7 +99,7 @@ def polymul(a1: Operand, a2: Operand) -> Array:
 
 def polydiv(u: Operand, v: Operand) -> tuple[Array, Array]:
     """The quotient and the remainder. It waits, since the remainder's leading zeros are dropped."""
-    dividend, divisor = [_inexact(_vector(one)) for one in as_arrays(u, v)]
+    dividend, divisor = [inexact(_vector(one)) for one in as_arrays(u, v)]
     if not (dividend.size and divisor.size):
         raise ValueError("expected polynomials of at least one coefficient, got an empty one")
     remainder = astype(dividend, narrow(dividend.device, np.result_type(dividend, divisor)))
@@ -180,7 +174,7 @@ def roots(p: Operand) -> Array:
         return manager.zeros(0, narrow(manager, float))
     # Each missing low power is a root at exactly 0.
     at_zero = int(is_term[::-1].argmax())
-    terms = _inexact(terms[int(is_term.argmax()) : terms.size - at_zero])
+    terms = inexact(terms[int(is_term.argmax()) : terms.size - at_zero])
     degree = terms.size - 1
     if not degree:
         return manager.zeros(at_zero, narrow(manager, float))
@@ -204,7 +198,7 @@ def polyfit(
     `w` weighs each point's error before it is squared. `full` adds the rest of what `lstsq` gives,
     and `rcond`. `cov` adds the covariance, which the errors scale unless it is "unscaled".
     """
-    points, values, *weights = map(_inexact, as_arrays(x, y) if w is None else as_arrays(x, y, w))
+    points, values, *weights = map(inexact, as_arrays(x, y) if w is None else as_arrays(x, y, w))
     count = int(deg) + 1
     if count < 1:
         raise ValueError(f"expected a degree of 0 or more, got {deg}")

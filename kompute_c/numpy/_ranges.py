@@ -170,7 +170,8 @@ def geomspace(
 
 
 def _number_or_array(value: Any, manager: Manager) -> Any:
-    if isinstance(unmasked(value), np.ndarray) and value.ndim == 0:
+    value = unmasked(value)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     return value if isinstance(value, (complex, *_REAL_SCALARS)) else asarray(value, device=manager)
 

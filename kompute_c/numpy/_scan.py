@@ -46,6 +46,11 @@ def scan(
         is_fit = array._aligned and not any(0 < step < steps[-1] for step in steps)
         options = (reducer.name, monoid, along)
         run_plan(plan_scan, (array if is_fit else copy(array), result), options, inlines=True)
+    return deliver_folded(result, out)
+
+
+def deliver_folded(result: Array, out: Array | None) -> Array:
+    """A fold may be wider than the device's results, and is cast to any `out`."""
     return narrowed(result) if out is None else deliver(result, out, "unsafe")
 
 

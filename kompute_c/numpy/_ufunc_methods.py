@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Array, Ufunc, deliver
+from .._core import Array, Ufunc
 from .._planners.scatter import IDEMPOTENT
-from .._planners.widths import MODULAR, is_wide_integer, narrow, narrowed
+from .._planners.widths import MODULAR, is_wide_integer, narrow
 from ._arguments import (
     Ints,
     Operand,
@@ -32,7 +32,7 @@ from ._keys import read_key, selection_of
 from ._mathematics import gcd
 from ._nonzero import nonzero
 from ._orders import memory_axes, order_letter, restored
-from ._scan import scan
+from ._scan import deliver_folded, scan
 from ._scattering import apply_at
 from ._selection import Selection, as_positions, integer_indices
 from ._views import broadcast_to, expand_dims, section, unstack
@@ -87,10 +87,6 @@ def _fold_dtype(
     return result
 
 
-def _folded(result: Array, out: Array | None) -> Array:
-    return narrowed(result) if out is None else deliver(result, out, "unsafe")
-
-
 def reduce(
     ufunc: Ufunc,
     array: Operand,
@@ -125,7 +121,7 @@ def reduce(
     total = values.device.full(shape, terms.pop(0) if initial is None else initial, wanted)
     for term, chosen in zip(terms, masks, strict=False):
         ufunc(total, astype(term, wanted, copy=False), out=total, where=chosen)
-    return _folded(expand_dims(total, axes) if keepdims else total, out)
+    return deliver_folded(expand_dims(total, axes) if keepdims else total, out)
 
 
 def accumulate(
@@ -148,7 +144,7 @@ def accumulate(
         steps = unstack(result, axis=along)
         for before, step in itertools.pairwise(steps):
             ufunc(before, step, out=step)
-        return _folded(result, out)
+        return deliver_folded(result, out)
     if ufunc not in (hypot, gcd) or not values.size:
         return scan(ufunc._reduction._rule, values, along, dtype, out)
     # numpy leaves the first element as it is, where the identity of these would take its sign.
@@ -214,7 +210,7 @@ def reduceat(
     (shifts,) = as_arrays(starts + 1 - (others.cumsum(dtype=others.dtype) - others), beside=values)
     places = take(shifts, stretch, mode="clip") + arange(stretch.size, device=values.device)
     apply_at(ufunc, Selection(result, along, stretch), take(values, places, along, mode="clip"))
-    return _folded(result, out)
+    return deliver_folded(result, out)
 
 
 def outer(ufunc: Ufunc, A: Operand, B: Operand, /, **options: Any) -> Any:

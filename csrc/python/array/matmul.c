@@ -99,7 +99,6 @@ static bool find_shape(const Array *a, const Array *b, Shape *shape) {
     return !a->size || !b->size || core(kc_product_fits(1, m, n));
 }
 
-// Replaces `*operand` with `replacement`, unless that is NULL after a failure.
 static Array *copy_to_layout(Array *operand, const kc_strided *layout, PyArray_Descr *dtype,
                              bool reads_whole_lines) {
     int64_t bytes = layout->shape[0] * layout->strides[0];
@@ -277,16 +276,42 @@ static Array *compute(Array **a, Array **b, Array *out) {
     return result;
 }
 
-PyObject *matmul(PyObject *a, PyObject *b, PyObject *given_out) {
+static Array *dot(Array **left, Array **right, Array *out) {
+    Array *a = *left, *b = *right;
+    if (!a->ndim || !b->ndim)
+        return (Array *)ufunc_apply(library(LIBRARY_multiply),
+                                    (PyObject *[]){(PyObject *)a, (PyObject *)b}, NULL);
+    if (a->shape[a->ndim - 1] != b->shape[kc_most(b->ndim - 2, 0)]) {
+        PyObject *one = from_dims(a->shape, a->ndim), *other = from_dims(b->shape, b->ndim);
+        if (one && other)
+            value_error("dot expected the summed axes to match, got shapes %S and %S", one, other);
+        DROP(one);
+        DROP(other);
+        return NULL;
+    }
+    return a->ndim == 1 || b->ndim <= 2
+               ? compute(left, right, out)
+               : (Array *)call_up(UP_METHODS, "dot_with_stack", "(OO)", a, b);
+}
+
+// It may replace its operands, and gives `out` or a new array.
+typedef Array *(*Multiplier)(Array **a, Array **b, Array *out);
+
+static PyObject *call_product(Multiplier multiplier, PyObject *a, PyObject *b,
+                              PyObject *given_out) {
     Operands operands;
     Array *out = NULL, *result = NULL;
     if (operands_start(&operands, 2) && operands_survey(&operands, a) &&
         operands_survey(&operands, b) && (operands.symbolic || to_out(given_out, &out)) &&
         operands_survey(&operands, (PyObject *)out) && operands_add(&operands, a, true) &&
         operands_add(&operands, b, true))
-        result = compute(&operands.items[0].array, &operands.items[1].array, out);
+        result = multiplier(&operands.items[0].array, &operands.items[1].array, out);
     operands_end(&operands);
     return deliver(result, out, NPY_SAME_KIND_CASTING);
+}
+
+PyObject *matmul(PyObject *a, PyObject *b, PyObject *out) {
+    return call_product(compute, a, b, out);
 }
 
 PyObject *library_matmul(PyObject *Py_UNUSED(module), ARGUMENTS) {
@@ -294,38 +319,9 @@ PyObject *library_matmul(PyObject *Py_UNUSED(module), ARGUMENTS) {
     return matmul(given[0], given[1], given[2]);
 }
 
-static PyObject *dot(Array *a, Array *b, Array *out) {
-    if (!a->ndim || !b->ndim) {
-        PyObject *factors[] = {(PyObject *)a, (PyObject *)b};
-        return deliver((Array *)ufunc_apply(library(LIBRARY_multiply), factors, NULL), out,
-                       NPY_SAME_KIND_CASTING);
-    }
-    if (a->shape[a->ndim - 1] != b->shape[kc_most(b->ndim - 2, 0)]) {
-        PyObject *left = from_dims(a->shape, a->ndim), *right = from_dims(b->shape, b->ndim);
-        if (left && right)
-            value_error("dot expected the summed axes to match, got shapes %S and %S", left, right);
-        DROP(left);
-        DROP(right);
-        return NULL;
-    }
-    return a->ndim == 1 || b->ndim <= 2
-               ? matmul((PyObject *)a, (PyObject *)b, (PyObject *)out)
-               : deliver((Array *)call_up(UP_METHODS, "dot_with_stack", "(OO)", a, b), out,
-                         NPY_SAME_KIND_CASTING);
-}
-
 PyObject *library_dot(PyObject *self, ARGUMENTS) {
     PARSE_FUNCTION(given, "dot", 2, 3, {"a", "b", "out"});
-    Operands operands;
-    Array *out;
-    PyObject *result = NULL;
-    if (operands_start(&operands, 2) && to_out(given[2], &out) &&
-        operands_survey(&operands, given[0]) && operands_survey(&operands, given[1]) &&
-        operands_survey(&operands, (PyObject *)out) && operands_add(&operands, given[0], true) &&
-        operands_add(&operands, given[1], true))
-        result = dot(operands.items[0].array, operands.items[1].array, out);
-    operands_end(&operands);
-    return result;
+    return call_product(dot, given[0], given[1], given[2]);
 }
 
 PyObject *library_choose_tiling(PyObject *Py_UNUSED(module), PyObject *args) {

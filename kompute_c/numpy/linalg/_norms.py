@@ -7,12 +7,11 @@ from typing import TypeAlias
 
 from numpy.linalg import LinAlgError
 
-from ..._codegen.dtypes import FLOAT64, real_dtype
+from ..._codegen.dtypes import real_dtype
 from ..._core import Array
-from ..._planners.widths import narrow
 from .. import _reductions as reduce
-from .._arguments import Ints, Operand, as_arrays, normalize_axes
-from .._copying import astype
+from .._arguments import Ints, Operand, normalize_axes
+from .._copying import inexact
 from .._functions import absolute, isnan, sqrt, where
 from .._views import expand_dims, moveaxis
 from ._elimination import solve_unchecked
@@ -25,15 +24,6 @@ __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
 Order: TypeAlias = float | str | None
 
 _MATRIX_AXES = (-2, -1)
-
-
-def _inexact(x: Operand) -> Array:
-    (array,) = as_arrays(x)
-    return (
-        array
-        if array.dtype.kind in "fc"
-        else astype(array, narrow(array.device, FLOAT64, array.dtype))
-    )
 
 
 def _vector_norm(x: Array, order: Order, axes: tuple[int, ...]) -> Array:
@@ -75,7 +65,7 @@ def _matrix_norm(x: Array, order: Order) -> Array:
 
 def norm(x: Operand, ord: Order = None, axis: Ints | None = None, keepdims: bool = False) -> Array:
     """A vector norm along one axis, or a matrix norm over two. By default, the 2-norm of all."""
-    array = _inexact(x)
+    array = inexact(x)
     axes = normalize_axes(axis, array.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
         result = _vector_norm(array, ord, axes)
@@ -90,7 +80,7 @@ def vector_norm(
     x: Operand, /, *, axis: Ints | None = None, keepdims: bool = False, ord: float = 2
 ) -> Array:
     """The norm of the elements along `axis`, which may be several, taken as one vector."""
-    array = _inexact(x)
+    array = inexact(x)
     axes = normalize_axes(axis, array.ndim)
     result = _vector_norm(array, ord, axes)
     return expand_dims(result, axes) if keepdims else result
