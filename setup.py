@@ -123,7 +123,9 @@ class BuildCore(build_ext):
         import numpy
 
         ext.extra_compile_args += ["-isystem", numpy.get_include()]
-        ext.extra_link_args += ["-lstdc++", "-ldl", "-lm"]
+        # A call crosses many small functions, in our own files and in Python's.
+        ext.extra_compile_args += ["-flto=auto", "-fno-plt", "-fno-strict-aliasing"]
+        ext.extra_link_args += ["-flto=auto", "-lstdc++", "-ldl", "-lm"]
         shared_folders = {path.parent for path in libraries if path.suffix == ".so"}
         for folder in sorted(shared_folders):
             if not folder.is_relative_to("/usr"):
