@@ -181,6 +181,9 @@ def roots(p: Operand) -> Array:
     companion = eye(degree, k=-1, dtype=terms.dtype, device=manager)
     companion[0] = -terms[1:] / terms[0]
     others = eigvals(companion)
+    # From numpy 2.5 on, eigenvalues are complex even when all are real. Roots are not.
+    if terms.dtype.kind != "c" and not others.imag.any():
+        others = others.real
     return concatenate([others, manager.zeros(at_zero, others.dtype)])
 
 

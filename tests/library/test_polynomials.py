@@ -64,3 +64,11 @@ np.polyfit(q, q, 2, cov=True) # more than 3
 """)
 def test_bad_arguments(mgr, expression):
     check_error(mgr, expression, HOSTS)
+
+
+def test_real_roots_are_real_where_numpys_eigenvalues_are_always_complex(mgr, monkeypatch):
+    eigvals = np.linalg.eigvals
+    monkeypatch.setattr(np.linalg, "eigvals", lambda a: eigvals(a).astype(np.result_type(a, 1j)))
+    real, imaginary = (np.roots(mgr.array(np.float32([1, 0, c]))).numpy() for c in (-4, 4))
+    np.testing.assert_allclose(np.sort(real), np.float32([-2, 2]), 1e-6, strict=True)
+    np.testing.assert_allclose(np.sort(imaginary.imag), np.float32([-2, 2]), 1e-6, strict=True)

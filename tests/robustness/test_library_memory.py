@@ -102,8 +102,9 @@ def test_a_capture_leaves_room_to_grow_only_once_and_where_there_is_some():
                 held = [source.copy() for _ in range(count)]
             steps.eval()
             assert manager.stats()["bytes_in_use"] < most * size
-            assert all(one[-1].item() == 7 for one in held)
+            # On a card, reading takes staging memory, for which the limit has no room before this.
             steps.destroy()
+            assert all(one[-1].item() == 7 for one in held)
             del held
 
 

@@ -153,7 +153,10 @@ def test_the_program_and_its_sources_may_lie_in_any_folder(monkeypatch, tmp_path
     (folder / "mäin.comp").write_text(glsl.shader('#include "头.glsl"', "found++;"), "utf-8")
     (folder / "头.glsl").write_text("uint found;")
     monkeypatch.setattr(glslang, "_idle", [])
-    monkeypatch.setattr(glslang, "_PROGRAM", Path(shutil.copy(glslang._PROGRAM, folder)))
+    # A copy would not find the libraries of a wheel for Linux, which lie beside the package.
+    program = folder / glslang._PROGRAM.name
+    (shutil.copy if WINDOWS else os.symlink)(glslang._PROGRAM, program)
+    monkeypatch.setattr(glslang, "_PROGRAM", program)
     assert b"found\0" in kc.compile(folder / "mäin.comp")
     glslang._close_idle()
 
