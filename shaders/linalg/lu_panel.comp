@@ -78,10 +78,17 @@ void main() {
         uint best = best_bids[k];
         singular = singular || best >> THREAD_BITS == ZERO;
         if (bid == best && rank != NO_ROW) {
-            // The columns that have come round again hold multipliers, which must stay as they are.
-            EACH_ROW if (positions[r] == candidate)
-                [[unroll]] for (int c = 0; c < WIDTH; c++)
-                    pivot_row[c] = c + k < WIDTH ? rows[r][c] : T(0);
+            [[unroll]] for (int c = 0; c < WIDTH; c++) {
+                // With a branch for each row instead, float64 panels take twice as long on NVIDIA.
+                T chosen = T(0);
+                EACH_ROW {
+                    T own = rows[r][c];
+                    bool is_pivot_row = positions[r] == candidate;
+                    chosen = is_pivot_row ? own : chosen;
+                }
+                // Columns that have come round again hold multipliers, which must stay as they are.
+                pivot_row[c] = c + k < WIDTH ? chosen : T(0);
+            }
             T pivot = pivot_row[0];
             pivot_divisor = divisor_of(pivot);
             pivot_position = candidate;
