@@ -25,6 +25,8 @@ from ._callables import new_reduction
 _REDUCTION_PARAMETERS = "a * axis dtype keepdims initial ddof correction"
 # lavapipe compiles this much in about a second, and ever more slowly beyond it.
 _MOST_WEIGHT_ON_CPU = 400
+# A reduction's kernel holds several copies of its operand's expression, and of the loads in it.
+_MOST_FOLDED_WEIGHT_ON_CPU = 64
 
 # Traces that differ only in their numbers have equal Programs, and so share their kernels.
 _UFUNCS: weakref.WeakValueDictionary[object, Ufunc] = weakref.WeakValueDictionary()
@@ -58,6 +60,11 @@ def kernel_of(values: Sequence[Value], waits: bool) -> tuple[Ufunc, tuple[int, .
     # A role can decide whether a result is narrowed.
     key = (write_program(rule.name, results), waits, *[result.role for result in results])
     return _UFUNCS.setdefault(key, Ufunc(rule, len(sources), len(results))), sources
+
+
+def _weight(value: Value) -> int:
+    """What it costs to compile one node. Loading an operand or a number counts as a step."""
+    return (2 if value.dtype.kind == "c" else 1) + own_weight(value)
 
 
 @functools.cache
@@ -106,15 +113,19 @@ class Recording:
         if by_rows and mask is None:
             function = functools.partial(_plain_reduction(reducer), **options)
             return self.call(function, [self.operand_of(value)], dtype)[0]
-        read, sources = compacted([self._unless_looping(one) for one in (value, mask) if one])
+        read, sources = compacted([self._foldable(one) for one in (value, mask) if one])
         fused = Fused(reducer, read[0], read[1] if mask else None)
         reduction = new_reduction(fused, _REDUCTION_PARAMETERS, len(sources))
         return self.call(lambda *operands: reduction(operands, **options), sources, dtype)[0]
 
-    def _unless_looping(self, value: Value) -> Value:
-        """An invocation of a reduction takes many elements."""
-        loops = self._bounds_loops and any(node.loops for node in in_order([value]))
-        return self.store([value])[0] if loops else value
+    def _foldable(self, value: Value) -> Value:
+        """On a CPU, what is long or loops is stored, since an invocation folds many elements."""
+        nodes = in_order([value]) if self._bounds_loops else []
+        is_long = sum(map(_weight, nodes)) > _MOST_FOLDED_WEIGHT_ON_CPU
+        if is_long or any(node.loops for node in nodes):
+            # The engine would inline a result that waits.
+            return self.call(*kernel_of([value], waits=False), value.dtype)[0]
+        return value
 
     def outgrows(self, values: Sequence[Value]) -> bool:
         """Counts what is new in `values`, and says when the count must start again."""
@@ -122,7 +133,7 @@ class Recording:
             return False
         new = [value for value in in_order(values) if value not in self._weighed]
         self._weighed.update(new)
-        self._weight += sum(bool(value.inputs) + own_weight(value) for value in new)
+        self._weight += sum(map(_weight, new))
         if self._weight <= _MOST_WEIGHT_ON_CPU:
             return False
         self._weighed, self._weight = set(), 0
