@@ -83,6 +83,8 @@ DASK_EXPRESSIONS = [
     "x.argmin(axis=1)",
     "x @ x.T",
     "da.einsum('ij,kj->ik', x, x)",
+    "da.dot(x.T, x) + da.tensordot(x, x, 2)",
+    "da.corrcoef(x)",
     "x.cumsum(axis=1)",
     "da.where(x > 0, x, 0)[1:, ::2].rechunk((2, 2))",
     "x[[4, 0, 3]]",

@@ -114,6 +114,10 @@ static PyObject *get_nbytes(Array *self, void *Py_UNUSED(unused)) {
     return PyLong_FromUnsignedLongLong(array_bytes(self));
 }
 
+static PyObject *get_priority(Array *Py_UNUSED(self), void *Py_UNUSED(unused)) {
+    return PyFloat_FromDouble(NPY_PRIORITY);
+}
+
 static PyObject *get_aligned(Array *self, void *Py_UNUSED(unused)) {
     return PyBool_FromLong(array_is_aligned(self));
 }
@@ -229,6 +233,7 @@ static PyGetSetDef getters[] = {
     {"imag", (getter)get_part, set_part, "As `kompute_c.numpy.imag`.", "imag"},
     {"flat", get_helper, set_part, "The elements in C order, to iterate over or index.", "flat"},
     {"flags", get_helper, NULL, "How the elements lie, and whether they may be written.", "flags"},
+    GETTER("__array_priority__", get_priority, "As an ndarray's. Dask ranks its chunks by it."),
     GETTER("_aligned", get_aligned, NULL),
     {0},
 };
