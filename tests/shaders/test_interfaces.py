@@ -84,6 +84,17 @@ def test_a_call_written_when_an_unused_sampler_had_no_position(mgr):
     same(c, [2])
 
 
+@pytest.mark.parametrize("unused", ["buffer U { float u[]; } us[2]", "uniform samplerCube sky"])
+def test_what_is_unused_and_cannot_be_bound_has_no_position_as_when_released(mgr, unused):
+    source = glsl.SUCCESSOR.replace("binding = 1", "binding = 2").replace(
+        "void main", f"layout(binding = 1) {unused};\nvoid main"
+    )
+    assert [binding.index for binding in kc.reflect(source).bindings] == [0, 2]
+    a, b = (mgr.zeros(1, np.uint32) for _ in range(2))
+    mgr.kernel(source)(a, b, over=1)
+    same(b, [1])
+
+
 def test_subgroups_have_the_size_asked_for(mgr):
     require_features(mgr, "subgroupArithmetic", "subgroupSizeControl")
     properties = mgr.get_device_properties()
