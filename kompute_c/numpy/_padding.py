@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Array, output
+from .._planners.widths import narrow
 from . import _reductions
 from ._arguments import Operand, as_arrays, normalize_axis
 from ._conversion import asarray, first_array
@@ -131,7 +132,8 @@ def _extend(line: Array, length: int, mode: str, option: Any) -> None:
     elif mode == "edge" or (length == 1 and mode in ("reflect", "symmetric", "wrap")):
         rest[...] = known[-1:]
     elif mode == "linear_ramp":
-        rest[::-1] = linspace(option, known[-1], len(rest), endpoint=False, dtype=line.dtype)
+        dtype = narrow(line.device, line.dtype, line.dtype)
+        rest[::-1] = linspace(option, known[-1], len(rest), endpoint=False, dtype=dtype)
     elif mode in _STATISTICS:
         nearest = known if option is None else known[max(length - option, 0) :]
         # With an out, no device narrows an extreme.

@@ -46,6 +46,10 @@ def layernorm(x, y):
     return (x - mean) / knp.sqrt(variance + 1e-5) * y[0] + y[1]
 
 
+def unit_rows(x, y):
+    return x / knp.linalg.norm(x, axis=-1, keepdims=True)
+
+
 def log_softmax(x, y):
     shifted = x * y - (x * y).max(-1, keepdims=True)
     return shifted - knp.log(knp.exp(shifted).sum(-1, keepdims=True))
@@ -137,7 +141,7 @@ def test_a_scan_takes_no_more_dispatches_for_an_expression(mgr, unfused_mgr, sha
     assert compare(mgr, unfused_mgr, lambda x, y: (x * 3 - y[0]).cumsum(axis), *hosts) == alone
 
 
-@pytest.mark.parametrize("function", [softmax, layernorm, log_softmax])
+@pytest.mark.parametrize("function", [softmax, layernorm, log_softmax, unit_rows])
 @pytest.mark.parametrize("shape", [(512, 4096), (513, 1001), (2, 3, 5)], ids=str)
 def test_row_reductions_fuse_with_their_consumers(mgr, unfused_mgr, function, shape):
     assert compare(mgr, unfused_mgr, function, floats(*shape), floats(*shape, seed=1)) == 1
@@ -251,6 +255,16 @@ def test_kc_fuse_cuts_what_lavapipe_would_compile_slowly(mgr):
     assert dispatches == 1 + (mgr.get_device_properties()["device_type"] == "cpu")
     for ours, plain in zip(results, sines(*map(mgr.array, hosts)), strict=True):
         identical(ours.numpy(), plain.numpy())
+
+
+def test_kc_fuse_stores_what_lavapipe_would_fold_slowly(mgr):
+    def taps(x):
+        return sum(x[j : j + 8] * (j + 0.5) for j in range(30)).max()
+
+    x = mgr.array(floats(40))
+    result, dispatches = growth(mgr, lambda: kc.fuse(taps)(x))
+    assert dispatches == 1 + (mgr.get_device_properties()["device_type"] == "cpu")
+    identical(result.numpy(), taps(x).numpy())
 
 
 def test_kc_fuse_writes_a_slice_of_an_ndarray_back(mgr):

@@ -159,6 +159,7 @@ def test_what_numpy_would_widen_is_32_bit_with_no_warning(lesser, call):
         "np.average(x, weights=np.ones(x.shape))",
         "np.gradient(d, axis=0)",
         "np.nanvar(d, 0, ddof=1)",
+        "np.linalg.norm(d, 0, axis=0)",
     ]
     + ["np.linalg.inv(d[:5])", "np.histogram(d, 3)[0]", "np.median(d)", "np.sort(d + 0j)"]
     * LONG_RUN,
@@ -174,6 +175,15 @@ def test_a_64_bit_operand_is_narrowed_with_one_warning(lesser, call):
     assert [one.filename for one in caught] == ["user.py"]
     assert result.dtype == NARROWER[expected.dtype.name]
     np.testing.assert_allclose(result.numpy(), expected, rtol=2e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", NARROWER)
+def test_a_ramp_pads_a_64_bit_array(lesser, dtype):
+    host = np.array([8, 3, 4], dtype)
+    with pytest.warns(RuntimeWarning, match="this device has no"):
+        identical(
+            np.pad(lesser.array(host), 2, "linear_ramp").numpy(), np.pad(host, 2, "linear_ramp")
+        )
 
 
 def test_a_choice_that_tests_float64_warns(lesser):

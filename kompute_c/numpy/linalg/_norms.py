@@ -9,6 +9,7 @@ from numpy.linalg import LinAlgError
 
 from ..._codegen.dtypes import real_dtype
 from ..._core import Array
+from ..._planners.widths import narrow
 from .. import _reductions as reduce
 from .._arguments import Ints, Operand, normalize_axes
 from .._copying import inexact
@@ -26,31 +27,36 @@ Order: TypeAlias = float | str | None
 _MATRIX_AXES = (-2, -1)
 
 
-def _vector_norm(x: Array, order: Order, axes: tuple[int, ...]) -> Array:
+def _vector_norm(x: Array, order: Order, axes: tuple[int, ...], keeps: bool) -> Array:
+    """The reduction itself `keeps` the axes, so that the norms of rows fuse with their users."""
     if isinstance(order, str):
         raise ValueError(f"expected a number as the order of a vector norm, got {order!r}")
     if order is None or order == 2:
         squares = x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
-        return sqrt(reduce.sum(squares, axes))
+        return sqrt(reduce.sum(squares, axes, keepdims=keeps))
     if order == 0:
-        return reduce.sum(x != 0, axes, real_dtype(x.dtype))
+        return reduce.sum(
+            x != 0, axes, narrow(x.device, real_dtype(x.dtype), x.dtype), keepdims=keeps
+        )
     if order == 1:
-        return reduce.sum(absolute(x), axes)
+        return reduce.sum(absolute(x), axes, keepdims=keeps)
     if math.isinf(order):
-        return _extreme(absolute(x), order, axes)
+        return _extreme(absolute(x), order, axes, keeps)
     # A numpy scalar would promote the result.
     power = float(order)
-    return reduce.sum(absolute(x) ** power, axes) ** (1 / power)
+    return reduce.sum(absolute(x) ** power, axes, keepdims=keeps) ** (1 / power)
 
 
-def _extreme(sizes: Array, order: float, axes: Ints) -> Array:
+def _extreme(sizes: Array, order: float, axes: Ints, keeps: bool = False) -> Array:
     """The largest for a positive `order`, and else the smallest."""
-    return reduce.max(sizes, axes, initial=0) if order > 0 else reduce.min(sizes, axes)
+    if order > 0:
+        return reduce.max(sizes, axes, keepdims=keeps, initial=0)
+    return reduce.min(sizes, axes, keepdims=keeps)
 
 
 def _matrix_norm(x: Array, order: Order) -> Array:
     if order in (None, "fro", "f"):
-        return _vector_norm(x, 2, _MATRIX_AXES)
+        return _vector_norm(x, 2, _MATRIX_AXES, False)
     if order == "nuc":
         return reduce.sum(svdvals(x), -1)
     if isinstance(order, str) or order is None or abs(order) not in (1, 2, math.inf):
@@ -68,11 +74,10 @@ def norm(x: Operand, ord: Order = None, axis: Ints | None = None, keepdims: bool
     array = inexact(x)
     axes = normalize_axes(axis, array.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
-        result = _vector_norm(array, ord, axes)
-    elif len(axes) == 2:
-        result = _matrix_norm(moveaxis(array, axes, _MATRIX_AXES), ord)
-    else:
+        return _vector_norm(array, ord, axes, keepdims)
+    if len(axes) != 2:
         raise ValueError(f"norm expected one or two axes, got {len(axes)} of shape {array.shape}")
+    result = _matrix_norm(moveaxis(array, axes, _MATRIX_AXES), ord)
     return expand_dims(result, axes) if keepdims else result
 
 
@@ -81,9 +86,7 @@ def vector_norm(
 ) -> Array:
     """The norm of the elements along `axis`, which may be several, taken as one vector."""
     array = inexact(x)
-    axes = normalize_axes(axis, array.ndim)
-    result = _vector_norm(array, ord, axes)
-    return expand_dims(result, axes) if keepdims else result
+    return _vector_norm(array, ord, normalize_axes(axis, array.ndim), keepdims)
 
 
 def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:
