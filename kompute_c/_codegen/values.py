@@ -69,8 +69,9 @@ class Value:
     snippet: Snippet | None = None  # the node holds all of this snippet's results
     loops: bool = False  # it may take tens of turns of a loop, or more
     discards: bool = False  # it is a cast that drops an imaginary part, of which each call warns
-    # For narrowing.py. "half" rounds to float16, and "update" goes to a fused function's argument.
-    role: Literal["", "cast", "half", "choice", "update"] = ""
+    # For narrowing.py. "half" rounds to float16, "update" goes to a fused function's argument,
+    # and "step" to a later kernel of that function.
+    role: Literal["", "cast", "half", "choice", "update", "step"] = ""
 
 
 class Scalar(NamedTuple):

@@ -83,8 +83,10 @@ def map_loop(
 
 
 def _keeps_dtype(value: Value) -> bool:
-    """Whether it updates an argument, or `astype` gave it. A complex part is a cast too."""
-    return value.role == "update" or (value.role == "cast" and value.inputs[0].dtype.kind != "c")
+    """Whether it updates an argument, is stored on the way to a result, or `astype` gave it."""
+    # A complex part is a cast too.
+    is_astype = value.role == "cast" and value.inputs[0].dtype.kind != "c"
+    return value.role in ("update", "step") or is_astype
 
 
 def loop_of(program: Program, results: Sequence[Value]) -> Loop:

@@ -20,6 +20,7 @@ from .._codegen.snippets import Snippet
 from .._codegen.values import Value, in_order, substituted
 from .._core import Reduction, Ufunc
 from .._planners.loops import own_weight
+from .._planners.widths import is_wide_integer
 from ._callables import new_reduction
 
 _REDUCTION_PARAMETERS = "a * axis dtype keepdims initial ddof correction"
@@ -98,8 +99,16 @@ class Recording:
         self.operands += [None] * len(dtypes)
         return [Value(dtype, operand=index) for index, dtype in zip(results, dtypes, strict=True)]
 
-    def store(self, values: Sequence[Value]) -> list[Value]:
-        return self.call(*kernel_of(values, waits=True), *[value.dtype for value in values])
+    def store_results(self, values: Sequence[Value], waits: bool = True) -> list[Value]:
+        return self.call(*kernel_of(values, waits), *[value.dtype for value in values])
+
+    def store(self, values: Sequence[Value], waits: bool = True) -> list[Value]:
+        """For steps on the way, whose integers keep 64 bits on every device."""
+        steps = [
+            Value(one.dtype, "{0}", (one,), role="step") if is_wide_integer(one.dtype) else one
+            for one in values
+        ]
+        return self.store_results(steps, waits)
 
     def operand_of(self, value: Value) -> int:
         """An array that holds `value`, for reading."""
@@ -124,7 +133,7 @@ class Recording:
         is_long = sum(map(_weight, nodes)) > _MOST_FOLDED_WEIGHT_ON_CPU
         if is_long or any(node.loops for node in nodes):
             # The engine would inline a result that waits.
-            return self.call(*kernel_of([value], waits=False), value.dtype)[0]
+            return self.store([value], waits=False)[0]
         return value
 
     def outgrows(self, values: Sequence[Value]) -> bool:

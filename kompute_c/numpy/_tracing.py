@@ -160,7 +160,7 @@ class Tracer(_StandIn):
         if self._operand is not None:
             return self._operand
         if self._argument is None:
-            return self._become(self._scope.recording.store([self._value])[0].operand)
+            return self._become(self._scope.recording.store_results([self._value])[0].operand)
         updated = None if self._is_unchanged_argument() else self.copy()
         self._become(self._argument)
         if updated is not None:

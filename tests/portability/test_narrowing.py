@@ -381,6 +381,24 @@ def test_wide_numbers_may_lead_to_a_result_that_fits(lesser):
     assert kc.fuse(lambda n: (n * 1j).real)(n).dtype == np.float32
 
 
+@pytest.mark.parametrize(
+    ("steps", "finish"),
+    [(40, lambda y: y.argmax()), (40, lambda y: y.mean()), (250, lambda y: y >> 20)],
+)
+def test_a_fused_integer_keeps_64_bits_where_its_expression_is_cut(lesser, steps, finish):
+    def function(x):
+        y = x.astype(np.int64) * x
+        for _ in range(steps):
+            y = y + 1
+        return finish(y)
+
+    host = np.int32([3, 2**17, 100_000])
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        result = kc.fuse(function)(lesser.array(host)).numpy()
+    assert result.itemsize == 4
+    np.testing.assert_allclose(result, function(host), 1e-6)
+
+
 def test_a_fused_cast_keeps_its_dtype(lesser):
     for host, dtype in [(np.float32([3e9]), "i8"), (np.int32([2**24 + 1]), "f8")]:
         cast = kc.fuse(lambda x, dtype: x.astype(dtype))(lesser.array(host), dtype)
