@@ -85,7 +85,8 @@ def check(mgr, expression, *, waits=False, strides=False, **operands):
     parts = [(whole, result, expected)]
     if isinstance(whole, ast.Tuple):
         parts = zip(whole.elts, result, expected, strict=True)
-    has_out = "out=" in expression
+    # pad computes a ramp into an array of its operand's dtype.
+    has_out = "out=" in expression or "linear_ramp" in expression
     for part, *pair in parts:
         _assert_matches(mgr, *pair, strides, _last_name(part) not in _MOVES.split(), has_out)
     # It may have written to its operands.
