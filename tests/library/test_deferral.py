@@ -324,6 +324,7 @@ WRITES = {
     "upload": lambda mgr, x: knp.copyto(x, floats(64, seed=5)),
     "in place": lambda mgr, x: knp.negative(x, out=x),
     "one element": lambda mgr, x: x.__setitem__(63, 0),
+    "an inner part": lambda mgr, x: x[9:20].fill(7),
     "sort": lambda mgr, x: x.sort(),
     "reduction": lambda mgr, x: knp.ones((2, 64), np.float32).sum(0, out=x),
     "matmul": lambda mgr, x: knp.matmul(x, knp.ones((64, 64), np.float32), out=x),
