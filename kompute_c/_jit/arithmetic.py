@@ -17,7 +17,7 @@ from .._codegen.promotion import numeric
 from .._codegen.values import Conversion, Number, Scalar, Value, in_order
 from .body import Body, is_atom
 from .intervals import bounds_of, comparison_facts, fits, hull, limits, result_bounds, within
-from .literals import converted, literal
+from .literals import converted, literal, zero_literal
 from .promotion import PYTHON_TYPES, common_type, type_of
 from .terms import (
     Argument,
@@ -173,6 +173,8 @@ def _number(body: Body, number: Number, term: Numeric) -> str:
     if isinstance(term, Constant):
         value = _converted(body, term.value, dtype, conversion)
         return literal(value, number.carrier, not body.module.options.fastmath)
+    if term.dtype == dtype == number.carrier and conversion == Conversion.CHECKED:
+        return term.code
     if conversion in (Conversion.CLAMP_BELOW, Conversion.CLAMP_ABOVE) and term.dtype.kind == "i":
         side = int(conversion == Conversion.CLAMP_ABOVE)
         end = (limits(dtype).low, limits(dtype).high)[side]
@@ -196,6 +198,8 @@ def cast(body: Body, number: Numeric, dtype: DType, weak: bool = False) -> Compu
     """numpy's unsafe cast, in which a Python integer must fit."""
     if isinstance(number, Computed):
         if number.dtype == dtype:
+            if number.weak == weak and dtype.kind != "b":
+                return number
             code, facts = number.code, number.facts
         else:
             graph = _cast_graph(number.dtype, dtype)
@@ -224,7 +228,8 @@ def computed(body: Body, number: Numeric) -> Computed:
 
 
 def zero(body: Body, dtype: DType) -> str:
-    return cast(body, Constant(False), dtype).code
+    body.need(dtype)
+    return zero_literal(dtype, not body.module.options.fastmath)
 
 
 def varies(terms: Sequence[Term | None]) -> bool:

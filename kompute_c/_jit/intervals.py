@@ -19,7 +19,8 @@ def limits(dtype: DType) -> Interval:
 
 
 def fits(low: int, high: int, dtype: DType) -> bool:
-    return limits(dtype).low <= low and high <= limits(dtype).high
+    least, greatest, _ = limits(dtype)
+    return least <= low and high <= greatest
 
 
 def bounds_of(number: Numeric) -> Interval | None:

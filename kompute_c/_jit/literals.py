@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
-from .._codegen.dtypes import FLOAT32, DType, real_dtype, value_type, widened
+from .._codegen.dtypes import (
+    FLOAT32,
+    INT32,
+    INT64,
+    UINT32,
+    UINT64,
+    DType,
+    real_dtype,
+    value_type,
+    widened,
+)
 from .._codegen.values import Conversion
 from .intervals import limits
 
-_SUFFIXES = {"int32": "", "uint32": "u", "int64": "l", "uint64": "ul"}
+_SUFFIXES = {INT32: "", UINT32: "u", INT64: "l", UINT64: "ul"}
 
 
 def literal(value: Any, dtype: DType, is_exact: bool = True) -> str:
@@ -24,10 +35,15 @@ def literal(value: Any, dtype: DType, is_exact: bool = True) -> str:
         return f"{value_type(dtype)}({', '.join(parts)})"
     if dtype.kind == "f":
         return _float(dtype.type(value), dtype, is_exact)
-    suffix = _SUFFIXES[dtype.name]
+    suffix = _SUFFIXES[dtype]
     if value < 0 and value == limits(dtype).low:
         return f"({int(value) + 1}{suffix} - 1{suffix})"
     return f"({int(value)}{suffix})" if value < 0 else f"{int(value)}{suffix}"
+
+
+@functools.cache
+def zero_literal(dtype: DType, is_exact: bool) -> str:
+    return literal(dtype.type(0), dtype, is_exact)
 
 
 def _float(value: np.floating[Any], dtype: DType, is_exact: bool) -> str:

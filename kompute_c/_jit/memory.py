@@ -114,7 +114,7 @@ class Global(Storage):
     def __init__(self, module: Module, position: int, name: str, dtype: DType, alignment: int):
         self.module, self.position, self.label = module, position, repr(name)
         self.dtype, self.alignment, self.offset_dtype = dtype, alignment, module.index
-        self.stem = module.stems[position]
+        self.stem, self._accessors = module.stems[position], dict[DType, str]()
         self.address = module.parameter(
             f"{self.stem}data", Parameter(Origin.READ, UINT64, position)
         )
@@ -156,15 +156,15 @@ class Global(Storage):
 
     def _accessor(self, body: Body, dtype: DType) -> str:
         body.need(dtype)
-        name = f"{self.stem}{dtype.name}"
-        if f"kc_To_{name}" not in self.module.declarations:
+        if dtype not in self._accessors:
+            name = self._accessors[dtype] = f"{self.stem}{dtype.name}"
             self.module.declare(
                 [f"kc_{what}_{name}" for what in ("To", "load", "store")],
                 Declaration(
                     lambda: accessors(Operand(name, dtype, self.position in self.module.written))
                 ),
             )
-        return name
+        return self._accessors[dtype]
 
     def load(self, body: Body, view: View) -> str:
         self.module.read.add(self.position)
@@ -281,7 +281,7 @@ def locate(
         report = module.parameter("report", Parameter(Origin.REPORT, UINT64))
         numbers = f"{module.checks.index(entry) + 1}u, int64_t({given.code}), int64_t({size})"
         body.emit(f"if (!{inside}) kc_report({report}, {numbers});")
-    return replace(index, bounds=None), inside
+    return Computed(index.code, working, index.weak, index.varying), inside
 
 
 def check_count(indices: Sequence[Term], rank: int, label: str) -> None:
@@ -314,7 +314,7 @@ def element(body: Body, view: View, indices: Sequence[Term]) -> View:
     # The same form whether or not an index needed a check, so that a variable can hold either.
     offset = Computed(f"({' + '.join(steps) or 0})", dtype, varying=varying)
     is_inside = Computed(f"({' && '.join(checks)})" if checks else "true", BOOL, varying=varying)
-    return replace(view, shape=(), strides=(), offset=offset, inside=is_inside)
+    return View(view.storage, view.dtype, (), (), view.fields, offset, is_inside)
 
 
 def field(view: View, name: str) -> View:

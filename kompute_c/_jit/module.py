@@ -86,6 +86,10 @@ class Names:
         return name
 
 
+def _identifiers(text: str) -> dict[str, None]:
+    return dict.fromkeys(_IDENTIFIER.findall(_COMMENT.sub("", text)))
+
+
 class Module:
     def __init__(
         self, target: Target, options: Options, rank: int, index: DType, integer: DType, real: DType
@@ -140,7 +144,7 @@ class Module:
         used: set[str] = set()
 
         def visit(text: str) -> None:
-            for name in dict.fromkeys(_IDENTIFIER.findall(_COMMENT.sub("", text))):
+            for name in self.once(text, lambda: _identifiers(text)):
                 declaration = self.declarations.get(name)
                 is_new = name not in used
                 used.add(name)

@@ -139,18 +139,20 @@ def _write(source: Source, signature: Signature, module: Module) -> Program:
     if body.doubt:
         raise body.doubt
     lines = [*declarations(body), *body.lines]
-    linked, _ = module.link(["\n".join(lines)])
+    statements = "\n".join(indented(lines))
+    linked, _ = module.link([statements])
     arrays = list(dict.fromkeys(one.owner for one in linked if isinstance(one.owner, Cells)))
     _check_room(arrays, "shared", target.shared_bytes)
     _check_room(arrays, "", _MOST_LOCAL_BYTES)
     place, entry = grids.entry(
-        module, any("kc_place" in text for text in (*lines, *linked.values()))
+        module, any("kc_place" in text for text in (statements, *linked.values()))
     )
     for cells in arrays:
         entry += cells.clearing("int(gl_LocalInvocationID.x)", "GROUP") * cells.starts_as_zeros
     entry += ["barrier();"] * any(cells.starts_as_zeros for cells in arrays)
-    main = "\n".join(["void main() {", *indented([*entry, *lines]), "}"])
-    linked, parameters = module.link([main])
+    opening = "\n".join(["void main() {", *indented(entry)])
+    linked, parameters = module.link([opening, statements])
+    main = f"{opening}\n{statements}\n}}"
     images = [one.owner for one in linked if isinstance(one.owner, Parameter)]
     block, slots = _slots(module, parameters, images)
     parts = ['#include "jit/language.glsl"', place, *linked.values(), main]

@@ -29,14 +29,18 @@ def check_computable(dtype: DType) -> DType:
     return dtype
 
 
+# There are few types, and to find one is quicker than to make it.
+_type = functools.cache(Type)
+
+
 def type_of(module: Module, number: Numeric) -> Type:
     if isinstance(number, Computed):
-        return Type(number.dtype, number.weak)
+        return _type(number.dtype, number.weak)
     if isinstance(number, Argument):
-        return Type(weak_dtype(module, number.kind), True)
+        return _type(weak_dtype(module, number.kind), True)
     if isinstance(number.value, np.generic):
-        return Type(check_computable(number.value.dtype))
-    return Type(weak_dtype(module, type(number.value)), True)
+        return _type(check_computable(number.value.dtype), False)
+    return _type(weak_dtype(module, type(number.value)), True)
 
 
 @functools.cache

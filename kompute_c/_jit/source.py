@@ -65,7 +65,7 @@ class Source:
         defaults: Mapping[str, Any],
     ) -> None:
         self.name, self.filename, self.line, self.text = name, filename, line, text
-        self.scope, self.defaults = scope, defaults
+        self.scope, self.defaults, self._lines = scope, defaults, text.split("\n")
 
     @classmethod
     def of(cls, function: FunctionType) -> Source:
@@ -144,7 +144,7 @@ class Source:
 
     def locate(self, line: int) -> tuple[str, str]:
         """`file:line` and the source, for a line of the tree."""
-        return f"{self.filename}:{self.line + line - 2}", self.text.split("\n")[line - 2].strip()
+        return f"{self.filename}:{self.line + line - 2}", self._lines[line - 2].strip()
 
     def place(self, mistake: Mistake, line: int) -> Mistake:
         """Adds a line of this function, unless the mistake has one already."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
@@ -117,18 +117,34 @@ def source_text(
     parts: Sequence[Function | str] = (),
 ) -> str:
     """What `build` compiles, with each include in its place, for a person to read or to reuse."""
-    generated, seen = _generated(manager, block, defines, parts)[0], set()
+    generated, seen = _Text.of(_generated(manager, block, defines, parts)[0], LIBRARY_DIR), set()
 
-    def text_of(name: str, folder: Path) -> str:
-        path = folder / name if (folder / name).exists() else LIBRARY_DIR / name
-        text = generated if name == "generated" else path.read_text("utf-8")
-        if path in seen:
-            return ""
-        if _ONCE in text:
-            seen.add(path)
-        return _INCLUDE.sub(lambda found: text_of(found[1], path.parent), text.replace(_ONCE, ""))
+    def expanded(source: _Text) -> Iterator[str]:
+        if source.is_once and source in seen:
+            return
+        seen.add(source)
+        yield source.pieces[0]
+        for name, after in zip(source.pieces[1::2], source.pieces[2::2], strict=True):
+            yield from expanded(generated if name == "generated" else _file(name, source.folder))
+            yield after
 
-    return text_of(file, LIBRARY_DIR)
+    return "".join(expanded(_file(file, LIBRARY_DIR)))
+
+
+class _Text(NamedTuple):
+    folder: Path
+    is_once: bool
+    pieces: tuple[str, ...]  # by turns, text and the name of a file that it includes
+
+    @classmethod
+    def of(cls, text: str, folder: Path) -> _Text:
+        return cls(folder, _ONCE in text, tuple(_INCLUDE.split(text.replace(_ONCE, ""))))
+
+
+@functools.cache
+def _file(name: str, folder: Path) -> _Text:
+    path = folder / name if (folder / name).exists() else LIBRARY_DIR / name
+    return _Text.of(path.read_text("utf-8"), path.parent)
 
 
 @per_manager
