@@ -97,7 +97,7 @@ minimum = ufunc(_extreme("minimum", "<", math.inf))
 fmax = ufunc(_extreme("fmax", ">", -math.nan))
 fmin = ufunc(_extreme("fmin", "<", math.nan))
 
-positive = ufunc(Operation("positive", common, iufc="{0}"))
+positive = ufunc(Operation("positive", common, biufc="{0}"))
 negative = ufunc(
     Operation(
         "negative",

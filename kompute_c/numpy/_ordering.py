@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -17,7 +18,7 @@ from ._gathering import take
 from ._sorting import argsort, sort
 from ._views import moveaxis, ravel, reshape, unstack
 
-__all__ = ["argpartition", "lexsort", "partition"]
+__all__ = ["argpartition", "lexsort", "partition", "top_k"]
 
 
 def as_rows(array: Array, axes: Sequence[int]) -> Array:
@@ -58,11 +59,12 @@ def partition(
     axis: SupportsIndex | None = -1,
     kind: str = "introselect",
     order: None = None,
+    descending: bool = False,
 ) -> Array:
     """A copy with the elements `kth` in their sorted places. In fact all are: it costs a sort."""
     (array,) = as_arrays(a, beside=kth)
     _check_partition(array, kth, axis, kind)
-    return sort(array, axis, order=order)
+    return sort(array, axis, order=order, descending=descending)
 
 
 def argpartition(
@@ -71,11 +73,39 @@ def argpartition(
     axis: SupportsIndex | None = -1,
     kind: str = "introselect",
     order: None = None,
+    descending: bool = False,
 ) -> Array:
     """The indices that partition `a`, which are those of `argsort`."""
     (array,) = as_arrays(a, beside=kth)
     _check_partition(array if array.ndim else ravel(array), kth, axis, kind)
-    return argsort(array, axis, order=order)
+    return argsort(array, axis, order=order, descending=descending)
+
+
+def top_k(
+    a: Operand,
+    k: SupportsIndex,
+    /,
+    *,
+    axis: SupportsIndex | None = -1,
+    mode: str = "largest",
+    sorted: bool = True,
+) -> tuple[Array, Array]:
+    """The `k` largest or smallest values along `axis`, in order, and their indices."""
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f"expected the mode 'largest' or 'smallest', got {mode!r}")
+    (array,), count = as_arrays(a), operator.index(k)
+    array = ravel(array) if axis is None else array
+    along = normalize_axis(0 if axis is None else axis, array.ndim)
+    if not 0 <= count <= array.shape[along]:
+        raise ValueError(f"expected k from 0 to {array.shape[along]}, got {count}")
+    rows, shape = as_rows(array, [along]), (*moveaxis(array, along, -1).shape[:-1], count)
+    order = argsort(rows, descending=mode == "largest")[:, :count]
+    # Copies, so that the whole order is not kept for a few of its columns.
+    values, indices = (
+        moveaxis(reshape(one, shape), -1, along).copy()
+        for one in (take_in_rows(rows, order), order)
+    )
+    return values, indices
 
 
 def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Array:

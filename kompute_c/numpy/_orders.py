@@ -35,7 +35,7 @@ def order_letter(order: str | None) -> str:
 
 def isfortran(a: Array | NDArray[Any]) -> bool:
     """Whether `a` is contiguous in Fortran order and not in C order."""
-    return a.T._contiguous and not a._contiguous if isinstance(a, Array) else np.isfortran(a)
+    return a.T._contiguous and not a._contiguous if isinstance(a, Array) else a.flags.fnc
 
 
 def has_order(array: Array, order: str | None) -> bool:

@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from .._codegen.dtypes import COMPLEX64, COMPLEX128
+from .._codegen.dtypes import COMPLEX64, COMPLEX128, real_dtype
 from .._core import Array, output, run_plan
 from .._planners.device import check_supported
 from .._planners.sort import COMPLEX_KEYS, LONGEST_ROW, plan_sort
@@ -14,7 +14,7 @@ from .._planners.widths import narrow, narrowed
 from ._arguments import Operand, as_arrays, dense, normalize_axis
 from ._copying import ascontiguousarray, astype
 from ._creation import arange
-from ._functions import logical_and
+from ._functions import bitwise_xor, invert, logical_and
 from ._gathering import take
 from ._views import ravel, swapaxes
 
@@ -32,7 +32,7 @@ def sort(
     stable: bool | None = None,
     descending: bool = False,
 ) -> Array:
-    """A sorted copy, in which NaN is the greatest. Every `kind` is stable."""
+    """A sorted copy, in which NaN comes last. Every `kind` is stable."""
     _check_options(kind, order, stable)
     return _sort_along(as_arrays(a)[0], axis, False, descending)
 
@@ -85,13 +85,21 @@ def _sort_along(array: Array, axis: SupportsIndex | None, indexed: bool, descend
     is_last = along == array.ndim - 1
     rows = array if is_last else swapaxes(array, along, -1)
     sort_rows = _sort_by_keys if rows.dtype.kind == "c" and rows.size else _sort_rows
-    if descending:
-        # Reversed both before and after, equal elements keep their order.
-        backwards = sort_rows(rows[..., ::-1], indexed)[..., ::-1]
-        result = length - 1 - backwards if indexed else backwards.copy()
-    else:
-        result = sort_rows(rows, indexed)
+    result = sort_rows(_mirrored(rows) if descending else rows, indexed)
+    result = _mirrored(result) if descending and not indexed else result
     return result if is_last else ascontiguousarray(swapaxes(result, along, -1))
+
+
+def _mirrored(rows: Array) -> Array:
+    """Values in the opposite order, but for NaN. It works on bits, which no device narrows."""
+    result = output(rows.device, rows.shape, rows.dtype)
+    if rows.dtype.kind not in "fc":
+        invert(rows, out=result)
+    elif rows.size:
+        word = np.dtype(f"u{real_dtype(rows.dtype).itemsize}")
+        sign = word.type(1 << 8 * word.itemsize - 1)
+        bitwise_xor(dense(rows).view(word), sign, out=result.view(word))
+    return result
 
 
 def _sort_rows(rows: Array, indexed: bool) -> Array:

@@ -22,7 +22,7 @@ from ._views import broadcast_to, diagonal, expand_dims, reshape, squeeze, trans
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-__all__ = ["average", "corrcoef", "count_nonzero", "cov", "ptp"]
+__all__ = ["average", "corrcoef", "count_nonzero", "cov", "minmax", "ptp"]
 
 count_nonzero: Reduction = reduction(
     Counter("count_nonzero", add._rule),
@@ -58,6 +58,28 @@ def spread_about_mean(function: Reduction, a: Operand, options: dict[str, Any]) 
         result /= degrees_of_freedom(array, axis, keepdims, where, lost)
     result = sqrt(result) if function is _reductions.std else result
     return result if out is None else deliver(result, out, "unsafe")
+
+
+def minmax(
+    a: Operand,
+    axis: Ints | None = None,
+    out: tuple[Array, Array] | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Operand = True,
+) -> tuple[Array, Array]:
+    """`min` and `max`. `out` is a pair, and `initial` may be one."""
+    outs = (None, None) if out is None else out
+    starts = initial if isinstance(initial, tuple) else (initial, initial)
+    if not isinstance(outs, tuple) or len(outs) != 2:
+        raise TypeError("expected a tuple of two arrays as out, for the least and the greatest")
+    if len(starts) != 2:
+        raise TypeError(f"expected one number or two as initial, got {len(starts)}")
+    (array,) = as_arrays(a, beside=outs[0])
+    return (
+        _reductions.min(array, axis, outs[0], keepdims, starts[0], where),
+        _reductions.max(array, axis, outs[1], keepdims, starts[1], where),
+    )
 
 
 def ptp(

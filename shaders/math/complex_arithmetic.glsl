@@ -28,8 +28,9 @@ precise F_PAIR kc_complex_divide(F_PAIR a, F_PAIR b) {
     return kc_complex_scale(quotient, below - above);
 }
 
-// As in numpy, it differs from 1 / z at zero and in the signs of zeros.
+// As in numpy, it differs from 1 / z in the signs of zeros.
 precise F_PAIR kc_complex_reciprocal(F_PAIR z) {
+    if (z.x == F(0) && z.y == F(0)) return F_PAIR(kc_complex_infinity(), kc_complex_nan());
     bool steep = abs(z.y) > abs(z.x);
     int doublings = kc_complex_doublings(z);
     F_PAIR v = kc_complex_scale(z, doublings);

@@ -91,7 +91,11 @@ def test_inexact_functions(mgr, name, dtype):
         # There numpy calls Microsoft's functions, whose special values are not the standard's.
         host = host[np.isfinite(host)]
     signed = np.isfinite(host) if name in OPEN_SIGNS else True
-    assert_parts(ours(mgr.array(host)).numpy(), theirs(host), signed)
+    expected = theirs(host)
+    if name == "reciprocal":
+        # Before 2.6, numpy's real part is NaN too.
+        expected[host == 0] = complex(inf, nan)
+    assert_parts(ours(mgr.array(host)).numpy(), expected, signed)
     host = spread(dtype)
     if name == "exp2":
         host = host[np.abs(host.imag) < 2]

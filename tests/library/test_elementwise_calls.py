@@ -51,7 +51,8 @@ def test_result_types_are_numpys(mgr, name):
     """Arrays are empty, so that no pipeline is built."""
     ours, theirs = getattr(knp, name), getattr(np, name)
     hosts = [np.empty(0, dtype) for dtype in DTYPES]
-    cases = [(host,) for host in hosts]
+    # numpy refuses this one before 2.6.
+    cases = [(host,) for host in hosts if (name, host.dtype) != ("positive", bool)]
     if theirs.nin == 2:
         cases = list(itertools.combinations_with_replacement(hosts, 2))
         for host, scalar in itertools.product(hosts, (True, 3, 1.5, np.int16(3))):
@@ -59,6 +60,10 @@ def test_result_types_are_numpys(mgr, name):
     for case in cases:
         operands = [mgr.empty(0, x.dtype) if isinstance(x, np.ndarray) else x for x in case]
         assert outcome(ours, *operands) == outcome(theirs, *case, convert=computed), case
+
+
+def test_positive_copies_bools(mgr):
+    assert_same(+mgr.array([True, False]), np.array([True, False]))
 
 
 def test_aliases_name_the_same_function_as_in_numpy():

@@ -159,9 +159,38 @@ def test_bad_arguments_are_named(mgr, function):
         function(knp.broadcast_to(array[0], 2**31 + 1))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "u1", "i4", "i8", "f2", "f4", "f8", "c8"])
 @pytest.mark.parametrize("axis", [0, 1])
-def test_descending_is_stable_too(mgr, axis):
-    host = np.random.default_rng(0).integers(0, 4, (9, 70)).astype(np.int32)
+def test_descending_is_stable_too_and_leaves_nan_last(mgr, axis, dtype):
+    host = awkward((9, 140), "f4").view(dtype) if dtype == "c8" else awkward((9, 70), dtype)
+    order = np.argsort(-host if host.dtype.kind in "fc" else ~host, axis, kind="stable")
     a = mgr.array(host)
-    assert_same(knp.sort(a, axis, descending=True), -np.sort(-host, axis))
-    assert_computed(knp.argsort(a, axis, descending=True), np.argsort(-host, axis, kind="stable"))
+    assert_same(knp.sort(a, axis, descending=True), np.take_along_axis(host, order, axis))
+    assert_computed(knp.argsort(a, axis, descending=True), order)
+    assert knp.sort(a[:0, :0], axis, descending=True).shape == (0, 0)
+
+
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize(("axis", "k"), [(-1, 3), (0, 4), (1, 0), (None, 11)])
+def test_top_k_is_the_start_of_a_sort(mgr, axis, k, mode):
+    host = awkward((4, 5, 9), "f4")
+    order = np.argsort(-host if mode == "largest" else host, axis, kind="stable")
+    order = order.take(range(k), axis)
+    values, indices = knp.top_k(mgr.array(host), k, axis=axis, mode=mode)
+    assert_same(values, np.take_along_axis(host, order, axis))
+    assert_computed(indices, order)
+
+
+def test_a_partition_can_descend(mgr):
+    a = mgr.array(np.float32([3, np.nan, 1, 5]))
+    assert knp.partition(a, 1, descending=True)[1] == 3
+    assert knp.argpartition(a, 2, descending=True)[2] == 2
+
+
+@pytest.mark.parametrize(
+    ("k", "mode", "cause"),
+    [(-1, "largest", "from 0 to 3, got -1"), (4, "largest", "got 4"), (1, "first", "'first'")],
+)
+def test_top_k_refuses(mgr, k, mode, cause):
+    with pytest.raises(ValueError, match=cause):
+        knp.top_k(mgr.zeros(3), k, mode=mode)

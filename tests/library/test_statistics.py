@@ -92,6 +92,20 @@ def test_any_axes(mgr, data, shape, seed, keepdims):
     assert_agrees(mgr, expression, {"g": with_gaps(shape, seed)})
 
 
+def test_minmax_is_min_and_max(mgr):
+    host = np.int32([[4, -2, 7], [0, 9, 3]])
+    a, out = mgr.array(host), (mgr.empty((2, 1), np.int32), mgr.empty((2, 1), np.int32))
+    assert [one.item() for one in knp.minmax(a)] == [-2, 9]
+    assert [one.item() for one in knp.minmax(a, initial=(5, 6), where=a == 7)] == [5, 7]
+    assert [one.item() for one in knp.minmax(a[:0], initial=1)] == [1, 1]
+    least, greatest = knp.minmax(a, 1, out, True)
+    assert least is out[0] and greatest is out[1]
+    assert (least.tolist(), greatest.tolist()) == ([[-2], [0]], [[7], [9]])
+    for bad in ({"out": out[0]}, {"out": out[:1]}, {"initial": (1, 2, 3)}):
+        with pytest.raises(TypeError, match=f"two .* {next(iter(bad))}"):
+            knp.minmax(a, 1, keepdims=True, **bad)
+
+
 def test_interpolation_does_not_wrap_integers_around(mgr):
     assert_computed(knp.quantile(np.int64([-(2**62) * 2, 2**62]), 0.5), -(2.0**61))
 

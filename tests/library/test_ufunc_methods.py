@@ -137,7 +137,7 @@ def test_a_call_matches_numpy(mgr, call):
 
 ERRORS = [
     ("np.negative.reduce(i)", ValueError),
-    ("np.divmod.reduce(i)", ValueError),
+    ("np.divmod.reduce(i)", (TypeError, ValueError)),
     ("np.negative.accumulate(i)", ValueError),
     ("np.negative.outer(i, i)", ValueError),
     ("np.subtract.reduce(i, axis=None)", ValueError),
