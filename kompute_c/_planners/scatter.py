@@ -28,6 +28,7 @@ from .plan import Buffer, Plan, ceil_div
 from .widths import for_device, lacks
 
 _TABLE, _INDICES, _VALUES, _VETO, _ORDER = range(5)
+_ALARM = _ORDER
 _TRACKS = 3
 # Indices are numbered in 32 bits while they claim their positions.
 MOST_CLAIMS = 1 << 32
@@ -94,14 +95,17 @@ def plan_atomic(
     indices: Array,
     values: Array,
     veto: Array | None,
+    alarm: Array | None,
     axis: int,
     rule: Rule,
     action: str,
 ) -> None:
+    """An index that is out of range sets `alarm`, a uint32."""
     check_supported(plan.manager, [indices.dtype, table.dtype, values.dtype])
     words, wide = _walk(plan.manager, values.shape, _strides(table, indices, values, axis))
     block = _block(table.dtype, indices.dtype, values.dtype, words, wide)
-    _scatter(plan, _atomic_kernel(plan.manager, block, rule, action), words, table, veto, axis)
+    applying = _atomic_kernel(plan.manager, block, rule, action)
+    _scatter(plan, applying, words, table, veto, axis, alarm=None if alarm is None else _ALARM)
 
 
 def plan_in_order(
@@ -194,6 +198,7 @@ def _block(element: DType, choice: DType, value: DType, words: Sequence[int], wi
         Operand("values", value),
         Operand("veto", BOOL),
         Address("owners"),
+        Address("alarm", True),
     )
     return Block(pointers, _CHOICES, Walk(len(words) // (1 + _TRACKS), _TRACKS, 1, wide))
 
@@ -218,6 +223,7 @@ def _scatter(
     veto: Array | None,
     axis: int,
     owners: Buffer = None,
+    alarm: Buffer = None,
 ) -> None:
     device, choice_stride = traits(plan.manager), table.strides[axis]
     axes = [words[start : start + 1 + _TRACKS] for start in range(0, len(words), 1 + _TRACKS)]
@@ -234,6 +240,7 @@ def _scatter(
         values=_VALUES,
         veto=None if veto is None else _VETO,
         owners=owners,
+        alarm=alarm,
         choices=table.shape[axis],
         choice_stride=choice_stride,
     )

@@ -31,6 +31,9 @@ from ._views import broadcast_to, ravel, reshape
 
 __all__ = ["put", "put_along_axis"]
 
+# Of a table so many times smaller than its indices, a copy costs less than a pass that checks them.
+_UNDOING = 4
+
 
 def put(a: Array, ind: Operand, v: Operand, mode: str = "raise") -> None:
     """Stores `v`, repeated if it is too short, at the positions `ind` of the flattened array."""
@@ -113,9 +116,11 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
     values = _spread(selection, copy(given) if given._overlaps(target) else given)
     action = atomic_action(target.device, rule, target.dtype, values.dtype)
 
-    def run(table: Array, indices: Array, values: Array, veto: Array | None) -> None:
+    def run(
+        table: Array, indices: Array, values: Array, veto: Array | None, alarm: Array | None = None
+    ) -> None:
         if action:
-            run_plan(plan_atomic, (table, indices, values, veto), (axis, rule, action))
+            run_plan(plan_atomic, (table, indices, values, veto, alarm), (axis, rule, action))
             return
         positions = advance(0, indices, table.shape[axis], 1)
         order = astype(argsort(positions), np.int64, copy=False)
@@ -123,7 +128,8 @@ def apply_at(ufunc: Ufunc, selection: Selection, operand: Array | None = None) -
         run_plan(plan_in_order, operands, (axis, rule, ufunc.nin))
 
     aligned = target if target._aligned else copy(target)
-    _write(selection._replace(table=aligned), values if values._aligned else copy(values), run)
+    values = values if values._aligned else copy(values)
+    _write(selection._replace(table=aligned), values, run, has_alarm=bool(action))
     if aligned is not target:
         target[...] = aligned
 
@@ -143,8 +149,10 @@ def _spread(selection: Selection, values: Array) -> Array:
     return reshape(broadcast_to(values, shape), flat)
 
 
-def _write(selection: Selection, values: Array, run: Callable[..., Any]) -> None:
-    """Calls run(table, indices, values, veto), and raises if the veto stopped it."""
+def _write(
+    selection: Selection, values: Array, run: Callable[..., Any], has_alarm: bool = False
+) -> None:
+    """Calls run(table, indices, values, veto), and raises with no change if an index is bad."""
     table, indices = selection.table, selection.indices
     length = table.shape[selection.axis]
     if table._is_selection:
@@ -155,6 +163,13 @@ def _write(selection: Selection, values: Array, run: Callable[..., Any]) -> None
     if not length:
         raise IndexError(f"cannot write to axis {selection.axis}, which is empty")
     indices = reshape(copy(indices) if indices._overlaps(table) else dense(indices), -1)
+    if has_alarm and selection.checks and _UNDOING * table.nbytes <= indices.nbytes:
+        before, alarm = copy(table), table.device.zeros((), np.uint32)
+        run(table, indices, values, None, alarm)
+        if alarm.item():
+            table[...] = before
+            selection.refuse()
+        return
     # The device decides, so that it need not idle while the host learns the answer.
     veto = _reductions.any((indices < -length) | (indices >= length)) if selection.checks else None
     run(table, indices, values, veto)

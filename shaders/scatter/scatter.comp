@@ -16,6 +16,8 @@ layout(local_size_x = GROUP) in;
 
 #define COUNT FIELD(0)
 
+WRITER(Alarm, uint, 4);
+
 #if ACTION == STORE
 READER(Owner, uint, 4);
 void act(uint64_t address, VALUE value) { kc_store_table(address, value); }
@@ -47,6 +49,7 @@ void main() {
     }
     [[unroll]] for (int i = 0; i < UNROLL; i++) {
         bool acts = first + i * GROUP < COUNT && choices[i] < P.choices;
+        if (choices[i] >= P.choices && P.alarm != 0ul) Alarm(P.alarm).at[0] = 1u;
 #if ACTION == STORE
         if (acts && P.owners != 0ul)
             acts = Owner(P.owners + choices[i] * 4).at[0] ==

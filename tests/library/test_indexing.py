@@ -218,6 +218,23 @@ def test_at_applies_once_for_each_index(mgr, name, dtype, operand):
     assert_same(a, host)
 
 
+@pytest.mark.parametrize("place", [0, 700, -1])
+@pytest.mark.parametrize("index", [4, -5, 2**40])
+def test_one_bad_index_among_many_leaves_a_small_table_as_it_was(mgr, index, place):
+    a, check = guarded(mgr, (8, 8), np.int32)
+    expected, good = a.numpy(), np.random.default_rng(0).integers(-4, 4, 1501)
+    bad = good.copy()
+    bad[place] = index
+    for name, key in ("add", lambda i: i), ("maximum", lambda i: (good % 3, i)):
+        with pytest.raises(IndexError, match=f"index {index} is out of bounds"):
+            getattr(knp, name).at(a[::2, 1::2], key(mgr.array(bad)), 9)
+        assert_same(a, expected)
+        getattr(knp, name).at(a[::2, 1::2], key(mgr.array(good)), 9)
+        getattr(np, name).at(expected[::2, 1::2], key(good), 9)
+        assert_same(a, expected)
+    check()
+
+
 def test_at_keeps_nan_and_the_order_of_a_long_run(mgr, replan):
     a = knp.zeros(2, np.float32)
     knp.maximum.at(a, [0, 1, 0, 1], np.float32([np.nan, 1, 5, 2]))
