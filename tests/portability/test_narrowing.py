@@ -186,6 +186,15 @@ def test_a_ramp_pads_a_64_bit_array(lesser, dtype):
         )
 
 
+@pytest.mark.parametrize("name", ["add", "maximum", "multiply"])
+@pytest.mark.parametrize(("host", "number"), [(N[0], 3), (X[0], 3), (X[0], 1.5)])
+def test_at_takes_a_python_number_with_no_warning(lesser, name, host, number):
+    a, expected = lesser.array(host), host.copy()
+    getattr(knp, name).at(a, lesser.array([1, 2, 1]), number)
+    getattr(np, name).at(expected, [1, 2, 1], number)
+    np.testing.assert_allclose(a.numpy(), expected, rtol=1e-6)
+
+
 def test_a_choice_that_tests_float64_warns(lesser):
     with pytest.warns(RuntimeWarning, match="no float64"):
         knp.nan_to_num(lesser.array([1e300]))
