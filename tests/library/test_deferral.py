@@ -41,6 +41,11 @@ def softmax(x, y):
     return e / e.sum(-1, keepdims=True)
 
 
+def softmax_by_new_axes(x, y):
+    e = knp.exp(x - x.max(-1)[..., None])
+    return e / knp.expand_dims(e.sum(-1), -1)
+
+
 def layernorm(x, y):
     mean, variance = x.mean(-1, keepdims=True), x.var(-1, keepdims=True)
     return (x - mean) / knp.sqrt(variance + 1e-5) * y[0] + y[1]
@@ -141,7 +146,9 @@ def test_a_scan_takes_no_more_dispatches_for_an_expression(mgr, unfused_mgr, sha
     assert compare(mgr, unfused_mgr, lambda x, y: (x * 3 - y[0]).cumsum(axis), *hosts) == alone
 
 
-@pytest.mark.parametrize("function", [softmax, layernorm, log_softmax, unit_rows])
+@pytest.mark.parametrize(
+    "function", [softmax, softmax_by_new_axes, layernorm, log_softmax, unit_rows]
+)
 @pytest.mark.parametrize("shape", [(512, 4096), (513, 1001), (2, 3, 5)], ids=str)
 def test_row_reductions_fuse_with_their_consumers(mgr, unfused_mgr, function, shape):
     assert compare(mgr, unfused_mgr, function, floats(*shape), floats(*shape, seed=1)) == 1
@@ -167,6 +174,19 @@ def test_rows_of_other_widths(mgr, unfused_mgr, dtype):
 )
 def test_what_cannot_be_one_kernel_is_still_right(mgr, unfused_mgr, function):
     assert compare(mgr, unfused_mgr, function, floats(12, 20), floats(12, 20, seed=1)) > 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: x - y.sum(1),
+        lambda x, y: x - (x * y).sum(1)[::-1, None],
+        lambda x, y: x / knp.sqrt((y * y).sum(1))[:, None],
+        lambda x, y: knp.add(total := (x * y).sum(1), 1, out=total),
+    ],
+)
+def test_row_totals_of_a_square_are_not_taken_for_its_column(mgr, unfused_mgr, function):
+    assert compare(mgr, unfused_mgr, function, floats(12, 12), floats(12, 12, seed=1)) > 1
 
 
 def heat_steps(x, y):

@@ -44,6 +44,8 @@ EXPRESSIONS = [
     lambda a, b: a[::-1] - b,
     lambda a, b: a - b.mean(-1, keepdims=True),
     lambda a, b: a / ((b * b).sum(-1, keepdims=True) + 1),
+    lambda a, b: a - (a + b).min(1)[:, None] * 0.5,
+    lambda a, b: a + (a * b).mean(1)[::-1, None] * 0.25,
     lambda a, b: a - (a * b).max(0) * 0.5,
     lambda a, b: a + (a[:, 1:] - b[:, :-1]).mean(),
     lambda a, b: knp.tanh(a) + (b < 0).astype(a.dtype),

@@ -166,7 +166,10 @@ static int list_operand(const Stream *stream, kc_node *draft, kc_expression *exp
 }
 
 static Outcome try_rows(const Stream *stream, const Job *job, Array *source, Array *target) {
-    kc_node draft;
+    kc_node *producer = producer_of(stream, source), draft;
+    // Totals that may never be a column gain more by taking in a reshaped operand, as a reader can.
+    if (producer && target->ndim < source->ndim && !is_result_of(source, producer))
+        return DECLINED;
     start_draft(&draft, job, target, kc_extents_of(source->ndim, source->shape));
     Outcome outcome = add_input(stream, &draft, source);
     if (outcome != DONE || !reads_only_private(&draft))

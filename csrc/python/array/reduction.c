@@ -193,7 +193,9 @@ static PyObject *compute(Call *call) {
     Array *target = output_for(call->operands.manager, call->out, loop->outputs[0], &reduced,
                                &(OutputNeeds){.inputs = inputs, .input_count = loop->input_count});
     bool has_positions = call->self->has_positions;
-    Reducing how = {&shape, axes, has_positions, call->keepdims && !call->out && !has_positions};
+    // Without keepdims, `[:, None]` gives the same view of the result.
+    bool may_wait = (call->keepdims || shape.ndim > 1) && !call->out && !has_positions;
+    Reducing how = {&shape, axes, has_positions, may_wait};
     if (target && !run_reduce(loop, &call->operands, &how, target))
         Py_CLEAR(target);
     DROP(entry);

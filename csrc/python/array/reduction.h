@@ -14,7 +14,7 @@ typedef struct {
     const Shape *shape; // of the operands
     uint64_t axes;      // a bit for each that is reduced
     bool has_positions;
-    bool may_wait; // the target is new, and keeps the reduced axes
+    bool may_wait; // the target is new, and may be broadcast back over the rows
 } Reducing;
 
 // reduce.c
