@@ -163,7 +163,9 @@ def _write(
     if not length:
         raise IndexError(f"cannot write to axis {selection.axis}, which is empty")
     indices = reshape(copy(indices) if indices._overlaps(table) else dense(indices), -1)
-    if has_alarm and selection.checks and _UNDOING * table.nbytes <= indices.nbytes:
+    # To restore a gap could undo what another thread has written there.
+    can_undo = has_alarm and not selection.has_gaps
+    if can_undo and selection.checks and _UNDOING * table.nbytes <= indices.nbytes:
         before, alarm = copy(table), table.device.zeros((), np.uint32)
         run(table, indices, values, None, alarm)
         if alarm.item():

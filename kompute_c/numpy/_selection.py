@@ -80,6 +80,7 @@ class Selection(NamedTuple):
     unchecked: tuple[Choice, ...] = ()  # those behind `indices` that only the device has seen
     is_distinct: bool = False
     mode: str = "raise"
+    has_gaps: bool = False  # `table` may cover memory that the indexed array does not
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -185,4 +186,5 @@ def select(
     rest = [(base.shape[one], base.strides[one]) for one in range(base.ndim) if one not in axes]
     rest.insert(place, (reach // unit + 1 if all(length for length, _ in chosen) else 0, unit))
     lengths, strides = zip(*rest, strict=True)
-    return Selection(view(base, lengths, strides, lowest), place, combined, tuple(unchecked))
+    table = view(base, lengths, strides, lowest)
+    return Selection(table, place, combined, tuple(unchecked), has_gaps=not base._contiguous)

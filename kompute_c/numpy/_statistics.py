@@ -12,7 +12,15 @@ from .._codegen.entries import Counter
 from .._core import Array, Reduction, Symbolic, deliver
 from .._planners.widths import asked, narrow
 from . import _reductions
-from ._arguments import Ints, Operand, as_arrays, is_found, manager_of, normalize_axes
+from ._arguments import (
+    Ints,
+    Operand,
+    as_arrays,
+    check_writable,
+    is_found,
+    manager_of,
+    normalize_axes,
+)
 from ._callables import reduction
 from ._copying import astype, copy
 from ._functions import absolute, add, clip, conjugate, maximum, rint, sqrt, square, subtract
@@ -76,10 +84,13 @@ def minmax(
     if len(starts) != 2:
         raise TypeError(f"expected one number or two as initial, got {len(starts)}")
     (array,) = as_arrays(a, beside=outs[0])
-    return (
-        _reductions.min(array, axis, outs[0], keepdims, starts[0], where),
-        _reductions.max(array, axis, outs[1], keepdims, starts[1], where),
-    )
+    # Both come before either is written, since an `out` may overlap `a`, or be refused.
+    least = _reductions.min(array, axis, None, keepdims, starts[0], where)
+    greatest = _reductions.max(array, axis, None, keepdims, starts[1], where)
+    for one in outs:
+        if one is not None and check_writable(one, "out").shape != least.shape:
+            raise ValueError(f"expected out of shape {least.shape}, got {one.shape}")
+    return deliver(least, outs[0], "unsafe"), deliver(greatest, outs[1], "unsafe")
 
 
 def ptp(

@@ -160,8 +160,8 @@ def at(ufunc: Ufunc, a: Array, indices: Any, b: Operand | None = None, /) -> Non
     if (b is None) != (ufunc.nin == 1):
         raise ValueError(f"{ufunc!r} takes {ufunc.nin} inputs, so at expected b only if that is 2")
     key = read_key(check_writable(a, "a"), indices)
-    # As in numpy, Python's numbers are strong here, and have the device's default dtypes.
-    is_plain = type(b) in (float, complex) or (type(b) is int and abs(b) < 2**31)
+    # A Python number is no 64-bit operand to warn of, unless it needs those bits.
+    is_plain = type(b) in (float, complex) or (type(b) is int and -(2**31) <= b < 2**31)
     given = np.asarray(b, narrow(a.device, type(b))) if is_plain else b
     operands = [] if given is None else as_arrays(given, beside=a)
     if not key.parts:

@@ -20,6 +20,7 @@ from library_support import (
 import kompute_c as kc
 import kompute_c.numpy as knp
 from kompute_c._planners import scatter
+from kompute_c.numpy import _scattering
 
 MORE = settings(max_examples=4 * settings.default.max_examples)
 
@@ -225,14 +226,31 @@ def test_one_bad_index_among_many_leaves_a_small_table_as_it_was(mgr, index, pla
     expected, good = a.numpy(), np.random.default_rng(0).integers(-4, 4, 1501)
     bad = good.copy()
     bad[place] = index
-    for name, key in ("add", lambda i: i), ("maximum", lambda i: (good % 3, i)):
+    for name, table, host, rest in [
+        ("add", a[::2, 1::2], expected[::2, 1::2], ()),
+        ("maximum", a[:4], expected[:4], (good % 3,)),
+    ]:
         with pytest.raises(IndexError, match=f"index {index} is out of bounds"):
-            getattr(knp, name).at(a[::2, 1::2], key(mgr.array(bad)), 9)
+            getattr(knp, name).at(table, (mgr.array(bad), *rest), 9)
         assert_same(a, expected)
-        getattr(knp, name).at(a[::2, 1::2], key(mgr.array(good)), 9)
-        getattr(np, name).at(expected[::2, 1::2], key(good), 9)
+        getattr(knp, name).at(table, (mgr.array(good), *rest), 9)
+        getattr(np, name).at(host, (good, *rest), 9)
         assert_same(a, expected)
     check()
+
+
+def test_a_bad_index_does_not_undo_a_write_beside_the_table(mgr, monkeypatch):
+    a, bad = mgr.zeros((4, 4), np.int32), mgr.array(np.r_[np.zeros(1000, int), 9])
+
+    def run_plan(*arguments):
+        kc._core.run_plan(*arguments)
+        # As another thread might.
+        a[:, 2:] = 7
+
+    monkeypatch.setattr(_scattering, "run_plan", run_plan)
+    with pytest.raises(IndexError, match="index 9"):
+        knp.add.at(a[:, :2], (bad, bad), 1)
+    assert a.tolist() == [[0, 0, 7, 7]] * 4
 
 
 def test_at_keeps_nan_and_the_order_of_a_long_run(mgr, replan):

@@ -101,6 +101,11 @@ def test_minmax_is_min_and_max(mgr):
     least, greatest = knp.minmax(a, 1, out, True)
     assert least is out[0] and greatest is out[1]
     assert (least.tolist(), greatest.tolist()) == ([[-2], [0]], [[7], [9]])
+    with pytest.raises(ValueError, match=r"shape \(3,\), got \(2, 1\)"):
+        knp.minmax(a, 0, (a[0], out[1]))
+    assert a.tolist() == host.tolist()
+    knp.minmax(a, 0, (a[0], a[1]))
+    assert a.tolist() == [[0, -2, 3], [4, 9, 7]]
     for bad in ({"out": out[0]}, {"out": out[:1]}, {"initial": (1, 2, 3)}):
         with pytest.raises(TypeError, match=f"two .* {next(iter(bad))}"):
             knp.minmax(a, 1, keepdims=True, **bad)

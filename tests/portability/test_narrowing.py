@@ -187,7 +187,7 @@ def test_a_ramp_pads_a_64_bit_array(lesser, dtype):
 
 
 @pytest.mark.parametrize("name", ["add", "maximum", "multiply"])
-@pytest.mark.parametrize(("host", "number"), [(N[0], 3), (X[0], 3), (X[0], 1.5)])
+@pytest.mark.parametrize(("host", "number"), [(N[0], 3), (X[0], -(2**31)), (X[0], 1.5)])
 def test_at_takes_a_python_number_with_no_warning(lesser, name, host, number):
     a, expected = lesser.array(host), host.copy()
     getattr(knp, name).at(a, lesser.array([1, 2, 1]), number)
