@@ -167,8 +167,10 @@ static int list_operand(const Stream *stream, kc_node *draft, kc_expression *exp
 
 static Outcome try_rows(const Stream *stream, const Job *job, Array *source, Array *target) {
     kc_node *producer = producer_of(stream, source), draft;
-    // Totals that may never be a column gain more by taking in a reshaped operand, as a reader can.
-    if (producer && target->ndim < source->ndim && !is_result_of(source, producer))
+    // Without keepdims the result may never be a column, so it waits only where that costs nothing.
+    // A reader does better with an operand that is reshaped, or of which a part must be stored.
+    bool is_column = target->ndim == source->ndim;
+    if (producer && !is_column && !is_result_of(source, producer))
         return DECLINED;
     start_draft(&draft, job, target, kc_extents_of(source->ndim, source->shape));
     Outcome outcome = add_input(stream, &draft, source);
@@ -177,6 +179,8 @@ static Outcome try_rows(const Stream *stream, const Job *job, Array *source, Arr
     if (draft.inputs[0].node) {
         kc_expression expression;
         int weight = list_operand(stream, &draft, &expression);
+        if (!is_column && expression.stored_count)
+            return DECLINED;
         if (weight > MOST_FOLDED_WEIGHT)
             return compute_first(stream, source);
         draft.weight += FOLD_COPIES * weight;
