@@ -9,8 +9,8 @@ import clock
 
 # Trials take turns, so that a slow spell of the machine falls on all of them.
 ROUNDS = 5
-# After the GPU was idle, its clock comes up within about 0.3 s of work.
-WARM_UP_SECONDS = 0.5
+# After the GPU was idle, its clock comes up within about 0.3 s of heavy work, and later with less.
+WARM_UP_SECONDS, CLOCK_SECONDS = 3, 0.1
 
 
 @dataclass
@@ -34,12 +34,25 @@ class Trial:
         self.runs += 1
         return self.run()
 
+    @property
+    def most_in_turn(self):
+        # The first run, the warm-up and the checked run come out of `most_runs` too.
+        return (self.most_runs - 2) // (ROUNDS + 1)
+
+    def warm_up(self):
+        start = asked = time.perf_counter()
+        for _ in range(self.most_in_turn if clock.is_low() else 0):
+            self.once()
+            if (now := time.perf_counter()) > asked + CLOCK_SECONDS:
+                if now > start + WARM_UP_SECONDS or not clock.is_low():
+                    break
+                asked = now
+
     def take_turn(self, seconds):
         samples = []
         prepare, run, now = self.prepare, self.run, time.perf_counter
         deadline = now() + seconds
-        # The first run, the warm-up and the checked run come out of `most_runs` too.
-        for _ in range((self.most_runs - 2) // (ROUNDS + 1)):
+        for _ in range(self.most_in_turn):
             prepare()
             start = now()
             run()
@@ -57,8 +70,7 @@ def race(trials, seconds):
     for trial in trials.values():
         trial.once()
     for trial in trials.values():
-        if clock.is_low():
-            trial.take_turn(WARM_UP_SECONDS)
+        trial.warm_up()
     for _ in range(ROUNDS):
         for name, trial in trials.items():
             samples[name] += trial.take_turn(seconds / ROUNDS)
