@@ -83,12 +83,12 @@ def minmax(
         raise TypeError("expected a tuple of two arrays as out, for the least and the greatest")
     if len(starts) != 2:
         raise TypeError(f"expected one number or two as initial, got {len(starts)}")
-    (array,) = as_arrays(a, beside=outs[0])
+    array, *_ = as_arrays(a, *[check_writable(one, "out") for one in outs if one is not None])
     # Both come before either is written, since an `out` may overlap `a`, or be refused.
     least = _reductions.min(array, axis, None, keepdims, starts[0], where)
     greatest = _reductions.max(array, axis, None, keepdims, starts[1], where)
     for one in outs:
-        if one is not None and check_writable(one, "out").shape != least.shape:
+        if one is not None and one.shape != least.shape:
             raise ValueError(f"expected out of shape {least.shape}, got {one.shape}")
     return deliver(least, outs[0], "unsafe"), deliver(greatest, outs[1], "unsafe")
 

@@ -92,7 +92,7 @@ def test_any_axes(mgr, data, shape, seed, keepdims):
     assert_agrees(mgr, expression, {"g": with_gaps(shape, seed)})
 
 
-def test_minmax_is_min_and_max(mgr):
+def test_minmax_is_min_and_max(mgr, fresh_mgr):
     host = np.int32([[4, -2, 7], [0, 9, 3]])
     a, out = mgr.array(host), (mgr.empty((2, 1), np.int32), mgr.empty((2, 1), np.int32))
     assert [one.item() for one in knp.minmax(a)] == [-2, 9]
@@ -103,6 +103,8 @@ def test_minmax_is_min_and_max(mgr):
     assert (least.tolist(), greatest.tolist()) == ([[-2], [0]], [[7], [9]])
     with pytest.raises(ValueError, match=r"shape \(3,\), got \(2, 1\)"):
         knp.minmax(a, 0, (a[0], out[1]))
+    with pytest.raises(ValueError, match="one Manager"):
+        knp.minmax(a, 0, (a[0], fresh_mgr.empty(3, np.int32)))
     assert a.tolist() == host.tolist()
     knp.minmax(a, 0, (a[0], a[1]))
     assert a.tolist() == [[0, -2, 3], [4, 9, 7]]
