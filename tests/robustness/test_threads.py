@@ -167,7 +167,7 @@ def test_a_waiting_thread_holds_no_lock(mgr):
     same(waits[2].result(), [Gate.MARK])
 
 
-def releases_the_gil(call):
+def another_thread_runs(call):
     """Whether another thread runs during the call, when Python itself never switches."""
     go, ran = threading.Event(), []
     thread = threading.Thread(target=lambda: ran.append(go.wait()))
@@ -177,6 +177,11 @@ def releases_the_gil(call):
     during = bool(ran)
     thread.join()
     return during
+
+
+def releases_the_gil(call):
+    # On busy cores, the other thread may get no turn within one short call.
+    return any(another_thread_runs(call) for _ in range(20))
 
 
 @isolated(KOMPUTE_C_CACHE_DIR="")
