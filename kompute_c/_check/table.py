@@ -190,6 +190,7 @@ FAMILIES: dict[str, list[Case]] = {
         Case("mask", lambda x: x[x > 0], (normal("f4", _LARGE),)),
         Case("scatter", _assigned, _SCATTERED),
         Case("add.at", _at(np.add), _SCATTERED),
+        Case("add.at by a list", lambda x: _at(np.add)(x, [0, 0, -1], 10), _SCATTERED[:1]),
         Case("multiply.at", _at(np.multiply), _SCATTERED),
     ],
     "counting": [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _NARROW_LIMIT = (1 << 31) - (1 << 20)
 # By then, the time that transfer commands have lost would have paid for a pipeline.
 _TRANSFER_ALLOWANCE = 256
 _ASSUMED_COMPUTE_UNITS = 32
+_LAST_MASKING_LAVAPIPE = 25, 0
 
 _LANE_FEATURES = {"subgroupBasic", "subgroupBallot", "subgroupShuffle", "computeFullSubgroups"}
 # A ballot of this many fits one word.
@@ -47,6 +49,12 @@ def is_cpu(manager: Manager) -> bool:
 
 def vendor_of(manager: Manager) -> int:
     return int(manager._properties["vendor_id"])
+
+
+def masks_loads(manager: Manager) -> bool:
+    """Whether the driver reads no memory for code that no invocation runs."""
+    mesa = re.match(r"llvmpipe Mesa (\d+)\.(\d+)", manager._properties["driver"])
+    return not mesa or (int(mesa[1]), int(mesa[2])) <= _LAST_MASKING_LAVAPIPE
 
 
 def traits(manager: Manager) -> Traits:

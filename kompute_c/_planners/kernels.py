@@ -18,7 +18,7 @@ from .._errors import Error, ShaderError
 from .._manager import Manager
 from .._shader import LIBRARY_DIR, load
 from .._shader.lowering import lowered
-from .device import NVIDIA, SWIFTSHADER, is_cpu, vendor_of
+from .device import NVIDIA, SWIFTSHADER, is_cpu, masks_loads, vendor_of
 from .widths import lacks
 
 _Arguments = ParamSpec("_Arguments")
@@ -81,7 +81,7 @@ def build(
     if snippets and any(binding.used for binding in shader.reflection.bindings):
         raise ShaderError("a snippet cannot have bindings of its own")
     features, unrolls = manager._properties["features"], vendor_of(manager) != SWIFTSHADER
-    shader = lowered(shader, features, is_cpu(manager), unrolls)
+    shader = lowered(shader, features, is_cpu(manager), unrolls, masks_loads(manager))
     name = label.encode(errors="replace")
     return _core.library_kernel(manager, shader, name, subgroup_size * (subgroup_size > 1), spills)
 

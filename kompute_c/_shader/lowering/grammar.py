@@ -126,6 +126,7 @@ class Capability(IntEnum):
     Int64Atomics = 12
     Int16 = 22
     Int8 = 39
+    GroupNonUniform = 61
     GroupNonUniformBallot = 64
     GroupNonUniformShuffle = 65
     StorageBuffer16BitAccess = 4433
@@ -142,7 +143,12 @@ class Decoration(IntEnum):
     Offset = 35
 
 
-PHYSICAL_STORAGE_BUFFER = 5349
+class BuiltIn(IntEnum):
+    NumWorkgroups = 24
+    SubgroupLocalInvocationId = 41
+
+
+INPUT, PHYSICAL_STORAGE_BUFFER = 1, 5349
 # With Uniform, PushConstant and StorageBuffer, the storage classes that have an explicit layout.
 LAID_OUT_CLASSES = (2, 9, 12, PHYSICAL_STORAGE_BUFFER)
 # A bit of the memory operands.
@@ -216,7 +222,7 @@ def unknown(op: Instruction, why: str) -> ShaderError:
 def check_known(code: list[Instruction]) -> None:
     for op in code:
         if op[0] not in _KNOWN:
-            raise unknown(op, "to this device's integer types")
+            raise unknown(op, "for this device")
 
 
 def id_places(op: Instruction) -> list[int]:

@@ -11,10 +11,10 @@ gigabytes to compile a panel of LU.
 from __future__ import annotations
 
 from ..spirv import Instruction, Module
-from .grammar import Decoration, Op
+from .grammar import Op
 from .rewriter import Rewriter
 
-_INPUT, _NUM_WORKGROUPS, _UNROLL = 1, 24, 1
+_UNROLL = 1
 
 
 class Loops(Rewriter):
@@ -39,22 +39,5 @@ class Loops(Rewriter):
             self.body.append(op)
             return
         merge = self.body.pop()
-        # No compiler can foresee that this is true.
-        uvec3 = self.declare(Op.TypeVector, self.uint, 3)
-        groups = self.emit(Op.Load, uvec3, self._group_counts(uvec3))
-        layers = self.emit(Op.CompositeExtract, self.uint, groups, 2)
-        runs = self.emit(Op.INotEqual, self.boolean, layers, self.constant(0))
+        runs = self.emit(Op.INotEqual, self.boolean, self.grid_layers(), self.constant(0))
         self.body += merge, [Op.BranchConditional, runs, op[1], merge[1]]
-
-    def _group_counts(self, uvec3: int) -> int:
-        """The variable gl_NumWorkGroups."""
-        key = None, Decoration.BuiltIn
-        for target, decorations in self.decorations.items():
-            if decorations.get(key) == [_NUM_WORKGROUPS]:
-                return target
-        pointer, variable = self.declare(Op.TypePointer, _INPUT, uvec3), self.module.new_id()
-        self.declarations.append([Op.Variable, pointer, variable, _INPUT])
-        self.annotations.append([Op.Decorate, variable, Decoration.BuiltIn, _NUM_WORKGROUPS])
-        self.decorations[variable][key] = [_NUM_WORKGROUPS]
-        next(op for op in self.preamble if op[0] == Op.EntryPoint).append(variable)
-        return variable

@@ -8,6 +8,7 @@ from ..._errors import ShaderError
 from ..spirv import Module
 from .grammar import Capability, Op
 from .integers import Integers
+from .loads import Loads
 from .loops import Loops
 from .storage import Storage
 
@@ -15,7 +16,13 @@ _ARITHMETIC = {8: Capability.Int8, 16: Capability.Int16, 64: Capability.Int64}
 _STORAGE = {8: Capability.StorageBuffer8BitAccess, 16: Capability.StorageBuffer16BitAccess}
 
 
-def lower(spirv: bytes, lacking: Set[str], is_cpu: bool = False, unrolls: bool = True) -> bytes:
+def lower(
+    spirv: bytes,
+    lacking: Set[str],
+    is_cpu: bool = False,
+    unrolls: bool = True,
+    masks_loads: bool = True,
+) -> bytes:
     module = Module(spirv)
 
     def declares(capability: Capability) -> bool:
@@ -39,4 +46,6 @@ def lower(spirv: bytes, lacking: Set[str], is_cpu: bool = False, unrolls: bool =
         Integers(module, widths).run(dropped=[_ARITHMETIC[width] for width in widths])
     if is_cpu and 64 in widths:
         Loops(module, unrolls).run()
+    if not masks_loads:
+        Loads(module).run()
     return module.assemble()

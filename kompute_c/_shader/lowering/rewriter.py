@@ -7,7 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..spirv import Instruction, Module, text_of
-from .grammar import PREAMBLE, TYPES, VALUES, Capability, Op, check_known, result_of
+from .grammar import (
+    INPUT,
+    PREAMBLE,
+    TYPES,
+    VALUES,
+    BuiltIn,
+    Capability,
+    Decoration,
+    Op,
+    check_known,
+    result_of,
+)
 
 # A module may declare each of these only once, and they depend on no others.
 BASIC_TYPES = (Op.TypeVoid, Op.TypeBool, Op.TypeInt, Op.TypeFloat, Op.TypeVector)
@@ -106,6 +117,23 @@ class Rewriter(ABC):
         self.type_of[result] = type_id
         self.body.append([opcode, self.actual(type_id), result, *operands])
         return result
+
+    def built_in(self, which: BuiltIn, type_id: int) -> int:
+        """Loads it, from the module's variable or from a new one."""
+        key = None, Decoration.BuiltIn
+        variable = next((at for at, its in self.decorations.items() if its.get(key) == [which]), 0)
+        if not variable:
+            pointer, variable = self.declare(Op.TypePointer, INPUT, type_id), self.module.new_id()
+            self.declarations.append([Op.Variable, pointer, variable, INPUT])
+            self.annotations.append([Op.Decorate, variable, Decoration.BuiltIn, which])
+            self.decorations[variable][key] = [which]
+            next(op for op in self.preamble if op[0] == Op.EntryPoint).append(variable)
+        return self.emit(Op.Load, type_id, variable)
+
+    def grid_layers(self) -> int:
+        """A 1 that no compiler can foresee: the library's grids are flat."""
+        groups = self.built_in(BuiltIn.NumWorkgroups, self.declare(Op.TypeVector, self.uint, 3))
+        return self.emit(Op.CompositeExtract, self.uint, groups, 2)
 
     def replace(self, op: Instruction, value: int) -> None:
         """Makes `value` the result of `op`."""
