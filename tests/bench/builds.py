@@ -9,8 +9,11 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
+import turns
 from harness import duration
 
 HERE = Path(__file__).resolve().parent
@@ -33,20 +36,39 @@ def times(rows: list[dict]) -> Iterator[tuple[str, float]]:
                 yield f"{row['workload']}, {contestant}, first call", figures["first"]
 
 
-def run(build: Path, script: str, arguments: list[str]) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "figures.json")
-        done = subprocess.run(
-            [sys.executable, HERE / script, *arguments, "--json", output],
-            # A child that is started with -c looks in its working directory first.
-            cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(build)},
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        if done.returncode:
-            sys.exit(f"{done.stdout}{script} failed on {build}")
-        return dict(times(json.loads(output.read_text())["rows"]))
+def run(builds: list[Path], command: list[str | Path]) -> list[dict[str, float]]:
+    """The times of each build. Both runs are alive throughout, but only one works at a time."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        pipes = [Path(folder, name) for name in ("first", "second")]
+        for pipe in pipes:
+            os.mkfifo(pipe)
+            # A pipe that nobody holds open forgets what was written to it.
+            stack.callback(os.close, os.open(pipe, os.O_RDWR))
+
+        def run_one(side: int) -> dict[str, float]:
+            own, other = pipes[side], pipes[1 - side]
+            output = own.with_suffix(".json")
+            variables = {
+                "PYTHONPATH": str(builds[side]),
+                turns.VARIABLE: f"{own}{os.pathsep}{other}",
+            }
+            if side:
+                turns.wait(own)
+            done = subprocess.run(
+                [sys.executable, *command, "--json", output],
+                # A child that is started with -c looks in its working directory first.
+                cwd=folder,
+                env=os.environ | variables,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            turns.leave(other)
+            if done.returncode:
+                sys.exit(f"{done.stdout}{command[0]} failed on {builds[side]}")
+            return dict(times(json.loads(output.read_text())["rows"]))
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(run_one, (0, 1)))
 
 
 def judge(old: list[float], new: list[float], at_most: float) -> str:
@@ -56,8 +78,9 @@ def judge(old: list[float], new: list[float], at_most: float) -> str:
         f"{duration(statistics.median(side))} ({duration(min(side))} to {duration(max(side))})"
         for side in (old, new)
     )
-    ratio = statistics.median(new) / statistics.median(old)
-    mark = "" if ratio <= at_most else " SLOWER" if min(new) > max(old) else " UNCLEAR"
+    ratios = [after / before for before, after in zip(old, new, strict=True)]
+    ratio = statistics.median(ratios)
+    mark = "" if ratio <= at_most else " SLOWER" if min(ratios) > at_most else " UNCLEAR"
     return f"{ratio:.3f}{mark}: {', then '.join(sides)}"
 
 
@@ -73,13 +96,14 @@ def main() -> None:
     if options.rounds < 2:
         parser.error(f"expected at least 2 rounds, to tell a change from noise: {options.rounds}")
     samples: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    turns = list(enumerate((options.old, options.new)))
+    builds, sides = (options.old, options.new), [0, 1]
+    command = [HERE / options.script, *options.arguments]
     for _ in range(options.rounds):
-        for side, build in turns:
-            for title, seconds in run(build, options.script, options.arguments).items():
+        for side, figures in zip(sides, run([builds[at] for at in sides], command), strict=True):
+            for title, seconds in figures.items():
                 samples[title][side].append(seconds)
         # Each goes first as often, so that a drift of the machine falls on both.
-        turns.reverse()
+        sides.reverse()
     for title, (old, new) in samples.items():
         print(f"{title:<60}  {judge(old, new, options.at_most)}")
 

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import clock
+import turns
 
 # Trials take turns, so that a slow spell of the machine falls on all of them.
-ROUNDS = 5
+ROUNDS = 12 if turns.PIPES else 5
 # After the GPU was idle, its clock comes up within about 0.3 s of heavy work, and later with less.
 WARM_UP_SECONDS, CLOCK_SECONDS = 3, 0.1
 
@@ -69,12 +70,16 @@ def race(trials, seconds):
     samples, clocks = ({name: [] for name in trials} for _ in range(2))
     for trial in trials.values():
         trial.once()
+    # The clock can fall while the other run makes its inputs.
+    turns.give_way()
     for trial in trials.values():
         trial.warm_up()
     for _ in range(ROUNDS):
+        turns.give_way()
         for name, trial in trials.items():
             samples[name] += trial.take_turn(seconds / ROUNDS)
             clocks[name].append(clock.megahertz())
+    turns.give_way()
     return {
         name: {
             "seconds": statistics.median(samples[name]) / trial.operations,
