@@ -35,10 +35,15 @@ def test_only_a_recent_lavapipe_is_distrusted(driver, masks):
 
 @pytest.mark.parametrize(
     ("body", "varied"),
-    [("x[i] = P.words.at[0] + P.words.at[1];", 2), ("P.words.at[0] = x[i];", 0)],
+    [
+        ("x[i] = P.words.at[0] + P.words.at[1];", 2),
+        ("x[i] = atomicLoad(P.words.at[0], gl_ScopeDevice, 0, 0);", 1),
+        ("P.words.at[0] = x[i];", 0),
+    ],
 )
 def test_each_address_that_is_loaded_from_is_varied(body, varied):
-    head = "#define T uint\n#define ALIGN 4\nREFERENCE Word { uint at[]; };"
+    head = "#extension GL_KHR_memory_scope_semantics : require\n"
+    head += "#define T uint\n#define ALIGN 4\nREFERENCE Word { uint at[]; };"
     shader = compiled(body, head + "layout(push_constant) uniform Pushed { Word words; } P;")
     assert lowered(shader, FEATURES) is shader
     _, code = parse(lowered(shader, FEATURES, masks_loads=False).spirv)
@@ -60,8 +65,9 @@ def test_null_pointers_and_far_indices_are_not_followed(mgr, rewrites_on_any_dri
     @kc.jit(group=1)
     def pick(out, a, places):
         i = kl.index()
-        out[i] = a[places[i]]
+        out[i] = a[0].pair[places[i]]
 
     out = mgr.empty(4, np.int32)
-    pick(out, mgr.array(np.int32([5, 6, 7])), mgr.array(np.int64([2, 2**40, -(2**31), 0])))
-    identical(out.numpy(), np.int32([7, 0, 0, 5]))
+    records = mgr.array(np.array([((5, 6),)], [("pair", "i4", 2)]))
+    pick(out, records, mgr.array(np.int32([1, 2**28, -(2**28), 0])))
+    identical(out.numpy(), np.int32([6, 0, 0, 5]))

@@ -88,6 +88,7 @@ class Op(IntEnum):
     BitwiseXor = 198
     BitwiseAnd = 199
     Not = 200
+    AtomicLoad = 227
     Phi = 245
     LoopMerge = 246
     SelectionMerge = 247

@@ -1,9 +1,9 @@
 """The pass that keeps lavapipe from reading memory in code that no invocation runs.
 
-After Mesa 25.0, lavapipe goes through a short branch, and the rest of a loop's last turn, even with
-all lanes masked off. A load whose address it knows all lanes to share ignores that mask, so the
-test for a null pointer or a bad index no longer guards it. Each address that is loaded from
-therefore gets a zero added, which might differ between lanes for all that the driver can tell.
+In Mesa 26.2, but not in 25.0, lavapipe may go through a branch with all lanes masked off. A load
+whose address it knows all lanes to share ignores that mask, so the test for a null pointer or a bad
+index no longer guards it. Each address that is loaded from therefore gets a zero added, which might
+differ between lanes for all that the driver can tell.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from .rewriter import Rewriter
 class Loads(Rewriter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
-        self._loaded = {op[3] for op in module.code if op[0] == Op.Load}
+        self._loaded = {op[3] for op in module.code if op[0] in (Op.Load, Op.AtomicLoad)}
 
     def rewrite(self, op: Instruction) -> None:
         is_loaded = op[0] == Op.AccessChain and op[2] in self._loaded
