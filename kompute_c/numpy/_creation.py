@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -194,7 +195,8 @@ def eye(
 ) -> Array:
     """N rows of M zeros, with ones on the diagonal `k` above the main one."""
     result = zeros((N, N if M is None else M), dtype, order, device=device, like=like)
-    copyto(writable_diagonal(result, k), 1, "unsafe")
+    if -result.shape[0] < operator.index(k) < result.shape[1]:
+        copyto(writable_diagonal(result, k), 1, "unsafe")
     return result
 
 

@@ -65,10 +65,13 @@ def read_key(a: Array, key: Any) -> Key:
     for part in parts:
         lengths = base.shape[part.axis : part.axis + part.indices.ndim]
         if part.is_mask and part.indices.shape != lengths:
-            raise IndexError(
-                f"a mask of shape {part.indices.shape} does not match shape {lengths}, which "
-                f"the array has from axis {part.given_axis} on"
-            )
+            # An empty axis of a mask matches any length.
+            if any(own not in (0, n) for own, n in zip(part.indices.shape, lengths, strict=True)):
+                raise IndexError(
+                    f"a mask of shape {part.indices.shape} does not match shape {lengths}, which "
+                    f"the array has from axis {part.given_axis} on"
+                )
+            base = base[(*[slice(None)] * part.axis, *map(slice, part.indices.shape))]
     return Key(base, tuple(parts), parts[0].axis if parts and _adjoin(items) else 0)
 
 

@@ -58,7 +58,10 @@ def test_the_default_device():
     assert knp.zeros(1).device is knp.asarray([1]).device is kc.default_manager()
 
 
-@pytest.mark.parametrize("arguments", [(4,), (3, 5, 1), (5, 3, -4), (2, 2, 7), (0,), (1, 9, 8)])
+@pytest.mark.parametrize(
+    "arguments",
+    [(4,), (3, 5, 1), (5, 3, -4), (2, 2, 7), (0,), (1, 9, 8), (2, 3, 2**63), (2, 3, -(2**64))],
+)
 def test_eye(mgr, arguments):
     assert_same(knp.eye(*arguments, device=mgr), np.eye(*arguments))
     assert_same(knp.identity(arguments[0], bool, device=mgr), np.identity(arguments[0], bool))

@@ -295,3 +295,20 @@ def test_a_scatter_into_a_selected_copy_warns(mgr):
     a = mgr.array(np.eye(3))
     with pytest.warns(UserWarning, match="writes into a copy"):
         a[a[:, 0].argmax()][[0, 1]] = 5
+
+
+@pytest.mark.parametrize("before", [(), (slice(None),), ([1],), (None, ...)])
+@pytest.mark.parametrize("mask_shape", [(0,), (0, 4), (3, 0), (0, 0)])
+def test_an_empty_axis_of_a_mask_matches_any_length(mgr, before, mask_shape):
+    host, mask = np.arange(36.0).reshape(3, 3, 4), np.zeros(mask_shape, bool)
+    host = host if before else host[0]
+    a = mgr.array(host)
+    for placed in (mask, mgr.array(mask)):
+        assert_same(a[(*before, placed)], host[(*before, mask)])
+        a[(*before, placed)] = 7
+        assert_same(a, host)
+
+
+def test_the_other_axes_of_an_empty_mask_must_match(mgr):
+    with pytest.raises(IndexError, match=r"\(0, 5\) does not match shape \(3, 4\)"):
+        mgr.zeros((3, 4))[mgr.zeros((0, 5), bool)]
