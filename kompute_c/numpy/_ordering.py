@@ -28,6 +28,12 @@ def as_rows(array: Array, axes: Sequence[int]) -> Array:
     return reshape(moved, (math.prod(moved.shape[:kept]), math.prod(moved.shape[kept:])))
 
 
+def _from_rows(rows: Array, array: Array, axis: int) -> Array:
+    """Undoes `as_rows(array, [axis])`, for rows of any length."""
+    shape = *array.shape[:axis], *array.shape[axis + 1 :], rows.shape[1]
+    return moveaxis(reshape(rows, shape), -1, axis)
+
+
 def take_in_rows(rows: Array, columns: Any) -> Array:
     """`take_along_axis` on a matrix, without the wait that checks the indices."""
     count, length = rows.shape
@@ -98,14 +104,11 @@ def top_k(
     along = normalize_axis(0 if axis is None else axis, array.ndim)
     if not 0 <= count <= array.shape[along]:
         raise ValueError(f"expected k from 0 to {array.shape[along]}, got {count}")
-    rows, shape = as_rows(array, [along]), (*moveaxis(array, along, -1).shape[:-1], count)
+    rows = as_rows(array, [along])
     order = argsort(rows, descending=mode == "largest")[:, :count]
+    values = take_in_rows(rows, order)
     # Copies, so that the whole order is not kept for a few of its columns.
-    values, indices = (
-        moveaxis(reshape(one, shape), -1, along).copy()
-        for one in (take_in_rows(rows, order), order)
-    )
-    return values, indices
+    return _from_rows(values, array, along).copy(), _from_rows(order, array, along).copy()
 
 
 def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Array:
@@ -127,5 +130,4 @@ def lexsort(keys: Operand | Sequence[Operand], axis: SupportsIndex = -1) -> Arra
     order = argsort(as_rows(first, [along]))
     for key in arrays[1:]:
         order = take_in_rows(order, argsort(take_in_rows(as_rows(key, [along]), order)))
-    shaped = reshape(order, moveaxis(first, along, -1).shape)
-    return ascontiguousarray(moveaxis(shaped, -1, along))
+    return ascontiguousarray(_from_rows(order, first, along))
