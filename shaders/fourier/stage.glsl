@@ -10,7 +10,12 @@ void STAGE() {
     Worker worker = IS_FIRST != 0 ? loader : storer;
     [[unroll]] for (uint turn = 0; turn < TURNS; turn++) {
         uint j = worker.number + turn * WORKERS;
+#if IS_FIRST
+        // With no branch, all loads are in flight together.
         if ((turn + 1) * WORKERS > BUTTERFLIES) j = min(j, BUTTERFLIES - 1);
+#else
+        if ((turn + 1) * WORKERS > BUTTERFLIES && j >= BUTTERFLIES) break;
+#endif
         COMPLEX points[RADIX];
         [[unroll]] for (uint r = 0; r < RADIX; r++) {
 #if IS_FIRST

@@ -104,7 +104,7 @@ def test_error_of_short_lengths(mgr, dtype):
 
 
 @needs_long_double
-@pytest.mark.parametrize("length", range(1, 301) if LONG else [7, 90, 176])
+@pytest.mark.parametrize("length", range(1, 301) if LONG else [7, 90, 176, 275])
 def test_error_of_short_lengths_in_their_own_kernels(mgr, tiled, length):
     check_error(mgr, "fft", length, ["c16", "c8"][length % 2], rows=40)
     if LONG:

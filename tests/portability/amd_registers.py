@@ -61,8 +61,9 @@ def run_large_calls(mgr, dtype):
     square = mgr.empty((2048, 2048), dtype)
     for call in np.sort, np.argsort, np.cumsum, np.exp, np.sum:
         call(square.ravel()).numpy()
-    for length in 256, 1024, 4096, square.size:
-        knp.fft.fft(square.astype(np.promote_types(dtype, "c8")).reshape(-1, length))
+    points = square.astype(np.promote_types(dtype, "c8")).ravel()
+    for length in 256, 600, 1024, 4096, points.size:
+        knp.fft.fft(points[points.size % length :].reshape(-1, length))
     for call in np.linalg.inv, np.linalg.cholesky:
         with as_far_as_it_goes():
             call(square)

@@ -12,6 +12,11 @@ from .factors import split
 _LARGEST_RADIX = 16
 # A CPU device runs that no faster, and takes twice as long to compile it.
 _LARGEST_RADIX_ON_CPU = 8
+# Two stages of these beat three of smaller ones. Three of them do not beat four.
+_RADICES_OF_A_PAIR = range(10, 26)
+# A stage with up to so many times the butterflies of the first gets a worker for each, because a
+# second turn would be mostly idle.
+_MOST_WORKERS_PER_BUTTERFLY = 4 / 3
 # Invocations to aim for in a group whose lines lie along memory, and across it.
 _THREADS_ALONG = 128
 _THREADS_ACROSS = 256
@@ -92,11 +97,13 @@ def choose_tile(
     if not all(across):
         # A short line needs enough workers to fill a sector.
         largest = min(largest, max(2, length * itemsize // _SECTOR_BYTES))
-    radices = split(length, largest)
+    radices = _radices(length, largest)
     stages = _stages(length, radices, banks)
     if convolves:
         stages += _stages(length, radices[::-1], banks)
-    butterflies = length // radices[0]
+    fewest = length // radices[0]
+    most = max(fewest, min(fewest * _MOST_WORKERS_PER_BUTTERFLY, most_threads))
+    butterflies = max(length // radix for radix in radices if length // radix <= most)
     workers = ceil_div(butterflies, ceil_div(butterflies, most_threads))
     padded = max(length + length // (span * radix) * gap for radix, span, gap in stages)
 
@@ -113,6 +120,12 @@ def choose_tile(
     while slots * workers > most_threads or slots * pitch(slots) * itemsize > device.shared_bytes:
         slots //= 2
     return Tile(length, stages, workers, slots, pitch(slots), *across)
+
+
+def _radices(length: int, largest: int) -> tuple[int, ...]:
+    radices, pair = split(length, largest), split(length, _RADICES_OF_A_PAIR[-1])
+    saves_a_stage = len(radices) > len(pair) == 2 and pair[1] in _RADICES_OF_A_PAIR
+    return pair if saves_a_stage and largest == _LARGEST_RADIX else radices
 
 
 def _stages(length: int, radices: tuple[int, ...], banks: int) -> tuple[Stage, ...]:
