@@ -267,6 +267,24 @@ def test_out(mgr, name, dtype):
     check()
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "dtype", "initial"),
+    [
+        ("maximum", "i1", "f4", 200.5),
+        ("maximum", "?", "i2", 7),
+        ("fmin", "u1", "i4", -1000),
+        ("minimum", "i2", "i8", -(2**20)),
+        ("bitwise_or", "u1", "i4", 1 << 20),
+        ("add", "i1", "f8", 0.5),
+    ],
+)
+def test_initial_may_need_the_dtype_of_out(mgr, name, source, dtype, initial):
+    host = sample((3, 4), source)
+    expected = getattr(np, name).reduce(host, out=np.empty(4, dtype), initial=initial)
+    result = getattr(knp, name).reduce(mgr.array(host), out=mgr.empty(4, dtype), initial=initial)
+    assert_same(result, expected)
+
+
 def test_out_may_overlap_the_input(mgr):
     host = sample((300, 300), "i8")
     array = mgr.array(host)
