@@ -113,7 +113,7 @@ class _StandIn(Symbolic, NDArrayOperatorsMixin):
             "indexed by arrays, or passed to anything but elementwise functions and reductions"
         )
 
-    __array__ = __bool__ = __complex__ = __float__ = __int__ = __iter__ = _refuse
+    __array__ = __bool__ = __complex__ = __float__ = __int__ = __iter__ = __reduce__ = _refuse
 
 
 class Tracer(_StandIn):

@@ -1,5 +1,7 @@
 """kc.elementwise and @kc.fuse."""
 
+import pickle
+
 import numpy as np
 import pytest
 from library_support import assert_computed, assert_same, computed, guarded, sample
@@ -180,6 +182,7 @@ def test_what_cannot_be_fused_is_refused_by_name(mgr):
         ("no values yet", lambda x: x[x > 0]),
         ("no values yet", lambda x: x[[0]]),
         ("no values yet", knp.sort),
+        ("no values yet", pickle.dumps),
         ("no values yet", np.sort),
         ("no values yet", np.zeros_like),
         ("no values yet", knp.zeros_like),
