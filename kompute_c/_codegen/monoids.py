@@ -78,7 +78,10 @@ DTypeRule: TypeAlias = Callable[[Operation, DType, DType | None], DType]
 
 
 def operation_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
-    return operation.promote([Value(source)] * 2)
+    wider = source if out is None else np.promote_types(source, out)
+    # Integers of both signs promote to float64, which would round what needs no rounding.
+    would_round = out is not None and wider.kind == "f" and {source.kind, out.kind} == {"i", "u"}
+    return operation.promote([Value(source if would_round else wider)] * 2)
 
 
 def sum_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
@@ -108,7 +111,8 @@ class Reducer(NamedTuple):
         return self.operation.name in ("maximum", "minimum", "fmax", "fmin")
 
     def monoid(self, source: DType, asked: DType | None, out: DType | None) -> Monoid:
-        dtype = self.default_dtype(self.operation, source, out) if asked is None else asked
+        holder = None if self.state == State.POSITION else out
+        dtype = self.default_dtype(self.operation, source, holder) if asked is None else asked
         check_dtype(dtype)
         is_fit = dtype.kind in "fc" if self.state == State.MOMENTS else dtype != BOOL
         if self.warning and not is_fit:

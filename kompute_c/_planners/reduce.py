@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from .._codegen.access import VECTOR_BYTES, Operand, loads, operands_of
 from .._codegen.dtypes import (
     BOOL,
@@ -66,9 +64,6 @@ def reduce_loop(
     else:
         assert isinstance(inputs[0], Value)
         reducer, value = rule, inputs[0]
-    if options & _HAS_INITIAL and dtype is None and outs[0] is not None:
-        # As in numpy, `initial` may be a number that only out's dtype holds.
-        value = cast(value, np.promote_types(value.dtype, outs[0]))
     monoid, state = monoid_of(manager, reducer, value, dtype, outs[0]), reducer.state
     results = [monoid.enter(value)]
     if mask is not None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._codegen.dtypes import INT32, INT64, UINT32, UINT64, DType, check_features
-from .._codegen.monoids import Monoid, Reducer
+from .._codegen.monoids import Monoid, Reducer, State
 from .._codegen.narrowing import SINGLE, Narrowing
 from .._codegen.values import Kinds, Value, cast, in_order, substituted
 from .._core import Array
@@ -91,6 +91,10 @@ def monoid_of(
     manager: Manager, reducer: Reducer, value: Value | Array, dtype: DType | None, out: DType | None
 ) -> Monoid:
     """What a reduction or a scan computes in. It may be wider than the result."""
+    is_extreme = reducer.needs_elements and reducer.state == State.FOLD
+    if is_extreme and value.dtype.kind in "iu" and out in SINGLE and lacks(manager, out):
+        # It is only moved, so it need not pass through float32.
+        out = None
     monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
     if manager._has_64_bits:
         return monoid

@@ -285,6 +285,29 @@ def test_initial_may_need_the_dtype_of_out(mgr, name, source, dtype, initial):
     assert_same(result, expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "host", "dtype"),
+    [
+        ("hypot", np.array([6e4, 6e4], "f2"), "f4"),
+        ("logaddexp", np.array([100, 101, 99], "i1"), "f4"),
+        ("bitwise_and", np.empty(0, "u1"), "i4"),
+    ],
+)
+def test_a_wider_out_widens_the_whole_reduction(mgr, name, host, dtype):
+    expected = getattr(np, name).reduce(host, out=np.empty((), dtype))
+    result = getattr(knp, name).reduce(mgr.array(host), out=mgr.empty((), dtype))
+    np.testing.assert_allclose(result.numpy(), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "greatest"), [("i8", "u8", 2**60 + 1), ("i4", "f8", 2**24 + 1)]
+)
+@pytest.mark.parametrize("options", [{}, {"initial": 0}])
+def test_an_extreme_reaches_out_unrounded(mgr, source, dtype, greatest, options):
+    array = mgr.array(np.array([3, greatest], source))
+    assert knp.max(array, out=mgr.empty((), dtype), **options).item() == greatest
+
+
 def test_out_may_overlap_the_input(mgr):
     host = sample((300, 300), "i8")
     array = mgr.array(host)
