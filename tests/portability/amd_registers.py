@@ -62,7 +62,7 @@ def run_large_calls(mgr, dtype):
     for call in np.sort, np.argsort, np.cumsum, np.exp, np.sum:
         call(square.ravel()).numpy()
     points = square.astype(np.promote_types(dtype, "c8")).ravel()
-    for length in 256, 600, 1024, 4096, points.size:
+    for length in 250, 256, 600, 1024, 4096, points.size:
         knp.fft.fft(points[points.size % length :].reshape(-1, length))
     for call in np.linalg.inv, np.linalg.cholesky:
         with as_far_as_it_goes():

@@ -16,7 +16,7 @@ _LARGEST_RADIX_ON_CPU = 8
 _RADICES_OF_A_PAIR = range(10, 26)
 # A stage with up to so many times the butterflies of the first gets a worker for each, because a
 # second turn would be mostly idle.
-_MOST_WORKERS_PER_BUTTERFLY = 4 / 3
+_MOST_WORKERS_PER_BUTTERFLY = 1.4
 # Invocations to aim for in a group whose lines lie along memory, and across it.
 _THREADS_ALONG = 128
 _THREADS_ACROSS = 256
@@ -102,7 +102,8 @@ def choose_tile(
     if convolves:
         stages += _stages(length, radices[::-1], banks)
     fewest = length // radices[0]
-    most = max(fewest, min(fewest * _MOST_WORKERS_PER_BUTTERFLY, most_threads))
+    room = most_threads // (_SECTOR_BYTES // itemsize if any(across) else 1)
+    most = max(fewest, min(fewest * _MOST_WORKERS_PER_BUTTERFLY, room))
     butterflies = max(length // radix for radix in radices if length // radix <= most)
     workers = ceil_div(butterflies, ceil_div(butterflies, most_threads))
     padded = max(length + length // (span * radix) * gap for radix, span, gap in stages)
