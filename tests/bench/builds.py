@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -45,30 +46,37 @@ def run(builds: list[Path], command: list[str | Path]) -> list[dict[str, float]]
             # A pipe that nobody holds open forgets what was written to it.
             stack.callback(os.close, os.open(pipe, os.O_RDWR))
 
-        def run_one(side: int) -> dict[str, float]:
+        def run_one(side: int) -> subprocess.CompletedProcess[str]:
             own, other = pipes[side], pipes[1 - side]
-            output = own.with_suffix(".json")
             variables = {
                 "PYTHONPATH": str(builds[side]),
                 turns.VARIABLE: f"{own}{os.pathsep}{other}",
             }
             if side:
                 turns.wait(own)
-            done = subprocess.run(
-                [sys.executable, *command, "--json", output],
-                # A child that is started with -c looks in its working directory first.
-                cwd=folder,
-                env=os.environ | variables,
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            turns.leave(other)
-            if done.returncode:
-                sys.exit(f"{done.stdout}{command[0]} failed on {builds[side]}")
-            return dict(times(json.loads(output.read_text())["rows"]))
+            try:
+                return subprocess.run(
+                    [sys.executable, *command, "--json", own.with_suffix(".json")],
+                    # A child that is started with -c looks in its working directory first.
+                    cwd=folder,
+                    env=os.environ | variables,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            finally:
+                turns.leave(other)
 
         with ThreadPoolExecutor() as pool:
-            return list(pool.map(run_one, (0, 1)))
+            runs = list(pool.map(run_one, (0, 1)))
+        # One that hangs makes the other time out too.
+        if failures := [
+            f"{done.stdout}{command[0]} failed on {build}"
+            for build, done in zip(builds, runs, strict=True)
+            if done.returncode
+        ]:
+            sys.exit("\n".join(failures))
+        reports = [json.loads(pipe.with_suffix(".json").read_text()) for pipe in pipes]
+        return [dict(times(report["rows"])) for report in reports]
 
 
 def judge(old: list[float], new: list[float], at_most: float) -> str:
@@ -79,7 +87,8 @@ def judge(old: list[float], new: list[float], at_most: float) -> str:
         for side in (old, new)
     )
     ratios = [after / before for before, after in zip(old, new, strict=True)]
-    ratio = statistics.median(ratios)
+    # In logarithms, what going first is worth cancels between two rounds.
+    ratio = math.exp(statistics.median(map(math.log, ratios)))
     mark = "" if ratio <= at_most else " SLOWER" if min(ratios) > at_most else " UNCLEAR"
     return f"{ratio:.3f}{mark}: {', then '.join(sides)}"
 
