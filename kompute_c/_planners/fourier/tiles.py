@@ -97,7 +97,7 @@ def choose_tile(
     if not all(across):
         # A short line needs enough workers to fill a sector.
         largest = min(largest, max(2, length * itemsize // _SECTOR_BYTES))
-    radices = _radices(length, largest)
+    radices = _radices(length, largest, itemsize)
     stages = _stages(length, radices, banks)
     if convolves:
         stages += _stages(length, radices[::-1], banks)
@@ -123,10 +123,13 @@ def choose_tile(
     return Tile(length, stages, workers, slots, pitch(slots), *across)
 
 
-def _radices(length: int, largest: int) -> tuple[int, ...]:
+def _radices(length: int, largest: int, itemsize: int) -> tuple[int, ...]:
     radices, pair = split(length, largest), split(length, _RADICES_OF_A_PAIR[-1])
-    saves_a_stage = len(radices) > len(pair) == 2 and pair[1] in _RADICES_OF_A_PAIR
-    return pair if saves_a_stage and largest == _LARGEST_RADIX else radices
+    if largest < _LARGEST_RADIX or len(pair) != 2 or len(radices) <= 2:
+        return radices
+    # In double precision, the points of several turns would spill on AMD.
+    fits = itemsize <= 8 or pair[0] <= pair[1] * _MOST_WORKERS_PER_BUTTERFLY
+    return pair if fits and pair[1] in _RADICES_OF_A_PAIR else radices
 
 
 def _stages(length: int, radices: tuple[int, ...], banks: int) -> tuple[Stage, ...]:
