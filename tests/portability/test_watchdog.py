@@ -63,9 +63,14 @@ def test_the_parts_of_a_grid_cover_each_group_once():
 
 def test_a_split_call_gives_the_same_values(monkeypatch):
     host = np.random.default_rng(0).integers(-9, 9, (130, 130)).astype("f4")
+    calls = lambda x: x @ x, lambda x: x + 1
+    # This leaves the driver's caches with code that cannot be split.
+    with limited(monkeypatch, "0") as mgr:
+        for call in calls:
+            same(call(mgr.array(host)).numpy(), call(host))
     with limited(monkeypatch, "1e5") as mgr:
         a = mgr.array(host)
-        for call in lambda x: x @ x, lambda x: x + 1:
+        for call in calls:
             with counting(mgr) as grown:
                 same(call(a).numpy(), call(host))
             assert grown["dispatches"] == 1 and grown["submits"] > 10
