@@ -78,6 +78,8 @@ def measure(name, options, library):
 
 def numpy_samples(name, small):
     library = Numpy()
+    # Down an outer axis numpy adds in order, and a float32 total of millions drifts by a percent.
+    library.xp.mean = lambda a, **options: np.mean(a, dtype=np.float64, **options).astype(a.dtype)
     return sample(library, load(library, name, small)())
 
 
