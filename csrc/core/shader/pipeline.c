@@ -14,7 +14,6 @@
 // The driver's cache only grows, so past this size it is started afresh.
 #define MAX_DRIVER_CACHE_BYTES (32 * KC_MIB)
 #define CACHE_NAME_BYTES 64
-#define ID_BOUND_WORD 3
 
 const VkDescriptorType KC_DESCRIPTOR_TYPES[KC_BINDING_KINDS] = {
     [KC_STORAGE_BUFFER] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
@@ -89,7 +88,7 @@ static shader_module *get_module(kc_pipelines *pipelines, const kc_shader *shade
     // NVIDIA's cache ignores DISPATCH_BASE_BIT, and would return code that starts every part of a
     // dispatch at group 0. A spare id makes this another module.
     if (words && pipelines->divisible)
-        words[ID_BOUND_WORD]++;
+        words[KC_SPIRV_BOUND_WORD]++;
     info.codeSize = count * sizeof *words;
     info.pCode = words;
     bool whole = module && words &&

@@ -262,7 +262,7 @@ static bool analyse(loader *load, spv_context context) {
         return false;
     spirv->lost_capability = spirv->word_count < unvalidated_count;
     spirv->functions_start = spirv->word_count;
-    spirv->bound = spirv->words[3];
+    spirv->bound = spirv->words[KC_SPIRV_BOUND_WORD];
     spirv->ids = kc_alloc(spirv->bound, sizeof *spirv->ids);
     if (!spirv->ids ||
         spvBinaryParse(context, load, spirv->words, spirv->word_count, NULL, index_instruction,

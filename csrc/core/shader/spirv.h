@@ -61,6 +61,7 @@ static inline const char *kc_spirv_string(const kc_spirv *spirv, uint32_t word) 
 }
 
 #define KC_SPIRV_HEADER_WORDS 5
+#define KC_SPIRV_BOUND_WORD 3
 #define KC_FOR_DECLARATIONS(spirv, op)                                                             \
     for (const uint32_t *(op) = (spirv)->words + KC_SPIRV_HEADER_WORDS;                            \
          (op) < (spirv)->words + (spirv)->functions_start; (op) += kc_word_count(op))

@@ -73,7 +73,7 @@ static bool is_debug_info(const debug_ids *ids, const uint32_t *op) {
 }
 
 bool kc_strip_debug_info(uint32_t *words, size_t *count) {
-    debug_ids ids = {.bound = (uint32_t)kc_min(words[3], MAX_ID_BOUND)};
+    debug_ids ids = {.bound = (uint32_t)kc_min(words[KC_SPIRV_BOUND_WORD], MAX_ID_BOUND)};
     ids.removed = kc_alloc(ids.bound, sizeof *ids.removed);
     if (!ids.removed)
         return false;
