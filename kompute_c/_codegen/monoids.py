@@ -77,16 +77,24 @@ class State(enum.IntEnum):
 DTypeRule: TypeAlias = Callable[[Operation, DType, DType | None], DType]
 
 
-def operation_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
-    wider = source if out is None else np.promote_types(source, out)
+def widened_by(source: DType, out: DType | None) -> DType:
+    """The dtype in which values of `source` are folded into `out`."""
+    if out is None:
+        return source
+    wider = np.promote_types(source, out)
     # Integers of both signs promote to float64, which would round what needs no rounding.
-    would_round = out is not None and wider.kind == "f" and {source.kind, out.kind} == {"i", "u"}
-    return operation.promote([Value(source if would_round else wider)] * 2)
+    if wider.kind == "f" and {source.kind, out.kind} == {"i", "u"}:
+        return INT64 if source.kind == "i" else UINT64
+    return wider
+
+
+def operation_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
+    return operation.promote([Value(widened_by(source, out))] * 2)
 
 
 def sum_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
     if out is not None:
-        return np.promote_types(source, out)
+        return widened_by(source, out)
     return {"b": INT64, "i": INT64, "u": UINT64}.get(source.kind, source)
 
 

@@ -47,7 +47,7 @@ def map_loop(
     rule: Rule,
     kinds: Kinds,
     outs: Sequence[DType | None],
-    dtype: DType | None,
+    dtype: DType | type | None,
     options: int,
 ) -> Loop:
     """`kinds` describes the inputs, then the mask, and if there is one, the outs that are given."""

@@ -28,7 +28,7 @@ from .._codegen.values import Kinds, Scalar, Term, Value, cast, terms_of
 from .._manager import Manager
 from .kernels import build
 from .loops import Body, Fold, Loop, may_fuse
-from .widths import for_device, monoid_of, narrow, with_leaves
+from .widths import asked, for_device, monoid_of, narrow, with_leaves
 
 # A request's options.
 _MASKED, _HAS_INITIAL, _LONG_AXES = 1, 2, 4
@@ -53,7 +53,7 @@ def reduce_loop(
     rule: Reducer | Fused,
     kinds: Kinds,
     outs: Sequence[DType | None],
-    dtype: DType | None,
+    dtype: DType | type | None,
     options: int,
 ) -> Loop:
     *inputs, given_mask, initial, divisor, ddof = terms_of(kinds)
@@ -64,7 +64,10 @@ def reduce_loop(
     else:
         assert isinstance(inputs[0], Value)
         reducer, value = rule, inputs[0]
-    monoid, state = monoid_of(manager, reducer, value, dtype, outs[0]), reducer.state
+    if not isinstance(initial, Scalar):
+        raise ValueError(f"{reducer.name} expected one number as initial, got an array")
+    dtype = None if dtype is None else asked(manager, dtype)
+    monoid, state = monoid_of(manager, reducer, value, dtype, outs[0], initial.kind), reducer.state
     results = [monoid.enter(value)]
     if mask is not None:
         check_mask(mask)
@@ -79,8 +82,6 @@ def reduce_loop(
     if state == State.MOMENTS and answer.dtype.kind == "c":
         answer = Value(real_dtype(answer.dtype), "{0}.x + {0}.y", (answer,))
     if options & _HAS_INITIAL:
-        if not isinstance(initial, Scalar):
-            raise ValueError(f"{reducer.name} expected one number as initial, got an array")
         if is_weak(initial, complex) and monoid.dtype.kind not in "bc":
             raise TypeError(
                 f"{reducer.name} in {monoid.dtype} expected a real initial, got complex"

@@ -79,6 +79,11 @@ def warn_of_narrowing(manager: Manager, operands: Iterable[DType]) -> None:
         manager._has_warned_of_narrowing = True
 
 
+def is_plain_number(value: object) -> bool:
+    """A Python number is no 64-bit operand to warn of, unless it needs those bits."""
+    return type(value) in (float, complex) or (type(value) is int and -(2**31) <= value < 2**31)
+
+
 def _read_by(value: Value) -> list[DType]:
     return [leaf.dtype for leaf in in_order([value]) if leaf.operand is not None]
 
@@ -88,14 +93,20 @@ def is_wide_integer(dtype: DType | None) -> bool:
 
 
 def monoid_of(
-    manager: Manager, reducer: Reducer, value: Value | Array, dtype: DType | None, out: DType | None
+    manager: Manager,
+    reducer: Reducer,
+    value: Value | Array,
+    dtype: DType | None,
+    out: DType | None,
+    initial: DType | type = bool,
 ) -> Monoid:
     """What a reduction or a scan computes in. It may be wider than the result."""
     is_extreme = reducer.needs_elements and reducer.state == State.FOLD
-    if is_extreme and value.dtype.kind in "iu" and out in SINGLE and lacks(manager, out):
+    is_whole = value.dtype.kind in "iu" and np.dtype(initial).kind in "biu"
+    if is_extreme and is_whole and out in SINGLE and lacks(manager, out):
         # It is only moved, so it need not pass through float32.
-        out = None
-    monoid = reducer.monoid(value.dtype, None if dtype is None else asked(manager, dtype), out)
+        out = INT64
+    monoid = reducer.monoid(value.dtype, dtype, out)
     if manager._has_64_bits:
         return monoid
     if monoid.dtype.kind in "iu" and is_wide_integer(out):

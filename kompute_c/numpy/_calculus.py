@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core import Array, output
 from .._host import host_operand
-from .._planners.widths import narrow
+from .._planners.widths import is_plain_number, narrow
 from . import _reductions
 from ._arguments import Ints, Operand, as_arrays, manager_of, normalize_axes, normalize_axis
 from ._copying import astype, copyto
@@ -45,7 +45,8 @@ def diff(
     order = operator.index(n)
     if order < 0:
         raise ValueError(f"expected an order n of 0 or more, got {order}")
-    parts = as_arrays(*[part for part in (prepend, a, append) if part is not None])
+    given = [part for part in (prepend, a, append) if part is not None]
+    parts = as_arrays(*given)
     array = parts[prepend is not None]
     if order == 0:
         return array
@@ -55,6 +56,8 @@ def diff(
     if len(parts) > 1:
         edge = (*array.shape[:along], 1, *array.shape[along + 1 :])
         array = concatenate([p if p.ndim else broadcast_to(p, edge) for p in parts], along)
+        read = [p.dtype for p, one in zip(parts, given, strict=True) if not is_plain_number(one)]
+        array = astype(array, narrow(array.device, array.dtype, *read), copy=False)
     difference = not_equal if array.dtype.kind == "b" else subtract
     for _ in range(min(order, array.shape[along] + 1)):
         array = difference(*_neighbours(array, along))

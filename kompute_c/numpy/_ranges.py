@@ -105,9 +105,17 @@ def linspace(
     natural = narrow(
         manager, _inexact_dtype(bounds), *[x.dtype for x in bounds if isinstance(x, Array)]
     )
+    wanted = natural if dtype is None else asked(manager, dtype)
+    are_numbers = all(isinstance(bound, _REAL_SCALARS) for bound in bounds)
+    if are_numbers and wanted.kind in "iu" and lacks(manager, _inexact_dtype(bounds)):
+        # These are mostly indices, and in float32 some would fall on the wrong integer.
+        low, high = bounds
+        values, spacing = np.linspace(low, high, count, endpoint, retstep=True, dtype=wanted)
+        result = _finish(manager.array(values), axis, wanted)
+        return (result, spacing) if retstep else result
     wide = np.promote_types(natural, np.float32)
     intervals = count - 1 if endpoint else count
-    if all(isinstance(bound, _REAL_SCALARS) for bound in bounds):
+    if are_numbers:
         first, last = map(wide.type, bounds)
         step = (last - first) / wide.type(max(intervals, 1))
         result = _ramp(manager, count, wide, float(first), float(step))
@@ -116,7 +124,6 @@ def linspace(
         result, step = _ramps(first, last, count, max(intervals, 1))
     if endpoint and count > 1:
         copyto(section(result, 0, count - 1, 1), last)
-    wanted = natural if dtype is None else asked(manager, dtype)
     result = _finish(floor(result) if wanted.kind in "iu" else result, axis, wanted)
     return (result, step if intervals > 0 else math.nan) if retstep else result
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from typing import TYPE_CHECKING, SupportsIndex
 
-import numpy as np
 from numpy.exceptions import ComplexWarning
 
 from .._codegen.monoids import Monoid, Reducer, sum_dtype
@@ -14,7 +13,7 @@ from .._codegen.operations import ADD
 from .._core import Array, deliver, output, run_plan
 from .._planners.device import check_supported
 from .._planners.scan import plan_scan
-from .._planners.widths import monoid_of, narrow, narrowed
+from .._planners.widths import asked, monoid_of, narrow, narrowed
 from ._arguments import Operand, Out, as_arrays, check_writable, normalize_axis, one_out
 from ._copying import astype, copy
 from ._views import at_least, ravel, section
@@ -56,9 +55,9 @@ def deliver_folded(result: Array, out: Array | None) -> Array:
 
 def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array | None) -> Monoid:
     check_supported(array.device, [array.dtype], takes_complex=True)
-    asked = None if dtype is None else np.dtype(dtype)
+    wanted = None if dtype is None else asked(array.device, dtype)
     given = None if out is None else check_writable(out, "out").dtype
-    monoid = monoid_of(array.device, reducer, array, asked, given)
+    monoid = monoid_of(array.device, reducer, array, wanted, given)
     check_supported(array.device, [monoid.dtype], takes_complex=True)
     return monoid
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from .._codegen.entries import Counter
+from .._codegen.monoids import widened_by
 from .._core import Array, Reduction, Symbolic, deliver
 from .._planners.widths import asked, narrow
 from . import _reductions
@@ -85,11 +86,9 @@ def minmax(
         raise TypeError(f"expected one number or two as initial, got {len(starts)}")
     array, *_ = as_arrays(a, *[check_writable(one, "out") for one in outs if one is not None])
     # Both come before either is written, since an `out` may overlap `a`, or be refused.
-    least = _reductions.min(array, axis, None, keepdims, starts[0], where)
-    greatest = _reductions.max(array, axis, None, keepdims, starts[1], where)
-    for one in outs:
-        if one is not None and one.shape != least.shape:
-            raise ValueError(f"expected out of shape {least.shape}, got {one.shape}")
+    spares = [None if one is None else array.device.empty(one.shape, one.dtype) for one in outs]
+    least = _reductions.min(array, axis, spares[0], keepdims, starts[0], where)
+    greatest = _reductions.max(array, axis, spares[1], keepdims, starts[1], where)
     return deliver(least, outs[0], "unsafe"), deliver(greatest, outs[1], "unsafe")
 
 
@@ -99,6 +98,8 @@ def ptp(
     """The greatest element over `axis` less the least."""
     (array,) = as_arrays(a, beside=out)
     greatest = _reductions.max(array, axis, keepdims=keepdims)
+    if isinstance(out, Array):
+        greatest = astype(greatest, widened_by(greatest.dtype, out.dtype), copy=False)
     return subtract(greatest, _reductions.min(array, axis, keepdims=keepdims), out=out)
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from .._codegen.monoids import widened_by
 from .._core import Array, Ufunc
 from .._planners.scatter import IDEMPOTENT
-from .._planners.widths import MODULAR, is_wide_integer, narrow
+from .._planners.widths import MODULAR, asked, is_plain_number, is_wide_integer, narrow
 from ._arguments import (
     Ints,
     Operand,
@@ -74,16 +75,17 @@ def _fold_dtype(
     ufunc: Ufunc, array: Array, dtype: DTypeLike | None, out: Array | None
 ) -> np.dtype[Any]:
     """The dtype that a step gives, which the next must be able to take."""
-    if dtype is None and isinstance(out, Array):
-        array = array.device.empty(0, np.promote_types(array.dtype, out.dtype))
-    nothing = array.device.empty(0, array.dtype if dtype is None else dtype)
+    own = array.dtype if dtype is None else asked(array.device, dtype)
+    source = widened_by(own, out.dtype) if dtype is None and isinstance(out, Array) else own
+    nothing = array.device.empty(0, source)
     result = ufunc(nothing, nothing, dtype=dtype).dtype
-    if result.kind == "b" and nothing.dtype.kind != "b":
-        raise TypeError(f"{ufunc!r} gives bool, so it cannot fold values of dtype {nothing.dtype}")
+    # The logical functions have a monoid, and take any number for its truth.
+    if result.kind == "b" and own.kind != "b" and ufunc._reduction is None:
+        raise TypeError(f"{ufunc!r} gives bool, so it cannot fold values of dtype {own}")
     is_exact = ufunc._rule.name not in MODULAR or is_wide_integer(getattr(out, "dtype", None))
-    if is_exact and result.kind in "iu" and is_wide_integer(nothing.dtype) and dtype is None:
+    if is_exact and result.kind in "iu" and is_wide_integer(source) and dtype is None:
         # Without int64, only the last step's result may be narrowed.
-        return nothing.dtype if result == narrow(array.device, nothing.dtype) else result
+        return source if result == narrow(array.device, source) else result
     return result
 
 
@@ -160,9 +162,7 @@ def at(ufunc: Ufunc, a: Array, indices: Any, b: Operand | None = None, /) -> Non
     if (b is None) != (ufunc.nin == 1):
         raise ValueError(f"{ufunc!r} takes {ufunc.nin} inputs, so at expected b only if that is 2")
     key = read_key(check_writable(a, "a"), indices)
-    # A Python number is no 64-bit operand to warn of, unless it needs those bits.
-    is_plain = type(b) in (float, complex) or (type(b) is int and -(2**31) <= b < 2**31)
-    given = np.asarray(b, narrow(a.device, type(b))) if is_plain else b
+    given = np.asarray(b, narrow(a.device, type(b))) if is_plain_number(b) else b
     operands = [] if given is None else as_arrays(given, beside=a)
     if not key.parts:
         ufunc(key.base, *operands, out=key.base, casting="unsafe")

@@ -276,6 +276,8 @@ def test_out(mgr, name, dtype):
         ("minimum", "i2", "i8", -(2**20)),
         ("bitwise_or", "u1", "i4", 1 << 20),
         ("add", "i1", "f8", 0.5),
+        ("maximum", "i1", "u8", 300),
+        ("maximum", "i1", "f8", 300),
     ],
 )
 def test_initial_may_need_the_dtype_of_out(mgr, name, source, dtype, initial):
@@ -306,6 +308,35 @@ def test_a_wider_out_widens_the_whole_reduction(mgr, name, host, dtype):
 def test_an_extreme_reaches_out_unrounded(mgr, source, dtype, greatest, options):
     array = mgr.array(np.array([3, greatest], source))
     assert knp.max(array, out=mgr.empty((), dtype), **options).item() == greatest
+
+
+@pytest.mark.parametrize(
+    ("call", "host", "dtype"),
+    [
+        ("np.ptp(a, out=out)", np.int8([100, -100]), "i4"),
+        ("np.ptp(a, out=out)", np.int32([2**31 - 1, -5]), "i8"),
+        ("np.ptp(a, out=out)", np.float16([6e4, -6e4]), "f4"),
+        ("np.ptp(a, out=out)", np.array([True, False]), "i4"),
+        ("np.sum(a, out=out)", np.int32([2**24 + 1, 0]), "u8"),
+        ("np.prod(a, out=out)", np.int32([4097, 4097]), "u8"),
+        ("np.cumsum(a, out=out[None])", np.int32([2**24 + 1]), "u8"),
+        ("np.subtract.reduce(a, out=out)", np.int32([2**24 + 3, 2]), "u8"),
+        ("np.maximum.reduceat(a, [0], out=out[None])", np.int32([2**24 + 1, 1]), "u8"),
+        ("np.logical_or.reduceat(a, [0], out=out[None])", np.int32([0, 7]), "i4"),
+        ("np.equal.reduce(a, out=out)", np.array([False, False]), "i4"),
+    ],
+)
+def test_every_kind_of_fold_takes_a_wider_out(mgr, call, host, dtype):
+    expected, out = np.zeros((), dtype), mgr.zeros((), dtype)
+    eval(call, {"np": np, "a": host, "out": expected})
+    eval(call, {"np": knp, "a": mgr.array(host), "out": out})
+    assert out.item() == expected.item()
+
+
+def test_minmax_takes_an_initial_that_only_out_holds(mgr):
+    outs = mgr.empty((), "i4"), mgr.empty((), "f4")
+    knp.minmax(mgr.array(np.int8([1, 2])), out=outs, initial=(-300, 2.5))
+    assert [one.item() for one in outs] == [-300, 2.5]
 
 
 def test_out_may_overlap_the_input(mgr):

@@ -95,6 +95,7 @@ def test_casts_round_as_numpys_do(lesser):
 X = np.random.default_rng(1).standard_normal((6, 5)).astype(np.float32)
 N = np.random.default_rng(2).integers(1, 9, (6, 5), np.int32)
 QUICK = """
+    np.diff(x, prepend=0); np.diff(n, append=0.5)
     (x > 0).mean(); n / 3; n + 0.5; n * x; n.sum(0); n.astype("u1").sum(); x.argmax(1)
     n.cumsum(1); np.sqrt(n); np.where(x > 0, 1.0, 0); n @ x.T; np.argsort(x[0])
     np.nonzero(x > 0)[1]; np.bincount(n[0], x[0]); x[np.int64([1, 2]), np.int64([0, -1])]
@@ -200,6 +201,18 @@ def test_a_choice_that_tests_float64_warns(lesser):
         knp.nan_to_num(lesser.array([1e300]))
 
 
+def test_nan_to_num_gives_numbers_that_stay_finite(lesser):
+    with pytest.warns(RuntimeWarning, match="no float64"):
+        result = knp.nan_to_num(lesser.array([np.inf, -np.inf, 1e300, 1])) * 0
+    assert result.tolist() == [0] * 4
+
+
+@pytest.mark.parametrize(("stop", "count"), [(2**31 - 1, 2), (2**24 + 1, 5), (1000, 778)])
+def test_evenly_spaced_integers_are_numpys(lesser, stop, count):
+    expected = np.linspace(0, stop, count, dtype=np.int32)
+    identical(knp.linspace(0, stop, count, dtype=int).numpy(), expected)
+
+
 def test_a_wide_array_is_updated_in_place(lesser):
     host = np.array([0.1, 0.2, 0.3, 1e300])
     a, counts = lesser.array(host), lesser.array(np.array([2**40, 1]))
@@ -240,6 +253,28 @@ def test_integers_are_folded_whole_and_narrowed_last(lesser, call):
         result = eval(call, {"np": np, "k": lesser.array(host)})
     expected = eval(call, {"np": np, "k": host})
     identical(result.numpy(), expected if "out=" in call else expected.astype(np.int32))
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype"),
+    [
+        ("k[1:].max(initial=2.5, out=out)", "f8"),
+        ("k[1:].min(initial=np.inf, out=out)", "f8"),
+        ("k.max(initial=np.nan, out=out)", "f8"),
+        ("k.max(initial=2**40 + 1, out=out)", "f8"),
+        ("k.sum(out=out)", "u8"),
+        ("k[::2].cumsum(out=out[None])", "u8"),
+        ("np.subtract.reduce(k, out=out[...])", "u8"),
+        ("np.maximum.reduceat(k, [0], out=out[None])", "u8"),
+        ("np.ptp(k * np.int32([127, -(2**29)]), out=out)", "i8"),
+    ],
+)
+def test_a_wide_out_gets_what_numpy_gives_it(lesser, call, dtype):
+    host, expected, out = np.int32([2**24 + 1, 2]), np.zeros((), dtype), lesser.zeros((), dtype)
+    with warnings.catch_warnings(action="ignore"):
+        eval(call, {"np": np, "k": host, "out": expected})
+    eval(call, {"np": np, "k": lesser.array(host), "out": out})
+    identical(out.numpy(), expected)
 
 
 def test_running_sums_into_out_and_padded_extremes_keep_64_bits(lesser):
@@ -440,6 +475,31 @@ def test_asking_for_64_bits_raises(lesser):
     ]:
         with pytest.raises(TypeError, match=r"needs the device feature shader\w+64: use \w+32"):
             call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.add(n, n, dtype={})",
+        "n.sum(0, {})",
+        "n.mean(dtype={})",
+        "n.cumsum(dtype={})",
+        "np.trace(n, dtype={})",
+        "np.subtract.reduce(n, dtype={})",
+        "np.add.reduceat(n, [0, 2], dtype={})",
+        "np.dot(n, n.T).sum(dtype={})",
+    ],
+)
+@pytest.mark.parametrize("kind", ["int", "float", "complex"])
+def test_pythons_types_ask_for_the_devices_defaults(lesser, call, kind):
+    expected = np.asarray(eval(call.format(kind), {"np": np, "n": N}))
+    names = {"np": np, "n": lesser.array(N)}
+    result = eval(call.format(kind), names)
+    assert result.dtype == NARROWER[expected.dtype.name]
+    np.testing.assert_allclose(result.numpy(), expected, rtol=1e-6)
+    # The loop that is now cached must not answer for numpy's type.
+    with pytest.raises(TypeError, match="needs the device feature"):
+        eval(call.format(f"np.dtype({kind})"), names)
 
 
 def test_counts_and_ranges_beyond_32_bits_are_not_wrapped(lesser):

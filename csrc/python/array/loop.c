@@ -80,6 +80,12 @@ PyObject *loop_new(PyObject *description) {
     return capsule;
 }
 
+// Python's own types stand for the device's defaults, which may be narrower than their dtypes.
+static bool asks_for_default(const LoopRequest *request) {
+    const PyTypeObject *type = (PyTypeObject *)request->spelling;
+    return type == &PyLong_Type || type == &PyFloat_Type || type == &PyComplex_Type;
+}
+
 static PyObject *loop_key(const LoopRequest *request, const Operands *operands) {
     char *rest;
     size_t count = 2 + (size_t)request->out_count + (size_t)operands->count;
@@ -87,7 +93,7 @@ static PyObject *loop_key(const LoopRequest *request, const Operands *operands) 
     if (!key)
         return NULL;
     TypeCode *code = (TypeCode *)rest;
-    *code++ = (TypeCode){.size = request->options};
+    *code++ = (TypeCode){.kind = (char)asks_for_default(request), .size = request->options};
     *code++ = type_code(request->dtype);
     for (int i = 0; i < request->out_count; i++)
         *code++ = type_code(request->outs[i] ? request->outs[i]->dtype : NULL);
@@ -104,9 +110,9 @@ static PyObject *resolve(const LoopRequest *request, const Operands *operands) {
     for (int i = 0; outs && i < request->out_count; i++)
         PyTuple_SetItem(outs, i, request->outs[i] ? NEW_REF(request->outs[i]->dtype) : NONE);
     PyObject *kinds = outs ? operands_describe(operands) : NULL;
+    PyObject *dtype = asks_for_default(request) ? request->spelling : (PyObject *)request->dtype;
     return call_up(UP_PLANNERS, request->resolver, "(OONNOi)", operands->manager, request->rule,
-                   kinds, outs, request->dtype ? (PyObject *)request->dtype : Py_None,
-                   request->options);
+                   kinds, outs, dtype ? dtype : Py_None, request->options);
 }
 
 static bool warn_of_discarding(void) {

@@ -41,6 +41,7 @@ typedef struct {
     int out_count;
     Array *const *outs;   // each may be NULL
     PyArray_Descr *dtype; // or NULL
+    PyObject *spelling;   // what the caller gave as `dtype`, or NULL
     uint8_t options;
 } LoopRequest;
 

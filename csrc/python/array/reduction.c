@@ -164,6 +164,7 @@ static PyObject *find_reduce_loop(Call *call, int64_t count, const Loop **loop) 
                            .out_count = 1,
                            .outs = &call->out,
                            .dtype = call->dtype,
+                           .spelling = call->given[DTYPE],
                            .options = (call->given[WHERE] ? MASKED : 0) |
                                       (call->given[INITIAL] ? HAS_INITIAL : 0) |
                                       (count >= traits.narrow_limit ? LONG_AXES : 0)};

@@ -13,6 +13,7 @@ typedef struct {
     PyObject *outs[KC_MAX_OPERANDS]; // each may be NULL
     PyObject *mask;                  // or NULL
     PyArray_Descr *dtype;            // or NULL
+    PyObject *spelling;              // as in a LoopRequest
     NPY_CASTING casting;
 } Call;
 
@@ -86,6 +87,7 @@ static PyObject *compute(const Ufunc *self, const Call *call, Operands *operands
                            .out_count = self->nout,
                            .outs = (Array *const *)call->outs,
                            .dtype = call->dtype,
+                           .spelling = call->spelling,
                            .options = (uint8_t)(kc_min(call->casting, NPY_UNSAFE_CASTING) |
                                                 (call->mask ? MASKED : 0))};
     const Loop *loop;
@@ -121,6 +123,7 @@ static bool start_call(const Ufunc *self, Call *call, PyObject *const *inputs, P
     call->inputs = inputs;
     call->mask = NULL;
     call->dtype = NULL;
+    call->spelling = NULL;
     call->casting = NPY_SAME_KIND_CASTING;
     return unpack_outs(out, self->nout, call->outs);
 }
@@ -174,6 +177,7 @@ static PyObject *vector_call(PyObject *object, ARGUMENTS) {
             return NULL;
     if (!to_casting(given[3], &call.casting) || !to_optional_dtype(given[2], &call.dtype))
         return NULL;
+    call.spelling = given[2];
     PyObject *results = apply_masked(self, &call, given[1]);
     DROP(call.dtype);
     return results;
