@@ -26,6 +26,9 @@ from .operations import Operation
 from .program import Function, write_function
 from .values import Value, cast
 
+# The low bits of their results depend only on those of their operands, which can so be cut first.
+MODULAR = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
+
 
 class Monoid(NamedTuple):
     """`operation` on elements of `dtype`. Narrow integers wrap the same when they are cut last."""
@@ -77,24 +80,25 @@ class State(enum.IntEnum):
 DTypeRule: TypeAlias = Callable[[Operation, DType, DType | None], DType]
 
 
-def widened_by(source: DType, out: DType | None) -> DType:
-    """The dtype in which values of `source` are folded into `out`."""
+def widened_by(name: str, source: DType, out: DType | None) -> DType:
+    """The dtype in which the operation `name` folds values of `source` into `out`."""
     if out is None:
         return source
     wider = np.promote_types(source, out)
     # Integers of both signs promote to float64, which would round what needs no rounding.
     if wider.kind == "f" and {source.kind, out.kind} == {"i", "u"}:
-        return INT64 if source.kind == "i" else UINT64
+        # Where the bits are the same either way, `initial` may be any number that `out` holds.
+        return INT64 if (out if name in MODULAR else source).kind == "i" else UINT64
     return wider
 
 
 def operation_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
-    return operation.promote([Value(widened_by(source, out))] * 2)
+    return operation.promote([Value(widened_by(operation.name, source, out))] * 2)
 
 
 def sum_dtype(operation: Operation, source: DType, out: DType | None) -> DType:
     if out is not None:
-        return widened_by(source, out)
+        return widened_by(operation.name, source, out)
     return {"b": INT64, "i": INT64, "u": UINT64}.get(source.kind, source)
 
 

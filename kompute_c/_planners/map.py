@@ -11,7 +11,7 @@ from .._codegen.dtypes import DType, check_features
 from .._codegen.operations import Cast, Rule, Traced
 from .._codegen.parameters import Block, Walk, record_of
 from .._codegen.program import Leaves, Program, float_bits, write_program
-from .._codegen.promotion import Casting
+from .._codegen.promotion import Casting, strong_dtypes
 from .._codegen.values import Kinds, Value, in_order, terms_of
 from .._manager import Manager
 from .device import traits
@@ -54,7 +54,7 @@ def map_loop(
     masked, terms = bool(options & _MASKED), terms_of(kinds)
     count = len(terms) - 1 - masked * sum(out is not None for out in outs)
     inputs, mask, kept = terms[:count], terms[count] if masked else None, terms[count + 1 :]
-    dtype = None if dtype is None else asked(manager, dtype)
+    dtype = None if dtype is None else asked(manager, dtype, *strong_dtypes(inputs))
     results = rule.apply(inputs, outs, dtype, get_args(Casting)[options % _MASKED], mask, kept)
     keeps = [out is not None or rule.keeps_width for out in outs]
     if isinstance(rule, Traced):

@@ -66,7 +66,7 @@ def reduce_loop(
         reducer, value = rule, inputs[0]
     if not isinstance(initial, Scalar):
         raise ValueError(f"{reducer.name} expected one number as initial, got an array")
-    dtype = None if dtype is None else asked(manager, dtype)
+    dtype = None if dtype is None else asked(manager, dtype, value.dtype)
     monoid, state = monoid_of(manager, reducer, value, dtype, outs[0], initial.kind), reducer.state
     results = [monoid.enter(value)]
     if mask is not None:

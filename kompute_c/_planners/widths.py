@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._codegen.dtypes import INT32, INT64, UINT32, UINT64, DType, check_features
-from .._codegen.monoids import Monoid, Reducer, State
+from .._codegen.monoids import MODULAR, Monoid, Reducer, State
 from .._codegen.narrowing import SINGLE, Narrowing
 from .._codegen.values import Kinds, Value, cast, in_order, substituted
-from .._core import Array
+from .._core import Array, Symbolic
 from .._host import warn_caller
 from .._manager import Manager
 
@@ -26,8 +26,6 @@ _NARROWER = {
     INT64: (INT32, "shaderInt64"),
     UINT64: (UINT32, "shaderInt64"),
 }
-# The low bits of their results depend only on those of their operands, which can so be cut first.
-MODULAR = {"add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor"}
 
 
 def lacks(manager: Manager, dtype: DType) -> bool:
@@ -45,6 +43,11 @@ def narrow(manager: Manager, dtype: DTypeLike, *operands: DType) -> DType:
     return _NARROWER[wide][0] if lacks(manager, wide) else wide
 
 
+def narrow_for(array: Array | Symbolic, dtype: DTypeLike) -> DType:
+    """A trace serves every device, and is narrowed only when it runs."""
+    return narrow(array.device, dtype) if isinstance(array, Array) else np.dtype(dtype)
+
+
 def narrowed(result: Array) -> Array:
     """For kernels that write 64-bit counts and positions on every device."""
     if result.device._has_64_bits:
@@ -53,7 +56,7 @@ def narrowed(result: Array) -> Array:
     return result if dtype == result.dtype else result.astype(dtype)
 
 
-def asked(manager: Manager, dtype: DTypeLike) -> DType:
+def asked(manager: Manager, dtype: DTypeLike, *operands: DType) -> DType:
     """A call's `dtype=`. Python's own types stand for the device's defaults."""
     wanted = np.dtype(dtype)
     if not lacks(manager, wanted):
@@ -63,7 +66,7 @@ def asked(manager: Manager, dtype: DTypeLike) -> DType:
         raise TypeError(
             f"arithmetic in {wanted} needs the device feature {feature}: use {narrower}"
         )
-    return narrow(manager, wanted)
+    return narrow(manager, wanted, *operands)
 
 
 def warn_of_narrowing(manager: Manager, operands: Iterable[DType]) -> None:

@@ -15,8 +15,8 @@ from .._codegen.operations import Operation, Several
 from .._codegen.promotion import common, floating, quotient
 from .._codegen.values import Term, Value, cast, select
 from .._core import Array, Symbolic, Ufunc
-from .._planners.widths import narrow
-from ._arguments import Operand, as_arrays, manager_of
+from .._planners.widths import narrow_for
+from ._arguments import Operand, as_arrays
 from ._callables import other_ufunc, ufunc
 from ._functions import divide, equal, isnan, multiply, power, sin
 
@@ -114,7 +114,7 @@ def nan_to_num(
         for part in (result.real, result.imag) if array.dtype.kind == "c" else ():
             nan_to_num(part, False, nan, posinf, neginf)
         return result
-    largest = float(np.finfo(narrow(manager_of(array), array.dtype)).max)
+    largest = float(np.finfo(narrow_for(array, array.dtype)).max)
     above, below = largest if posinf is None else posinf, -largest if neginf is None else neginf
     result = _FINITE(array, nan, above, below, out=None if copy else array)
     if result.shape != array.shape:

@@ -110,8 +110,11 @@ def linspace(
     if are_numbers and wanted.kind in "iu" and lacks(manager, _inexact_dtype(bounds)):
         # These are mostly indices, and in float32 some would fall on the wrong integer.
         low, high = bounds
+        if dtype is int and wanted.itemsize == 4 and not _fits_32_bits(low, high + 1, 0):
+            raise OverflowError(f"this device has no int64, and int32 cannot hold {low} to {high}")
         values, spacing = np.linspace(low, high, count, endpoint, retstep=True, dtype=wanted)
-        result = _finish(manager.array(values), axis, wanted)
+        # A capture replays the copy, but not the upload.
+        result = _finish(manager.array(values).copy(), axis, wanted)
         return (result, spacing) if retstep else result
     wide = np.promote_types(natural, np.float32)
     intervals = count - 1 if endpoint else count

@@ -55,7 +55,7 @@ def deliver_folded(result: Array, out: Array | None) -> Array:
 
 def _monoid(reducer: Reducer, array: Array, dtype: DTypeLike | None, out: Array | None) -> Monoid:
     check_supported(array.device, [array.dtype], takes_complex=True)
-    wanted = None if dtype is None else asked(array.device, dtype)
+    wanted = None if dtype is None else asked(array.device, dtype, array.dtype)
     given = None if out is None else check_writable(out, "out").dtype
     monoid = monoid_of(array.device, reducer, array, wanted, given)
     check_supported(array.device, [monoid.dtype], takes_complex=True)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from .._codegen.dtypes import INT64
 from .._codegen.entries import Counter
 from .._codegen.monoids import widened_by
 from .._core import Array, Reduction, Symbolic, deliver
-from .._planners.widths import asked, narrow
+from .._planners.widths import asked, lacks, narrow, narrow_for
 from . import _reductions
 from ._arguments import (
     Ints,
@@ -19,7 +20,6 @@ from ._arguments import (
     as_arrays,
     check_writable,
     is_found,
-    manager_of,
     normalize_axes,
 )
 from ._callables import reduction
@@ -56,7 +56,7 @@ def spread_about_mean(function: Reduction, a: Operand, options: dict[str, Any]) 
     if correction is not None and ddof:
         raise ValueError(f"expected ddof or correction, got both ({ddof} and {correction})")
     array: Any = a if isinstance(a, Symbolic) else as_arrays(a, beside=out)[0]
-    values = array if array.dtype.kind in "fc" else astype(array, narrow(manager_of(array), float))
+    values = array if array.dtype.kind in "fc" else astype(array, narrow_for(array, float))
     squares = square(absolute(values - options["mean"]))
     result = _reductions.sum(squares, axis, dtype, None, keepdims, where=where)
     lost = correction or ddof
@@ -99,7 +99,11 @@ def ptp(
     (array,) = as_arrays(a, beside=out)
     greatest = _reductions.max(array, axis, keepdims=keepdims)
     if isinstance(out, Array):
-        greatest = astype(greatest, widened_by(greatest.dtype, out.dtype), copy=False)
+        wider = widened_by("subtract", greatest.dtype, out.dtype)
+        if greatest.dtype.kind in "iu" and wider.kind in "fc" and lacks(array.device, wider):
+            # In float32, close integers would be rounded before they are subtracted.
+            wider = widened_by("maximum", greatest.dtype, INT64)
+        greatest = astype(greatest, wider, copy=False)
     return subtract(greatest, _reductions.min(array, axis, keepdims=keepdims), out=out)
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from .._codegen.monoids import widened_by
+from .._codegen.monoids import MODULAR, widened_by
 from .._core import Array, Ufunc
 from .._planners.scatter import IDEMPOTENT
-from .._planners.widths import MODULAR, asked, is_plain_number, is_wide_integer, narrow
+from .._planners.widths import asked, is_plain_number, is_wide_integer, narrow
 from ._arguments import (
     Ints,
     Operand,
@@ -75,14 +75,19 @@ def _fold_dtype(
     ufunc: Ufunc, array: Array, dtype: DTypeLike | None, out: Array | None
 ) -> np.dtype[Any]:
     """The dtype that a step gives, which the next must be able to take."""
-    own = array.dtype if dtype is None else asked(array.device, dtype)
-    source = widened_by(own, out.dtype) if dtype is None and isinstance(out, Array) else own
-    nothing = array.device.empty(0, source)
+    name = ufunc._rule.name
+    source = own = array.dtype if dtype is None else asked(array.device, dtype, array.dtype)
+    if dtype is None and isinstance(out, Array):
+        # A power or a quotient of integers is not that of the floats which numpy would take.
+        is_alike = name in MODULAR or ufunc._reduction is not None
+        source = widened_by(name, own, out.dtype) if is_alike else np.promote_types(own, out.dtype)
+    is_kept = source.kind in "iu" and is_wide_integer(getattr(out, "dtype", None))
+    nothing = array.device.empty(0, narrow(array.device, source, *([] if is_kept else [own])))
     result = ufunc(nothing, nothing, dtype=dtype).dtype
     # The logical functions have a monoid, and take any number for its truth.
     if result.kind == "b" and own.kind != "b" and ufunc._reduction is None:
         raise TypeError(f"{ufunc!r} gives bool, so it cannot fold values of dtype {own}")
-    is_exact = ufunc._rule.name not in MODULAR or is_wide_integer(getattr(out, "dtype", None))
+    is_exact = name not in MODULAR or is_kept
     if is_exact and result.kind in "iu" and is_wide_integer(source) and dtype is None:
         # Without int64, only the last step's result may be narrowed.
         return source if result == narrow(array.device, source) else result

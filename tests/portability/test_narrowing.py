@@ -151,6 +151,9 @@ def test_what_numpy_would_widen_is_32_bit_with_no_warning(lesser, call):
         "d + 1",
         "x + [1.0, 2, 3, 4, 5]",
         "k * 2",
+        "np.add(k, 1, dtype=int)",
+        "k.sum(dtype=int)",
+        "d.cumsum(dtype=float)",
         "d.sum(0)",
         "k.max()",
         "d.cumsum()",
@@ -210,7 +213,22 @@ def test_nan_to_num_gives_numbers_that_stay_finite(lesser):
 @pytest.mark.parametrize(("stop", "count"), [(2**31 - 1, 2), (2**24 + 1, 5), (1000, 778)])
 def test_evenly_spaced_integers_are_numpys(lesser, stop, count):
     expected = np.linspace(0, stop, count, dtype=np.int32)
-    identical(knp.linspace(0, stop, count, dtype=int).numpy(), expected)
+    with lesser.capture() as sequence:
+        result = knp.linspace(0, stop, count, dtype=int)
+        result -= 1
+    sequence.eval().eval()
+    identical(result.numpy(), expected - 1)
+    with pytest.raises(OverflowError, match="int32 cannot hold"):
+        knp.linspace(0, stop + 2**31, count, dtype=int)
+
+
+def test_a_fused_function_does_not_take_the_default_managers_widths(mgr, lesser):
+    host = np.int32([2**24 + 1, 2**24 + 3])
+    variance = kc.fuse(lambda n: knp.var(n, mean=2**24 + 2))
+    if knp.__array_namespace_info__().default_dtypes(device=mgr)["real floating"] != np.float64:
+        pytest.skip("needs a device with float64")
+    assert variance(mgr.array(host)).item() == 1
+    assert kc.fuse(knp.nan_to_num)(mgr.array([np.inf])).item() == np.finfo(float).max
 
 
 def test_a_wide_array_is_updated_in_place(lesser):
@@ -267,6 +285,8 @@ def test_integers_are_folded_whole_and_narrowed_last(lesser, call):
         ("np.subtract.reduce(k, out=out[...])", "u8"),
         ("np.maximum.reduceat(k, [0], out=out[None])", "u8"),
         ("np.ptp(k * np.int32([127, -(2**29)]), out=out)", "i8"),
+        ("np.ptp(k + np.int32([0, 2**24]), out=out)", "f8"),
+        ("np.ptp(k + np.int32([0, 2**24]), out=out)", "f4"),
     ],
 )
 def test_a_wide_out_gets_what_numpy_gives_it(lesser, call, dtype):
