@@ -2,6 +2,7 @@
 
 // Above the working set of real programs, which have a few entries for each pipeline.
 #define MOST_ENTRIES 4096
+#define INTERNED_BITS 9
 
 uint64_t new_serial(void) {
     static uint64_t next = SERIAL_COUNT;
@@ -13,6 +14,40 @@ PyObject *key_new(uint64_t serial, size_t size, char **rest) {
     if (key)
         *rest = (char *)memcpy(PyBytes_AsString(key), &serial, sizeof serial) + sizeof serial;
     return key;
+}
+
+// Multiplicative hashing. A collision costs only a new object, so this need not be strong.
+static size_t slot_of(uint64_t serial, const char *bytes, size_t size) {
+    const uint64_t golden = 0x9E3779B97F4A7C15u;
+    uint64_t hash = serial * golden, word;
+    for (; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * golden;
+    }
+    for (word = 0; size; size--)
+        word = word << 8 | (uint8_t)bytes[size - 1];
+    return (size_t)((hash ^ hash >> 32 ^ word) * golden >> (64 - INTERNED_BITS));
+}
+
+// A key that is used again needs no allocation, knows its hash, and is compared by identity.
+PyObject *key_from(uint64_t serial, const void *bytes, size_t size) {
+    static struct Interned {
+        PyObject *key;
+        uint64_t serial;
+        char *rest;
+        size_t size;
+    } interned[1 << INTERNED_BITS];
+    struct Interned *slot = &interned[slot_of(serial, bytes, size)];
+    if (!slot->key || slot->serial != serial || slot->size != size ||
+        memcmp(slot->rest, bytes, size) != 0) {
+        char *rest;
+        PyObject *key = key_new(serial, size, &rest);
+        if (!key)
+            return NULL;
+        DROP(slot->key);
+        *slot = (struct Interned){key, serial, memcpy(rest, bytes, size), size};
+    }
+    return NEW_REF(slot->key);
 }
 
 PyObject *cache_find(Manager *manager, PyObject *key) {
@@ -55,11 +90,9 @@ void cache_clear(Manager *manager) {
 
 PyObject *find_kernel(Manager *manager, uint64_t serial, const char *builder, PyObject *subject,
                       const void *variant, size_t variant_size) {
-    char *rest;
-    PyObject *key = key_new(serial, variant_size, &rest);
+    PyObject *key = key_from(serial, variant, variant_size);
     if (!key)
         return NULL;
-    memcpy(rest, variant, variant_size);
     PyObject *kernel = cache_find(manager, key);
     if (!kernel && !PyErr_Occurred())
         kernel = cache_store(manager, key,

@@ -18,6 +18,8 @@ enum {
 uint64_t new_serial(void);
 // A key of `size` bytes after its serial, which the caller writes to *rest.
 PyObject *key_new(uint64_t serial, size_t size, char **rest);
+// The same from bytes at hand, and mostly the object that they gave last time.
+PyObject *key_from(uint64_t serial, const void *bytes, size_t size);
 // NULL with no error set if there is none.
 PyObject *cache_find(Manager *manager, PyObject *key);
 // Returns `value`, which it takes over and which may be NULL after a failure.

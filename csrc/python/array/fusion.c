@@ -125,11 +125,10 @@ Outcome run_fused(const Stream *stream, const kc_expression *expression, const C
         return DECLINED;
     uint64_t epoch = kc_pending_epoch;
     size_t key_bytes = sizeof(kc_step) * (size_t)expression->step_count;
-    char *rest;
-    PyObject *key = key_new(expression->by_rows ? SERIAL_ROWS : SERIAL_FUSED, key_bytes, &rest);
+    PyObject *key =
+        key_from(expression->by_rows ? SERIAL_ROWS : SERIAL_FUSED, expression->steps, key_bytes);
     if (!key)
         return FAILED;
-    memcpy(rest, expression->steps, key_bytes);
     PyObject *capture = Py_XNewRef((PyObject *)stream->capture);
     PyObject *entry = sight(stream, expression, key);
     Outcome outcome = entry ? DECLINED : FAILED;

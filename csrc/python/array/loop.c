@@ -87,12 +87,11 @@ static bool asks_for_default(const LoopRequest *request) {
 }
 
 static PyObject *loop_key(const LoopRequest *request, const Operands *operands) {
-    char *rest;
-    size_t count = 2 + (size_t)request->out_count + (size_t)operands->count;
-    PyObject *key = key_new(request->serial, count * sizeof(TypeCode), &rest);
-    if (!key)
-        return NULL;
-    TypeCode *code = (TypeCode *)rest;
+    size_t size = (2 + (size_t)request->out_count + (size_t)operands->count) * sizeof(TypeCode);
+    TypeCode few[2 * FEW_OPERANDS], *codes = size <= sizeof few ? few : PyMem_Malloc(size);
+    if (!codes)
+        return PyErr_NoMemory();
+    TypeCode *code = codes;
     *code++ = (TypeCode){.kind = (char)asks_for_default(request), .size = request->options};
     *code++ = type_code(request->dtype);
     for (int i = 0; i < request->out_count; i++)
@@ -102,6 +101,9 @@ static PyObject *loop_key(const LoopRequest *request, const Operands *operands) 
         // Kinds are letters, so the top bit is free.
         code->kind = (char)(code->kind | (operands->items[i].array ? 0x80 : 0));
     }
+    PyObject *key = key_from(request->serial, codes, size);
+    if (codes != few)
+        PyMem_Free(codes);
     return key;
 }
 

@@ -55,11 +55,9 @@ static PyObject *ask_for_types(const Array *a, const Array *b) {
 // Bytes that hold a ProductTypes, or a ComplexProduct.
 static PyObject *find_types(const Array *a, const Array *b) {
     const TypeCode codes[] = {type_code(a->dtype), type_code(b->dtype)};
-    char *rest;
-    PyObject *key = key_new(SERIAL_CHOICES, sizeof codes, &rest);
+    PyObject *key = key_from(SERIAL_CHOICES, codes, sizeof codes);
     if (!key)
         return NULL;
-    memcpy(rest, codes, sizeof codes);
     PyObject *entry = cache_find(a->child.manager, key);
     if (!entry && !PyErr_Occurred())
         entry = cache_store(a->child.manager, key, ask_for_types(a, b));
