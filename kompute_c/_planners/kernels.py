@@ -16,7 +16,8 @@ from .._codegen.program import Function
 from .._codegen.snippets import snippets_text
 from .._errors import Error, ShaderError
 from .._manager import Manager
-from .._shader import LIBRARY_DIR, load
+from .._shader import load
+from .._shader.files import LIBRARY_DIR
 from .._shader.lowering import lowered
 from .device import NVIDIA, SWIFTSHADER, is_cpu, masks_loads, vendor_of
 from .widths import lacks

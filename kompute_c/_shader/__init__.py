@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
@@ -22,10 +21,6 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | Buffer | os.PathLike[str]"
 Directory: TypeAlias = "str | os.PathLike[str]"
 Defines: TypeAlias = Mapping[str, object]
-
-# An installed package holds the shaders; in a checkout they lie beside it.
-_PACKAGE = Path(__file__).parents[1]
-LIBRARY_DIR = (_PACKAGE if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent) / "shaders"
 
 # As many as a device keeps pipelines.
 _SHADERS_KEPT = 512
@@ -116,6 +111,8 @@ def reflect(shader: Source, *, entry_point: str | None = None) -> Reflection:
 @cache
 def multiply_spirv(dtype: np.dtype[Any]) -> bytes:
     """OpMult's shader."""
+    from .files import LIBRARY_DIR
+
     stored = GLSL_NAMES.get("uint8" if dtype.kind == "b" else dtype.name)
     if stored is None:
         raise ArgumentTypeError(f"OpMult needs a real numeric or bool dtype, not {dtype}")

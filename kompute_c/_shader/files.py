@@ -6,6 +6,10 @@ from pathlib import Path
 
 from .._errors import CompileError
 
+# An installed package holds the shaders; in a checkout they lie beside it.
+_PACKAGE = Path(__file__).parents[1]
+LIBRARY_DIR = (_PACKAGE if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent) / "shaders"
+
 # The larger of the limits on GLSL (in UTF-32) and on SPIR-V.
 _MAX_FILE_BYTES = 16 << 20
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")

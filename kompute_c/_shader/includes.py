@@ -4,16 +4,18 @@ Conditions are left to glslang. Each #include is rewritten to name its file by n
 file cannot be had, becomes an #error that glslang raises only if it reaches it.
 """
 
+import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from .._errors import CompileError
-from .files import decode, read
+from .files import LIBRARY_DIR, decode, read
 
 MAX_SOURCE_LENGTH = 4 << 20
+_Result = TypeVar("_Result")
 
 # No pattern here goes back over what it has read, so that time is linear in a line's length.
 _COMMENT_OR_STRING = re.compile(
@@ -53,6 +55,16 @@ def _blank(match: re.Match[str]) -> str:
     return "/*" + "\n" * breaks + "*/" if breaks else " "
 
 
+def _kept_for_library(function: Callable[[Path], _Result]) -> Callable[[Path], _Result]:
+    """A user's file may change between two compiles. The library's, which most use, do not."""
+    kept = functools.cache(function)
+    return lambda path: (kept if path.is_relative_to(LIBRARY_DIR) else function)(path)
+
+
+_identity = _kept_for_library(Path.resolve)
+_text = _kept_for_library(lambda path: decode(read(path)))
+
+
 class Sources:
     """A shader's `text` and its `headers`, which are numbered as `files` are."""
 
@@ -79,7 +91,7 @@ class Sources:
                 f"the shader with its includes is past the limit of {MAX_SOURCE_LENGTH >> 20} MiB"
             )
         text = file.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self._numbers[file.path.resolve() if file.path else file.name] = len(self.files)
+        self._numbers[_identity(file.path) if file.path else file.name] = len(self.files)
         self.files.append(file._replace(text=text))
         return len(self.files) - 1
 
@@ -123,10 +135,10 @@ class Sources:
         for folder in (*([own] if includer.path else []), *self._include_dirs, *outer):
             path = folder / name.replace("\\", "/")
             if os.path.isfile(path):
-                known = self._numbers.get(path.resolve())
+                known = self._numbers.get(_identity(path))
                 if known is not None:
                     return known
-                return self._add(SourceFile(str(path), decode(read(path)), path, outer))
+                return self._add(SourceFile(str(path), _text(path), path, outer))
         return None
 
     def _fail(self, problem: str) -> str:

@@ -13,7 +13,7 @@ from library_support import assert_computed, assert_same
 
 import kompute_c as kc
 import kompute_c.numpy as knp
-from kompute_c._shader import LIBRARY_DIR
+from kompute_c._shader.files import LIBRARY_DIR
 
 HOST = np.float32([1, 2, 3, 4])
 RESERVED = {"main", "struct", "cast", "common", "input"}

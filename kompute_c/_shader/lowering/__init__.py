@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ... import _core
 from ..._settings import cache_directory
-from .. import LIBRARY_DIR, load
+from .. import load
+from ..files import LIBRARY_DIR
 
 FEATURES = frozenset(
     [

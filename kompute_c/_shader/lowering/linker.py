@@ -6,8 +6,8 @@ import functools
 import re
 from collections import defaultdict
 
-from .. import LIBRARY_DIR
 from ..compiler import prepare
+from ..files import LIBRARY_DIR
 from ..spirv import Instruction, Module, text_of
 from .grammar import Op, id_places, result_of
 from .rewriter import BASIC_TYPES, Rewriter
